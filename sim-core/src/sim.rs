@@ -1,0 +1,223 @@
+//! The handle through which a model uses the engine.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::task::{Context, Waker};
+
+use crate::decision::DELAY_FACTORS;
+use crate::executor::{Executor, Suspend};
+use crate::{
+    Actor, Agent, Budget, Choice, Decision, Digest, Record, RecordId, RecordKind, Rng, Site, Stop,
+    Strategy, TaskId, Time,
+};
+
+/// How one run is made.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Config {
+    /// Seeds the model's own noise.
+    pub seed: u64,
+    /// Answers decisions. Without one, every answer is nominal.
+    pub strategy: Option<Box<dyn Strategy>>,
+    /// Where the run is cut short.
+    pub budget: Budget,
+    /// Whether to keep a causal trace. It changes nothing else about the run.
+    pub traced: bool,
+}
+
+/// What is left of a run.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Equal for two runs in which the same things happened at the same times.
+    pub digest: Digest,
+    /// How many times a task was resumed.
+    pub events: u64,
+    /// The answers that differed from nominal, in the order given.
+    pub decisions: Vec<Decision>,
+    /// The causal trace, if one was kept.
+    pub trace: Vec<Record>,
+}
+
+/// One simulation. Clones are handles to the same one.
+///
+/// A task waits for one thing at a time: await each future from here where it is made, and spawn
+/// another task for anything that should happen meanwhile.
+#[derive(Clone)]
+pub struct Sim(Rc<Shared>);
+
+struct Shared {
+    executor: RefCell<Executor>,
+    seed: u64,
+    strategy: Option<RefCell<Box<dyn Strategy>>>,
+    decisions: RefCell<Vec<Decision>>,
+    digest: Cell<Digest>,
+    trace: Option<RefCell<Vec<Record>>>,
+}
+
+/// Tasks and time.
+impl Sim {
+    /// A simulation at time zero, with no tasks.
+    pub fn new(config: Config) -> Self {
+        Self(Rc::new(Shared {
+            executor: RefCell::new(Executor::new(config.budget)),
+            seed: config.seed,
+            strategy: config.strategy.map(RefCell::new),
+            decisions: RefCell::default(),
+            digest: Cell::default(),
+            trace: config.traced.then(RefCell::default),
+        }))
+    }
+
+    /// The virtual time.
+    #[inline]
+    pub fn now(&self) -> Time {
+        self.0.executor.borrow().now
+    }
+
+    /// Starts a task. It first runs after those that are ready now.
+    pub fn spawn(&self, task: impl Future<Output = ()> + 'static) -> TaskId {
+        self.0.executor.borrow_mut().spawn(Box::pin(task))
+    }
+
+    /// The task that is running, if any is.
+    pub fn current(&self) -> Option<TaskId> {
+        self.0.executor.borrow().current()
+    }
+
+    /// Waits for `duration` of virtual time.
+    pub fn sleep(&self, duration: Time) -> impl Future<Output = ()> + use<> {
+        self.sleep_until(self.now() + duration)
+    }
+
+    /// Waits until `deadline`, which may have passed.
+    pub fn sleep_until(&self, deadline: Time) -> impl Future<Output = ()> + use<> {
+        self.0.executor.borrow_mut().sleep_until(deadline)
+    }
+
+    /// Waits, at no cost in events, until another task calls [`wake`](Self::wake).
+    pub fn park(&self) -> impl Future<Output = ()> + use<> {
+        self.0.executor.borrow_mut().park();
+        Suspend::ONCE
+    }
+
+    /// Resumes `task` if it is parked, and does nothing otherwise.
+    pub fn wake(&self, task: TaskId) {
+        self.0.executor.borrow_mut().wake(task);
+    }
+
+    /// Lets every ready task run, and those that they wake, without moving the clock.
+    pub fn yield_now(&self) -> impl Future<Output = ()> + use<> {
+        self.0.executor.borrow_mut().yield_now()
+    }
+
+    /// Counts work that takes no virtual time against the event budget, so that it too must end.
+    pub fn spend(&self, events: u64) -> impl Future<Output = ()> + use<> {
+        self.0.executor.borrow_mut().spend(events)
+    }
+
+    /// Ends the run when the running task next waits.
+    pub fn halt(&self) {
+        self.0.executor.borrow_mut().halted = true;
+    }
+
+    /// Runs tasks until none can, or until the run is halted or out of budget.
+    pub fn run(&self) -> Stop {
+        let mut context = Context::from_waker(Waker::noop());
+        loop {
+            let next = self.0.executor.borrow_mut().resume();
+            let mut task = match next {
+                Ok(task) => task,
+                Err(stop) => return stop,
+            };
+            if task.as_mut().is_some_and(|task| task.as_mut().poll(&mut context).is_ready()) {
+                task = None;
+            }
+            self.0.executor.borrow_mut().suspend(task);
+        }
+    }
+
+    /// Drops the unfinished tasks, whose handles would keep the simulation alive, and sums it up.
+    pub fn finish(self) -> Summary {
+        let unfinished = self.0.executor.borrow_mut().take_unfinished();
+        drop(unfinished);
+        self.absorb(0);
+        Summary {
+            digest: self.0.digest.get(),
+            events: self.0.executor.borrow().events,
+            decisions: self.0.decisions.take(),
+            trace: self.0.trace.as_ref().map(RefCell::take).unwrap_or_default(),
+        }
+    }
+}
+
+/// Chance.
+impl Sim {
+    /// Picks one of `options` alternatives. The nominal one is 0.
+    #[inline]
+    pub fn choose(&self, agent: &Agent, site: &'static Site, options: u8) -> u8 {
+        let answer = self.ask(agent, site, options);
+        if answer != 0 {
+            self.record(agent.actor(), RecordKind::Decision, None, || site.story.to_owned());
+        }
+        answer
+    }
+
+    /// Picks a delay: nominally none, or else 1, 4, 16 or 64 times `scale`.
+    #[inline]
+    pub fn delay(&self, agent: &Agent, site: &'static Site, scale: Time) -> Time {
+        let answer = self.ask(agent, site, DELAY_FACTORS.len() as u8);
+        let delay = scale * DELAY_FACTORS[usize::from(answer)];
+        if answer != 0 {
+            let text = || format!("{} by {}", site.story, delay.rounded());
+            self.record(agent.actor(), RecordKind::Decision, None, text);
+        }
+        delay
+    }
+
+    #[inline]
+    fn ask(&self, agent: &Agent, site: &'static Site, options: u8) -> u8 {
+        let Some(strategy) = &self.0.strategy else { return 0 };
+        let choice = Choice::next(agent, site, options);
+        let answer = strategy.borrow_mut().choose(&choice);
+        if answer == 0 || answer >= options {
+            return 0;
+        }
+        self.0.decisions.borrow_mut().push(Decision { at: choice.key(), choice: answer });
+        answer
+    }
+
+    /// The model's own noise. Each `stream` is independent of the others and of the schedule.
+    pub fn noise(&self, stream: &str) -> Rng {
+        Rng::new(self.0.seed, stream)
+    }
+}
+
+/// The account of the run.
+impl Sim {
+    /// Mixes `what`, and the time, into the digest.
+    #[inline]
+    pub fn absorb(&self, what: u64) {
+        self.0.digest.set(self.0.digest.get().with(self.now().as_ps()).with(what));
+    }
+
+    /// Adds to the trace, if one is kept; `text` is not called otherwise. Records with the same
+    /// `subject` tell of the same piece of work.
+    #[inline]
+    pub fn record(
+        &self,
+        actor: Actor,
+        kind: RecordKind,
+        subject: Option<u64>,
+        text: impl FnOnce() -> String,
+    ) -> Option<RecordId> {
+        let trace = self.0.trace.as_ref()?;
+        let text = text();
+        let (mut trace, mut executor) = (trace.borrow_mut(), self.0.executor.borrow_mut());
+        let id = RecordId::new(trace.len());
+        let lineage = executor.lineage().map(|lineage| lineage.advance(id)).unwrap_or_default();
+        let (time, cause, woken_by) = (executor.now, lineage.cause, lineage.woken_by);
+        trace.push(Record { time, actor, kind, subject, text, cause, woken_by });
+        Some(id)
+    }
+}
