@@ -1,0 +1,152 @@
+//! Communicators, the messages sent on them, and collectives made of those messages.
+
+mod collective;
+mod message;
+mod node_map;
+
+use std::any::{Any, TypeId};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+
+use rankle_sim_core::Map;
+
+pub(crate) use message::{Messaging, Tag};
+pub(crate) use node_map::NodeMap;
+
+use crate::error::{Error, ErrorClass, Result};
+use crate::host::Process;
+use crate::observation::{ContextId, Group, Rank};
+use crate::transport::{Endpoint, TransportKind};
+
+/// What the members of a communicator have in common. There is one, not one per member.
+struct Shared {
+    context: ContextId,
+    group: Group,
+    nodes: Rc<OnceCell<NodeMap>>,
+    /// Values from [`Comm::share`], each with the number of members still to take it.
+    offers: RefCell<Map<(u32, TypeId), Offer>>,
+}
+
+type Offer = (Rc<dyn Any>, u32);
+
+struct Member {
+    shared: Rc<Shared>,
+    messaging: Rc<Messaging>,
+    process: Process,
+    rank: u32,
+    shares: Cell<u32>,
+}
+
+/// One rank's handle to a communicator.
+///
+/// A program passes it to [`Mpi`](crate::Mpi). The collectives on it are the runtime's own, for
+/// protocols to use: they send the same messages, but are not MPI calls.
+#[derive(Clone)]
+pub struct Comm(Rc<Member>);
+
+impl Comm {
+    /// `MPI_COMM_WORLD`, for each of `processes` in turn.
+    pub(crate) fn world(
+        messaging: &Rc<Messaging>,
+        processes: impl ExactSizeIterator<Item = Process>,
+    ) -> impl Iterator<Item = Self> {
+        let group = Group::world(processes.len() as u32);
+        let shared = Rc::new(Shared::new(messaging, group, Rc::default()));
+        processes.map(move |process| Self::join(shared.clone(), messaging, &process))
+    }
+
+    fn join(shared: Rc<Shared>, messaging: &Rc<Messaging>, process: &Process) -> Self {
+        let rank = shared.group.position(process.rank()).unwrap_or_default();
+        let (messaging, process) = (messaging.clone(), process.clone());
+        Self(Rc::new(Member { shared, messaging, process, rank, shares: Cell::new(0) }))
+    }
+
+    /// The caller's rank in it.
+    pub fn rank(&self) -> u32 {
+        self.0.rank
+    }
+
+    /// How many ranks it has.
+    pub fn size(&self) -> u32 {
+        self.group().size()
+    }
+
+    /// Its processes.
+    pub fn group(&self) -> &Group {
+        &self.0.shared.group
+    }
+
+    /// The caller's CPU.
+    pub fn process(&self) -> &Process {
+        &self.0.process
+    }
+
+    /// The process that has `rank` here.
+    pub fn member(&self, rank: u32) -> Result<Rank> {
+        self.group().member(rank).ok_or_else(|| {
+            let cause = format!("there is no rank {rank} among {}", self.size());
+            Error::program(ErrorClass::Rank, cause)
+        })
+    }
+
+    /// The group of the given ranks, as from `MPI_Group_incl`.
+    pub fn subgroup(&self, ranks: impl IntoIterator<Item = u32>) -> Result<Group> {
+        ranks.into_iter().map(|rank| self.member(rank)).collect()
+    }
+
+    /// Looks up the address of `rank`, and connects through the best `usable` transport.
+    pub async fn connect(
+        &self,
+        rank: u32,
+        usable: impl Fn(TransportKind) -> bool,
+    ) -> Result<Endpoint> {
+        let (from, to) = (self.process(), self.member(rank)?);
+        self.0.messaging.addresses.look_up(from, to, usable).await.ok_or_else(|| {
+            let peer = if to == from.rank() { "itself".to_owned() } else { to.to_string() };
+            let cause = format!("no usable transport gives {} an endpoint to {peer}", from.rank());
+            Error::runtime(ErrorClass::Intern, cause)
+        })
+    }
+
+    pub(crate) fn context(&self) -> ContextId {
+        self.0.shared.context
+    }
+
+    pub(crate) fn messaging(&self) -> &Messaging {
+        &self.0.messaging
+    }
+
+    pub(crate) fn nodes(&self) -> &NodeMap {
+        let placement = &self.process().host.placement;
+        self.0.shared.nodes.get_or_init(|| NodeMap::new(self.group(), placement))
+    }
+
+    /// The same ranks under a new context. Collective, but agreeing on the context costs nothing.
+    pub(crate) fn duplicate(&self) -> Self {
+        let Member { shared, messaging, process, .. } = &*self.0;
+        let copy =
+            self.share(|| Shared::new(messaging, shared.group.clone(), shared.nodes.clone()));
+        Self::join(copy, messaging, process)
+    }
+
+    /// Gives every member the same value, made by whoever comes first. This is the simulator's
+    /// bookkeeping: it takes no time, so ranks must not learn anything from it that they could not
+    /// know by then.
+    pub(crate) fn share<T: 'static>(&self, make: impl Fn() -> T) -> Rc<T> {
+        let key = (self.0.shares.replace(self.0.shares.get().wrapping_add(1)), TypeId::of::<T>());
+        let mut offers = self.0.shared.offers.borrow_mut();
+        let (value, takers) = offers.entry(key).or_insert_with(|| (Rc::new(make()), self.size()));
+        let value = value.clone();
+        *takers -= 1;
+        if *takers == 0 {
+            offers.swap_remove(&key);
+        }
+        value.downcast().unwrap_or_else(|_| Rc::new(make()))
+    }
+}
+
+impl Shared {
+    fn new(messaging: &Messaging, group: Group, nodes: Rc<OnceCell<NodeMap>>) -> Self {
+        Self { context: messaging.new_context(), group, nodes, offers: RefCell::default() }
+    }
+}

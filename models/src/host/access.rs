@@ -1,0 +1,93 @@
+//! The one way in which models touch memory, so that every effect is observed.
+
+use smallvec::SmallVec;
+
+use super::{Atomic, Host, Location};
+use crate::observation::{Address, Effect, Observation, Operation, Rank};
+
+/// Bytes in flight. Most are a few words.
+pub(crate) type Payload = SmallVec<[u8; 32]>;
+
+/// The one-sided operation on whose behalf memory is touched, if any.
+pub(crate) type Tag<'a> = Option<&'a Operation>;
+
+impl Host {
+    pub(crate) fn read(&self, at: &Location, len: u64, tag: Tag<'_>) -> Payload {
+        match at {
+            Location::Runtime(word) => {
+                let mut bytes = Payload::from_elem(0, len as usize);
+                word.block.read(word.offset, &mut bytes);
+                bytes
+            }
+            &Location::Application(rank, address) => {
+                let Some(bytes) = self.fetch(rank, address, len, tag) else {
+                    return Payload::new();
+                };
+                self.observe_effect(tag, rank, address, &bytes, None);
+                bytes
+            }
+        }
+    }
+
+    pub(crate) fn write(&self, at: &Location, bytes: &[u8], tag: Tag<'_>) {
+        match at {
+            Location::Runtime(word) => {
+                word.block.write(word.offset, bytes);
+                self.nudge(word.block.owner());
+            }
+            &Location::Application(rank, address) => {
+                if let Some(before) = self.fetch(rank, address, bytes.len() as u64, tag)
+                    && self.memory.borrow_mut().write(rank, address, bytes).is_ok()
+                {
+                    self.observe_effect(tag, rank, address, &before, Some(bytes));
+                }
+            }
+        }
+    }
+
+    /// The first half of `atomic`.
+    pub(crate) fn read_element(&self, at: &Location, atomic: Atomic, tag: Tag<'_>) -> u64 {
+        let bytes = self.read(at, atomic.width(), tag);
+        bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
+    }
+
+    /// The second half of `atomic`, which read `old`.
+    pub(crate) fn write_element(&self, at: &Location, atomic: Atomic, old: u64, tag: Tag<'_>) {
+        if let Some(new) = atomic.outcome(old) {
+            self.write(at, &new.to_le_bytes()[..atomic.width() as usize], tag);
+        }
+    }
+
+    /// Both halves at one instant. Returns the old value.
+    pub(crate) fn update(&self, at: &Location, atomic: Atomic, tag: Tag<'_>) -> u64 {
+        let old = self.read_element(at, atomic, tag);
+        self.write_element(at, atomic, old, tag);
+        old
+    }
+
+    fn fetch(&self, rank: Rank, address: Address, len: u64, tag: Tag<'_>) -> Option<Payload> {
+        let memory = self.memory.borrow();
+        let fetched = memory.check(rank, address, len).and_then(|()| {
+            let mut bytes = Payload::from_elem(0, len as usize);
+            memory.read(rank, address, &mut bytes).map(|()| bytes)
+        });
+        if let (Err(_), Some(operation)) = (&fetched, tag) {
+            self.witness.observe(Observation::Fault(operation, rank));
+        }
+        fetched.ok()
+    }
+
+    fn observe_effect(
+        &self,
+        tag: Tag<'_>,
+        rank: Rank,
+        address: Address,
+        before: &[u8],
+        after: Option<&[u8]>,
+    ) {
+        if let Some(operation) = tag {
+            let effect = Effect { operation, rank, address, before, after };
+            self.witness.observe(Observation::Effect(&effect));
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Application memory.
+
+use std::ops::Range;
+
+use crate::observation::{Address, Rank};
+
+/// The bytes asked for are not all mapped in that rank.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Unmapped;
+
+/// The application memory of every rank. Models reach it through this interface alone, and only
+/// by copying, so the bytes may as well live in other processes.
+pub(crate) trait Memory {
+    /// Zeroed, page-aligned bytes, unless a limit forbids them.
+    fn allocate(&mut self, rank: Rank, len: u64) -> Option<Address>;
+    fn free(&mut self, rank: Rank, address: Address);
+    fn check(&self, rank: Rank, address: Address, len: u64) -> Result<(), Unmapped>;
+    fn read(&self, rank: Rank, address: Address, into: &mut [u8]) -> Result<(), Unmapped>;
+    fn write(&mut self, rank: Rank, address: Address, bytes: &[u8]) -> Result<(), Unmapped>;
+}
+
+/// Memory that the simulator holds. The high half of an address numbers the allocation and the
+/// low half is an offset, so a look-up is one index, and an overrun never hits a neighbour.
+#[derive(Default)]
+pub(crate) struct SimulatedMemory {
+    allocations: Vec<Allocation>,
+    allocated: u64,
+}
+
+struct Allocation {
+    owners: Range<u32>,
+    bytes: Box<[u8]>,
+}
+
+impl SimulatedMemory {
+    pub(crate) const ALLOCATION_MAX: u64 = 256 << 20;
+    pub(crate) const TOTAL_MAX: u64 = 4 << 30;
+
+    fn find(&self, rank: Rank, at: Address, len: u64) -> Result<(usize, Range<usize>), Unmapped> {
+        let index = ((at.0 >> 32) as usize).checked_sub(1).ok_or(Unmapped)?;
+        let allocation = self.allocations.get(index).ok_or(Unmapped)?;
+        let start = at.0 & u64::from(u32::MAX);
+        let end = start.saturating_add(len);
+        let mapped = allocation.owners.contains(&rank.0) && end <= allocation.bytes.len() as u64;
+        mapped.then_some((index, start as usize..end as usize)).ok_or(Unmapped)
+    }
+}
+
+impl Memory for SimulatedMemory {
+    fn allocate(&mut self, rank: Rank, len: u64) -> Option<Address> {
+        if len > Self::ALLOCATION_MAX || self.allocated + len > Self::TOTAL_MAX {
+            return None;
+        }
+        self.allocated += len;
+        let bytes = vec![0; len as usize].into();
+        self.allocations.push(Allocation { owners: rank.0..rank.0 + 1, bytes });
+        Some(Address((self.allocations.len() as u64) << 32))
+    }
+
+    fn free(&mut self, rank: Rank, address: Address) {
+        if let Ok((index, _)) = self.find(rank, address, 0) {
+            self.allocated -= std::mem::take(&mut self.allocations[index].bytes).len() as u64;
+        }
+    }
+
+    fn check(&self, rank: Rank, address: Address, len: u64) -> Result<(), Unmapped> {
+        self.find(rank, address, len).map(drop)
+    }
+
+    fn read(&self, rank: Rank, address: Address, into: &mut [u8]) -> Result<(), Unmapped> {
+        let (index, range) = self.find(rank, address, into.len() as u64)?;
+        into.copy_from_slice(&self.allocations[index].bytes[range]);
+        Ok(())
+    }
+
+    fn write(&mut self, rank: Rank, address: Address, bytes: &[u8]) -> Result<(), Unmapped> {
+        let (index, range) = self.find(rank, address, bytes.len() as u64)?;
+        self.allocations[index].bytes[range].copy_from_slice(bytes);
+        Ok(())
+    }
+}

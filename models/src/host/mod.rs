@@ -1,0 +1,83 @@
+//! Nodes, the processes on them, their memory and their progress engines.
+
+mod access;
+mod atomic;
+mod location;
+mod memory;
+mod placement;
+mod process;
+mod witness;
+
+use std::cell::RefCell;
+
+use rankle_sim_core::{Bandwidth, Sim, Time};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use access::{Payload, Tag};
+pub use atomic::Atomic;
+pub use location::{Block, Location, Word};
+pub(crate) use memory::{Memory, SimulatedMemory};
+pub(crate) use placement::Placement;
+pub use process::Process;
+pub(crate) use witness::Witness;
+
+use crate::observation::Observer;
+use process::ProcessState;
+
+/// What things cost a rank's CPU. The defaults are round figures, not measurements.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CpuSettings {
+    /// Entering and leaving an MPI call.
+    pub call: Time,
+    /// One pass of the progress engine.
+    pub poll: Time,
+    /// One atomic instruction.
+    pub atomic: Time,
+    /// The rate of `memcpy`, and of reductions.
+    pub copy: Bandwidth,
+}
+
+impl Default for CpuSettings {
+    fn default() -> Self {
+        Self {
+            call: Time::from_ns(20),
+            poll: Time::from_ns(20),
+            atomic: Time::from_ns(20),
+            copy: Bandwidth::from_gbps(160),
+        }
+    }
+}
+
+/// Every process of the job.
+pub(crate) struct Host {
+    pub(crate) sim: Sim,
+    pub(crate) placement: Placement,
+    pub(crate) cpu: CpuSettings,
+    pub(crate) memory: RefCell<Box<dyn Memory>>,
+    pub(crate) witness: Witness,
+    /// The scale of a hold: one trip on the slowest transport, so that a hold can lose any race.
+    hold_scale: Time,
+    processes: Vec<ProcessState>,
+}
+
+impl Host {
+    pub(crate) fn new(
+        sim: &Sim,
+        placement: Placement,
+        cpu: CpuSettings,
+        hold_scale: Time,
+        observer: Box<dyn Observer>,
+    ) -> Self {
+        Self {
+            sim: sim.clone(),
+            placement,
+            cpu,
+            memory: RefCell::new(Box::new(SimulatedMemory::default())),
+            witness: Witness::new(sim, observer),
+            hold_scale,
+            processes: placement.ranks().map(ProcessState::new).collect(),
+        }
+    }
+}

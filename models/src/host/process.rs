@@ -1,0 +1,180 @@
+//! One rank's CPU and progress engine.
+//!
+//! CPU time is charged first and slept off later, so that starting a transfer needs no `await`.
+//! Progress is explicit: work that needs a rank's CPU, such as a completion callback or a socket
+//! read, waits in [`Process::turn`] until that rank calls [`Process::progress`].
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use rankle_sim_core::{Agent, RecordKind, Sim, Site, TaskId, Time};
+use smallvec::SmallVec;
+
+use super::{Atomic, Host, Location, Tag};
+use crate::fabric::Node;
+use crate::observation::{CallId, Operation, Rank};
+
+static POLL: Site = Site::new("poll", "is held back, before it polls,");
+static CPU_ACCESS: Site = Site::new("cpu-access", "is held back, before it touches shared memory,");
+
+pub(super) struct ProcessState {
+    agent: Agent,
+    busy_until: Cell<Time>,
+    /// Tasks that wait for the next pass of the progress engine.
+    queue: RefCell<SmallVec<[TaskId; 2]>>,
+    /// The rank's own task, while it has nothing to poll.
+    idle: Cell<Option<TaskId>>,
+}
+
+impl ProcessState {
+    pub(super) fn new(rank: Rank) -> Self {
+        Self {
+            agent: Agent::new(rank.actor()),
+            busy_until: Cell::default(),
+            queue: RefCell::default(),
+            idle: Cell::new(None),
+        }
+    }
+}
+
+impl Host {
+    /// Makes `rank`, if it is idle, look again at what it waits for.
+    pub(crate) fn nudge(&self, rank: Rank) {
+        if let Some(task) = self.processes.get(rank.index()).and_then(|state| state.idle.take()) {
+            self.sim.wake(task);
+        }
+    }
+}
+
+/// A rank's CPU, as the runtime uses it.
+#[derive(Clone)]
+pub struct Process {
+    pub(crate) host: Rc<Host>,
+    rank: Rank,
+}
+
+impl Process {
+    pub(crate) fn new(host: &Rc<Host>, rank: Rank) -> Self {
+        Self { host: host.clone(), rank }
+    }
+
+    /// Its rank in `MPI_COMM_WORLD`.
+    pub fn rank(&self) -> Rank {
+        self.rank
+    }
+
+    pub(crate) fn sim(&self) -> &Sim {
+        &self.host.sim
+    }
+
+    pub(crate) fn node(&self) -> Node {
+        self.host.placement.node(self.rank)
+    }
+
+    /// Whether it can share memory with `other`.
+    pub fn shares_node(&self, other: Rank) -> bool {
+        self.host.placement.same_node(self.rank, other)
+    }
+
+    fn state(&self) -> &ProcessState {
+        &self.host.processes[self.rank.index()]
+    }
+
+    pub(crate) fn agent(&self) -> &Agent {
+        &self.state().agent
+    }
+
+    /// The MPI call that it is in, or was last in.
+    pub(crate) fn call(&self) -> CallId {
+        CallId { rank: self.rank, ordinal: self.agent().step() }
+    }
+
+    /// Asks the schedule for a delay to something that this rank sets in motion.
+    pub(crate) fn delay(&self, site: &'static Site, scale: Time) -> Time {
+        self.sim().delay(self.agent(), site, scale)
+    }
+
+    /// Lets the schedule take the CPU away for a while.
+    pub(crate) fn hold(&self, site: &'static Site) {
+        self.charge(self.delay(site, self.host.hold_scale));
+    }
+
+    /// Books CPU time, and returns when the CPU will be free again.
+    pub(crate) fn charge(&self, cost: Time) -> Time {
+        let busy_until = &self.state().busy_until;
+        busy_until.set(busy_until.get().max(self.sim().now()) + cost);
+        busy_until.get()
+    }
+
+    pub(crate) fn charge_copy(&self, bytes: u64) -> Time {
+        self.charge(self.host.cpu.copy.time(bytes))
+    }
+
+    /// Waits until the CPU has done all that was booked.
+    pub(crate) async fn settle(&self) {
+        while self.state().busy_until.get() > self.sim().now() {
+            self.sim().sleep_until(self.state().busy_until.get()).await;
+        }
+    }
+
+    /// Suspends a background task until it runs inside this rank's progress engine.
+    pub(crate) fn turn(&self) -> impl Future<Output = ()> + use<> {
+        self.state().queue.borrow_mut().extend(self.sim().current());
+        self.host.nudge(self.rank);
+        self.sim().park()
+    }
+
+    /// One pass of the progress engine: handles the messages and completions that have come.
+    pub async fn progress(&self) {
+        self.hold(&POLL);
+        self.charge(self.host.cpu.poll);
+        self.settle().await;
+        let queue = self.state().queue.take();
+        if !queue.is_empty() {
+            queue.into_iter().for_each(|task| self.sim().wake(task));
+            self.sim().yield_now().await;
+            self.settle().await;
+        }
+    }
+
+    /// Makes progress for as long as `done` is false, and not at all if it is true. `done` may
+    /// depend on this rank's [`Block`](super::Block)s and on what its progress engine does.
+    pub async fn progress_until(&self, mut done: impl FnMut() -> bool) {
+        while !done() {
+            if self.state().queue.borrow().is_empty() {
+                self.state().idle.set(self.sim().current());
+                self.sim().park().await;
+            } else {
+                self.progress().await;
+            }
+        }
+    }
+
+    /// A CPU atomic on memory of this node. Returns the old value.
+    pub async fn atomic(&self, at: &Location, atomic: Atomic, tag: Option<&Operation>) -> u64 {
+        self.hold(&CPU_ACCESS);
+        self.charge(self.host.cpu.atomic);
+        self.settle().await;
+        self.note(tag, || format!("does a {atomic} on {at}, with a CPU atomic"));
+        self.host.update(at, atomic, tag)
+    }
+
+    /// A `memcpy` within this node.
+    pub async fn copy(&self, from: &Location, to: &Location, len: u64, tag: Option<&Operation>) {
+        self.hold(&CPU_ACCESS);
+        self.settle().await;
+        self.copy_now(from, to, len, tag);
+    }
+
+    pub(crate) fn copy_now(&self, from: &Location, to: &Location, len: u64, tag: Tag<'_>) {
+        self.charge_copy(len);
+        self.note(tag, || format!("copies {len} bytes from {from} to {to}"));
+        self.host.write(to, &self.host.read(from, len, tag), tag);
+    }
+
+    /// Tells the trace what this rank does.
+    pub(crate) fn note(&self, tag: Tag<'_>, text: impl FnOnce() -> String) {
+        let subject = tag.map(|operation| operation.call.subject());
+        self.sim().record(self.rank.actor(), RecordKind::Event, subject, text);
+    }
+}

@@ -1,0 +1,84 @@
+//! Takes down what happens: for the checkers, the digest and the report.
+
+use std::cell::RefCell;
+
+use rankle_sim_core::{Actor, RecordKind, Sim};
+
+use crate::observation::{Finding, Observation, Observer};
+
+/// A loop can break one rule a million times, and the first few tell all.
+const FINDINGS_PER_GROUP_MAX: usize = 3;
+
+pub(crate) struct Witness {
+    sim: Sim,
+    observer: RefCell<Box<dyn Observer>>,
+    pub(crate) findings: RefCell<Vec<Finding>>,
+    /// The protocol paths taken, as (what, how).
+    pub(crate) paths: RefCell<Vec<[&'static str; 3]>>,
+}
+
+impl Witness {
+    pub(super) fn new(sim: &Sim, observer: Box<dyn Observer>) -> Self {
+        Self {
+            sim: sim.clone(),
+            observer: RefCell::new(observer),
+            findings: RefCell::default(),
+            paths: RefCell::default(),
+        }
+    }
+
+    pub(crate) fn observe(&self, observation: Observation<'_>) {
+        self.record(observation);
+        let mut findings = Vec::new();
+        self.observer.borrow_mut().observe(observation, &mut findings);
+        findings.into_iter().for_each(|finding| self.report(finding));
+    }
+
+    /// The digest takes who did what and when, but no address and no payload.
+    fn record(&self, observation: Observation<'_>) {
+        match observation {
+            Observation::Enter(id, call) => {
+                self.sim.absorb(id.subject());
+                let text = || format!("calls {call}");
+                self.sim.record(id.rank.actor(), RecordKind::Enter, Some(id.subject()), text);
+            }
+            Observation::Return(id, call) => {
+                self.sim.absorb(!id.subject());
+                let text = || format!("returns from {}", call.function());
+                self.sim.record(id.rank.actor(), RecordKind::Return, Some(id.subject()), text);
+            }
+            Observation::Effect(effect) => {
+                self.sim.absorb(effect.operation.call.subject());
+                self.sim
+                    .absorb((effect.before.len() as u64) << 1 | u64::from(effect.after.is_some()));
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn report(&self, mut finding: Finding) {
+        let mut findings = self.findings.borrow_mut();
+        let alike =
+            |other: &&Finding| (other.kind, other.function) == (finding.kind, finding.function);
+        if findings.iter().filter(alike).count() >= FINDINGS_PER_GROUP_MAX {
+            return;
+        }
+        let job = Actor { role: "job", index: 0 };
+        let actor = finding.calls.first().map_or(job, |call| call.rank.actor());
+        let text = || format!("{}: {}", finding.kind, finding.message);
+        finding.record = self.sim.record(actor, RecordKind::Finding, None, text);
+        findings.push(finding);
+    }
+
+    pub(crate) fn diagnose_hang(&self) -> Option<Finding> {
+        self.observer.borrow().diagnose_hang()
+    }
+
+    /// Notes a protocol path, as three words that read as a phrase: what, how and through which.
+    pub(crate) fn took(&self, path: [&'static str; 3]) {
+        let mut paths = self.paths.borrow_mut();
+        if !paths.contains(&path) {
+            paths.push(path);
+        }
+    }
+}

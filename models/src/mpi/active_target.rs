@@ -1,0 +1,61 @@
+//! Fence, and post/start/complete/wait.
+
+use super::communication::collective;
+use super::{Mpi, Window};
+use crate::error::Result;
+use crate::observation::{Call, Collective, Group, Pscw};
+use crate::osc::Assertion;
+
+impl Mpi {
+    /// `MPI_Win_fence`.
+    pub async fn win_fence(&self, assertions: &[Assertion], Window(window): &Window) -> Result {
+        self.validate("MPI_Win_fence", || window.epochs.borrow_mut().fence(assertions))?;
+        let call = collective(Collective::WinFence, &window.comm);
+        self.call(call, async || window.osc.fence(assertions).await).await
+    }
+
+    /// `MPI_Win_post`.
+    pub async fn win_post(
+        &self,
+        origins: &Group,
+        assertions: &[Assertion],
+        Window(window): &Window,
+    ) -> Result {
+        self.validate("MPI_Win_post", || {
+            window.require_members(origins)?;
+            window.epochs.borrow_mut().post(origins)
+        })?;
+        let call = Call::Pscw(Pscw::Post, window.comm.context(), origins.clone());
+        self.call(call, async || window.osc.post(origins, assertions).await).await
+    }
+
+    /// `MPI_Win_start`.
+    pub async fn win_start(
+        &self,
+        targets: &Group,
+        assertions: &[Assertion],
+        Window(window): &Window,
+    ) -> Result {
+        self.validate("MPI_Win_start", || {
+            window.require_members(targets)?;
+            window.epochs.borrow_mut().start(targets)
+        })?;
+        let call = Call::Pscw(Pscw::Start, window.comm.context(), targets.clone());
+        self.call(call, async || window.osc.start(targets, assertions).await).await
+    }
+
+    /// `MPI_Win_complete`.
+    pub async fn win_complete(&self, Window(window): &Window) -> Result {
+        let targets =
+            self.validate("MPI_Win_complete", || window.epochs.borrow_mut().complete())?;
+        let call = Call::Pscw(Pscw::Complete, window.comm.context(), targets.clone());
+        self.call(call, async || window.osc.complete(&targets).await).await
+    }
+
+    /// `MPI_Win_wait`.
+    pub async fn win_wait(&self, Window(window): &Window) -> Result {
+        let origins = self.validate("MPI_Win_wait", || window.epochs.borrow_mut().wait())?;
+        let call = Call::Pscw(Pscw::Wait, window.comm.context(), origins.clone());
+        self.call(call, async || window.osc.wait(&origins).await).await
+    }
+}

@@ -1,0 +1,118 @@
+//! MPI's rules on which one-sided call may follow which, for one rank and one window.
+
+use crate::error::{Error, ErrorClass, Result, require};
+use crate::observation::{Epoch, Group, Rank};
+use crate::osc::Assertion;
+
+#[derive(Default)]
+enum Access {
+    #[default]
+    None,
+    /// After a fence. It opens an epoch only if an operation follows.
+    Fenced,
+    Fence,
+    Start(Group),
+    Freed,
+}
+
+#[derive(Default)]
+pub(super) struct Epochs {
+    access: Access,
+    exposure: Option<Group>,
+}
+
+impl Epochs {
+    pub(super) fn fence(&mut self, assertions: &[Assertion]) -> Result {
+        if matches!(self.access, Access::Fence) {
+            require(
+                !assertions.contains(&Assertion::NoPrecede),
+                ErrorClass::RmaSync,
+                || "it asserts MPI_MODE_NOPRECEDE, but operations precede it",
+            )?;
+        } else {
+            self.require_no_access_epoch()?;
+        }
+        self.require_no_exposure_epoch()?;
+        let last = assertions.contains(&Assertion::NoSucceed);
+        self.access = if last { Access::None } else { Access::Fenced };
+        Ok(())
+    }
+
+    pub(super) fn post(&mut self, origins: &Group) -> Result {
+        if matches!(self.access, Access::Fence | Access::Freed) {
+            self.require_no_access_epoch()?;
+        }
+        self.require_no_exposure_epoch()?;
+        self.exposure = Some(origins.clone());
+        Ok(())
+    }
+
+    pub(super) fn start(&mut self, targets: &Group) -> Result {
+        self.require_no_access_epoch()?;
+        self.access = Access::Start(targets.clone());
+        Ok(())
+    }
+
+    /// Returns the targets.
+    pub(super) fn complete(&mut self) -> Result<Group> {
+        let Access::Start(targets) = &self.access else {
+            return Err(misuse("no MPI_Win_start precedes it"));
+        };
+        let targets = targets.clone();
+        self.access = Access::None;
+        Ok(targets)
+    }
+
+    /// Returns the origins.
+    pub(super) fn wait(&mut self) -> Result<Group> {
+        self.exposure.take().ok_or_else(|| misuse("no MPI_Win_post precedes it"))
+    }
+
+    /// Returns the epoch that an operation on `target` belongs to.
+    pub(super) fn access(&mut self, target: Rank) -> Result<Epoch> {
+        match &self.access {
+            Access::Fenced | Access::Fence if self.exposure.is_none() => {
+                self.access = Access::Fence;
+                Ok(Epoch::Fence)
+            }
+            Access::Start(targets) if targets.position(target).is_some() => Ok(Epoch::Start),
+            Access::Start(_) => {
+                Err(misuse(format!("{target} is not in the group of MPI_Win_start")))
+            }
+            Access::Freed => Err(freed()),
+            _ => Err(misuse("no access epoch is open")),
+        }
+    }
+
+    pub(super) fn free(&mut self) -> Result {
+        self.require_no_access_epoch()?;
+        self.require_no_exposure_epoch()?;
+        self.access = Access::Freed;
+        Ok(())
+    }
+
+    fn require_no_access_epoch(&self) -> Result {
+        match self.access {
+            Access::None | Access::Fenced => Ok(()),
+            Access::Fence => Err(misuse("operations since the last MPI_Win_fence await another")),
+            Access::Start(_) => Err(misuse("the epoch of MPI_Win_start is still open")),
+            Access::Freed => Err(freed()),
+        }
+    }
+
+    fn require_no_exposure_epoch(&self) -> Result {
+        require(
+            self.exposure.is_none(),
+            ErrorClass::RmaSync,
+            || "the epoch of MPI_Win_post is still open",
+        )
+    }
+}
+
+fn misuse(cause: impl Into<String>) -> Error {
+    Error::program(ErrorClass::RmaSync, cause)
+}
+
+fn freed() -> Error {
+    Error::program(ErrorClass::Win, "the window has been freed")
+}

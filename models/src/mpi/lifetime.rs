@@ -1,0 +1,72 @@
+//! A rank's life: `MPI_Init`, the program, and `MPI_Finalize` or an abort.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rankle_sim_core::Time;
+
+use super::Mpi;
+use crate::comm::Comm;
+use crate::error::Result;
+use crate::observation::{Blame, Call, Collective};
+use crate::osc::Protocol;
+
+/// What the ranks of a job have in common.
+pub(crate) struct Job {
+    pub(super) protocol: Arc<dyn Protocol>,
+    finalizing: Cell<u32>,
+    /// How many ranks have returned from `MPI_Finalize`, and when the last one did.
+    pub(crate) finished: Cell<(u32, Time)>,
+}
+
+impl Job {
+    pub(crate) fn new(protocol: Arc<dyn Protocol>) -> Self {
+        Self { protocol, finalizing: Cell::new(0), finished: Cell::default() }
+    }
+
+    /// Starts the rank of `world` that runs `program`.
+    pub(crate) fn launch<F>(self: &Rc<Self>, world: Comm, program: &Rc<impl Fn(Mpi) -> F + 'static>)
+    where
+        F: Future<Output = Result> + 'static,
+    {
+        let (mpi, program) = (Mpi { job: self.clone(), world }, program.clone());
+        mpi.process().sim().clone().spawn(async move {
+            let life = async {
+                mpi.call(Call::Init, async || Ok(())).await?;
+                program(mpi.clone()).await?;
+                mpi.finalize().await
+            };
+            if let Err(error) = life.await {
+                let reported = error.0.blame == Blame::Runtime && error.0.function.is_some();
+                if !reported {
+                    mpi.report_error(&error);
+                }
+                mpi.process().sim().halt();
+            }
+        });
+    }
+}
+
+impl Mpi {
+    /// Waits for every rank, making progress meanwhile. As in Open MPI, the ranks meet out of band.
+    async fn finalize(&self) -> Result {
+        let (job, process) = (&self.job, self.process());
+        let call = Call::Collective(
+            Collective::Finalize,
+            self.world.context(),
+            self.world.group().clone(),
+        );
+        let meet = async || {
+            job.finalizing.update(|ranks| ranks + 1);
+            if job.finalizing.get() == self.size() {
+                self.world.group().members().for_each(|rank| process.host.nudge(rank));
+            }
+            process.progress_until(|| job.finalizing.get() == self.size()).await;
+            Ok(())
+        };
+        self.call(call, meet).await?;
+        job.finished.update(|(ranks, _)| (ranks + 1, self.time()));
+        Ok(())
+    }
+}

@@ -1,0 +1,134 @@
+//! What a rank calls. This layer validates arguments and epochs, tells the checkers of each call,
+//! and hands the work down.
+
+mod access;
+mod active_target;
+mod communication;
+mod epochs;
+mod lifetime;
+mod memory;
+mod window;
+
+use std::rc::Rc;
+
+use rankle_sim_core::{Site, Time};
+
+pub use access::Target;
+pub use communication::Status;
+pub(crate) use lifetime::Job;
+pub use window::Window;
+
+use crate::comm::Comm;
+use crate::error::{Error, Result};
+use crate::host::Process;
+use crate::observation::{Blame, Call, Finding, FindingKind, Observation};
+
+static CALL: Site = Site::new("call", "is held back, before its next MPI call,");
+
+/// One rank's MPI, between `MPI_Init` and `MPI_Finalize`.
+///
+/// The methods follow the MPI functions of the same names. A buffer is an address in the rank's
+/// simulated memory, which the runtime reads and writes at the instants when a real one would.
+#[derive(Clone)]
+pub struct Mpi {
+    job: Rc<Job>,
+    world: Comm,
+}
+
+impl Mpi {
+    /// This rank, in `MPI_COMM_WORLD`.
+    pub fn rank(&self) -> u32 {
+        self.world.rank()
+    }
+
+    /// The size of `MPI_COMM_WORLD`.
+    pub fn size(&self) -> u32 {
+        self.world.size()
+    }
+
+    /// `MPI_COMM_WORLD`.
+    pub fn world(&self) -> &Comm {
+        &self.world
+    }
+
+    /// `MPI_Wtime`.
+    pub fn time(&self) -> Time {
+        self.process().sim().now()
+    }
+
+    /// Spends `duration` outside MPI, where the progress engine does not run.
+    pub async fn compute(&self, duration: Time) {
+        self.process().sim().sleep(duration).await;
+    }
+
+    /// Counts `events` of the program's own work against the run's budget. A loop that makes no MPI
+    /// call and takes no time ends only if it calls this.
+    pub async fn spend(&self, events: u64) {
+        self.process().sim().spend(events).await;
+    }
+
+    /// Reports that the program's own check failed. The run goes on.
+    pub fn wrong_value(&self, what: impl std::fmt::Display) {
+        let message = format!("{}: {what}", self.process().rank());
+        self.report(Finding::new(FindingKind::WrongValue, Blame::Program, message), "");
+    }
+
+    fn process(&self) -> &Process {
+        self.world.process()
+    }
+
+    /// Makes a call that has been found valid.
+    async fn call<T>(&self, call: Call, body: impl AsyncFnOnce() -> Result<T>) -> Result<T> {
+        let process = self.process();
+        process.agent().advance();
+        process.hold(&CALL);
+        process.settle().await;
+        process.host.witness.observe(Observation::Enter(process.call(), &call));
+        process.charge(process.host.cpu.call);
+        let value = body().await.map_err(|error| self.fail(error, call.function()))?;
+        process.settle().await;
+        process.host.witness.observe(Observation::Return(process.call(), &call));
+        Ok(value)
+    }
+
+    /// Puts an error from `validation` down to `function`.
+    fn validate<T>(
+        &self,
+        function: &'static str,
+        validation: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        validation().map_err(|error| self.fail(error, function))
+    }
+
+    /// A program may provoke an error and handle it, but a valid call must never be refused.
+    #[cold]
+    fn fail(&self, mut error: Error, function: &'static str) -> Error {
+        error.0.function = Some(function);
+        if error.0.blame == Blame::Runtime {
+            self.report_error(&error);
+        }
+        error
+    }
+
+    fn report_error(&self, error: &Error) {
+        let (rank, function) = (self.process().rank(), error.0.function);
+        let (kind, message) = match (error.0.blame, function) {
+            (Blame::Runtime, Some(function)) => (
+                FindingKind::RuntimeError,
+                format!("the runtime refused {rank}'s valid {function}: {error}"),
+            ),
+            (Blame::Runtime, None) => {
+                (FindingKind::RuntimeError, format!("{rank} aborted: {error}"))
+            }
+            (_, Some(function)) => {
+                (FindingKind::ProgramError, format!("{rank}'s {function} is erroneous: {error}"))
+            }
+            (_, None) => (FindingKind::ProgramError, format!("{rank} aborted: {}", error.0.cause)),
+        };
+        self.report(Finding::new(kind, error.0.blame, message), function.unwrap_or_default());
+    }
+
+    fn report(&self, finding: Finding, function: &'static str) {
+        self.process().host.witness.report(finding.involving(self.process().call(), function));
+    }
+}

@@ -1,0 +1,108 @@
+//! What a run can be found guilty of.
+
+use std::fmt;
+
+use rankle_sim_core::RecordId;
+use serde::{Deserialize, Serialize};
+
+use super::CallId;
+
+/// The family of rules that was broken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum FindingKind {
+    /// A synchronisation call returned before an operation that it covers was complete.
+    IncompleteAtSync,
+    /// An operation reached a window before its epoch opened.
+    EarlyAccess,
+    /// The runtime refused a valid call, or aborted.
+    RuntimeError,
+    /// The program broke an MPI rule.
+    ProgramError,
+    /// The program's own check failed.
+    WrongValue,
+    /// Nothing can run, and some rank has not finished.
+    Deadlock,
+}
+
+impl FindingKind {
+    /// Its name in reports, such as `incomplete-at-sync`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::IncompleteAtSync => "incomplete-at-sync",
+            Self::EarlyAccess => "early-access",
+            Self::RuntimeError => "runtime-error",
+            Self::ProgramError => "program-error",
+            Self::WrongValue => "wrong-value",
+            Self::Deadlock => "deadlock",
+        }
+    }
+}
+
+impl fmt::Display for FindingKind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(self.name())
+    }
+}
+
+/// Whose fault a finding is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Blame {
+    /// The MPI library or what lies beneath it.
+    Runtime,
+    /// The application.
+    Program,
+    /// It could be either.
+    Unknown,
+}
+
+impl Blame {
+    /// Its name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Runtime => "runtime",
+            Self::Program => "program",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+impl fmt::Display for Blame {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(self.name())
+    }
+}
+
+/// One broken rule.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The family of the rule.
+    pub kind: FindingKind,
+    /// Whose fault it is.
+    pub blame: Blame,
+    /// What happened, in one sentence.
+    pub message: String,
+    /// The MPI function at fault, or empty. With the kind and blame, it groups findings across runs.
+    pub function: &'static str,
+    /// The calls involved.
+    pub calls: Vec<CallId>,
+    /// Where the trace, if one was kept, records the finding.
+    pub record: Option<RecordId>,
+}
+
+impl Finding {
+    pub(crate) fn new(kind: FindingKind, blame: Blame, message: String) -> Self {
+        Self { kind, blame, message, function: "", calls: Vec::new(), record: None }
+    }
+
+    /// Names a call involved. The first one named is the one at fault.
+    pub(crate) fn involving(mut self, call: CallId, function: &'static str) -> Self {
+        if self.calls.is_empty() {
+            self.function = function;
+        }
+        self.calls.push(call);
+        self
+    }
+}

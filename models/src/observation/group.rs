@@ -1,0 +1,97 @@
+//! Ranks and ordered sets of them.
+
+use std::fmt;
+use std::rc::Rc;
+
+use rankle_sim_core::Actor;
+
+/// A process, by its rank in `MPI_COMM_WORLD`. Ranks within other communicators are plain `u32`s.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Rank(pub u32);
+
+impl Rank {
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    pub(crate) fn actor(self) -> Actor {
+        Actor { role: "rank", index: self.0 }
+    }
+}
+
+impl fmt::Display for Rank {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "rank {}", self.0)
+    }
+}
+
+/// An ordered set of processes. Clones share their storage.
+#[derive(Debug, Clone)]
+pub struct Group(Members);
+
+#[derive(Debug, Clone)]
+enum Members {
+    /// World ranks `0..n`, with no table however large the job.
+    First(u32),
+    Listed(Rc<Listed>),
+}
+
+#[derive(Debug)]
+struct Listed {
+    in_order: Vec<Rank>,
+    by_rank: Vec<(Rank, u32)>,
+}
+
+impl Group {
+    pub(crate) fn world(size: u32) -> Self {
+        Self(Members::First(size))
+    }
+
+    /// How many processes it holds.
+    pub fn size(&self) -> u32 {
+        match &self.0 {
+            Members::First(size) => *size,
+            Members::Listed(listed) => listed.in_order.len() as u32,
+        }
+    }
+
+    /// The process at `position`.
+    pub fn member(&self, position: u32) -> Option<Rank> {
+        match &self.0 {
+            Members::First(size) => (position < *size).then_some(Rank(position)),
+            Members::Listed(listed) => listed.in_order.get(position as usize).copied(),
+        }
+    }
+
+    /// Where `rank` stands in the group.
+    pub fn position(&self, rank: Rank) -> Option<u32> {
+        match &self.0 {
+            Members::First(size) => (rank.0 < *size).then_some(rank.0),
+            Members::Listed(listed) => {
+                let found = listed.by_rank.binary_search_by_key(&rank, |&(member, _)| member);
+                found.ok().map(|index| listed.by_rank[index].1)
+            }
+        }
+    }
+
+    /// The processes, in order.
+    pub fn members(&self) -> impl Iterator<Item = Rank> {
+        (0..self.size()).filter_map(|position| self.member(position))
+    }
+}
+
+/// A rank that is named twice keeps its first place.
+impl FromIterator<Rank> for Group {
+    fn from_iter<I: IntoIterator<Item = Rank>>(ranks: I) -> Self {
+        let mut in_order: Vec<Rank> = ranks.into_iter().collect();
+        let mut by_rank: Vec<(Rank, u32)> = in_order.iter().copied().zip(0..).collect();
+        by_rank.sort_unstable();
+        by_rank.dedup_by_key(|&mut (rank, _)| rank);
+        if by_rank.len() < in_order.len() {
+            by_rank.sort_unstable_by_key(|&(_, position)| position);
+            return by_rank.into_iter().map(|(rank, _)| rank).collect();
+        }
+        in_order.shrink_to_fit();
+        Self(Members::Listed(Rc::new(Listed { in_order, by_rank })))
+    }
+}

@@ -1,0 +1,86 @@
+//! What a run comes to.
+
+use std::fmt;
+
+use rankle_sim_core::{Decision, Digest, Record, Time};
+use serde::Serialize;
+
+use crate::observation::Finding;
+
+/// The judgement on a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Every rank finished, and no rule was broken.
+    Pass,
+    /// There is a finding.
+    Fail,
+    /// A budget ran out first.
+    Inconclusive,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(match self {
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::Inconclusive => "inconclusive",
+        })
+    }
+}
+
+/// What a run cost.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Metrics {
+    /// Packets between nodes, on the fabric.
+    pub fabric_packets: u64,
+    /// Their bytes, headers included.
+    pub fabric_bytes: u64,
+}
+
+/// A way that the runtime took, such as "put native to TCP".
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ProtocolPath(pub(crate) [&'static str; 3]);
+
+impl fmt::Display for ProtocolPath {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0.join(" "))
+    }
+}
+
+/// The result of one run.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The rules that were broken, in the order in which they were.
+    pub findings: Vec<Finding>,
+    /// If a budget ran out: which, and who was waiting for what.
+    pub cut_short: Option<String>,
+    /// What it cost.
+    pub metrics: Metrics,
+    /// When the last rank finished, or else when the run stopped.
+    pub virtual_time: Time,
+    /// The protocol paths taken.
+    pub paths: Vec<ProtocolPath>,
+    /// Equal for runs in which the same calls and effects happened at the same times.
+    pub digest: Digest,
+    /// How many events were simulated.
+    pub events: u64,
+    /// The schedule: the decisions that differed from nominal.
+    pub decisions: Vec<Decision>,
+    /// The causal trace, if one was asked for.
+    pub trace: Vec<Record>,
+}
+
+impl Outcome {
+    /// The judgement.
+    pub fn verdict(&self) -> Verdict {
+        match (self.findings.is_empty(), &self.cut_short) {
+            (false, _) => Verdict::Fail,
+            (true, Some(_)) => Verdict::Inconclusive,
+            (true, None) => Verdict::Pass,
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Everything that can be set. Each type lives beside the model that it configures, and its
+//! documentation is the reference for the scenario field of the same name.
+
+use std::sync::Arc;
+
+use rankle_sim_core::{Budget, Time};
+use serde::{Deserialize, Serialize};
+
+pub use crate::fabric::FabricSettings;
+pub use crate::host::CpuSettings;
+pub use crate::osc::rdma::{Accelerated, Alternates, CpuAtomics, OscRdmaSettings, StateRoute};
+pub use crate::transport::{
+    AtomicScope, Completion, Emulate, EmulationSettings, Landing, Order, RdmaSettings,
+    SelfConnection, SharedMemorySettings, SingleCopy, TcpSettings, TransportKind,
+    TransportSettings,
+};
+
+use crate::host::Placement;
+use crate::osc::Protocol;
+
+/// A setting that cannot be simulated.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{path}: {cause}")]
+#[non_exhaustive]
+pub struct SettingError {
+    /// The field, as a scenario names it.
+    pub path: &'static str,
+    /// What is wrong with its value.
+    pub cause: String,
+}
+
+fn ensure(
+    sound: bool,
+    path: &'static str,
+    cause: impl FnOnce() -> String,
+) -> Result<(), SettingError> {
+    if sound { Ok(()) } else { Err(SettingError { path, cause: cause() }) }
+}
+
+/// The machine, and where the ranks run on it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Cluster {
+    /// The size of `MPI_COMM_WORLD`.
+    pub ranks: u32,
+    /// The nodes that they are placed on, in blocks.
+    pub nodes: u32,
+    /// Fills each node with this many ranks. Without it, they are spread as evenly as can be.
+    pub ranks_per_node: Option<u32>,
+    /// The network between nodes.
+    pub fabric: FabricSettings,
+    /// The cores.
+    pub cpu: CpuSettings,
+}
+
+impl Default for Cluster {
+    fn default() -> Self {
+        Self {
+            ranks: 2,
+            nodes: 2,
+            ranks_per_node: None,
+            fabric: FabricSettings::default(),
+            cpu: CpuSettings::default(),
+        }
+    }
+}
+
+impl Cluster {
+    /// The most ranks that a job may have.
+    pub const RANKS_MAX: u32 = 1 << 22;
+
+    /// The default machine, with `ranks` spread over `nodes`.
+    pub fn new(ranks: u32, nodes: u32) -> Self {
+        Self { ranks, nodes, ..Self::default() }
+    }
+
+    /// Checks that it can be simulated.
+    pub fn validate(&self) -> Result<(), SettingError> {
+        self.placement().map(drop)
+    }
+
+    /// How many nodes get a rank.
+    pub fn nodes_in_use(&self) -> u32 {
+        self.placement().map_or(0, |placement| placement.nodes)
+    }
+
+    pub(crate) fn placement(&self) -> Result<Placement, SettingError> {
+        let Self { ranks, nodes, .. } = *self;
+        ensure((1..=Self::RANKS_MAX).contains(&ranks), "cluster.ranks", || {
+            format!("a job has from 1 to {} ranks, not {ranks}", Self::RANKS_MAX)
+        })?;
+        ensure(nodes > 0, "cluster.nodes", || "a job needs at least one node".into())?;
+        let Some(width) = self.ranks_per_node else { return Ok(Placement::even(ranks, nodes)) };
+        ensure(width.saturating_mul(nodes) >= ranks, "cluster.ranks_per_node", || {
+            format!("{nodes} nodes of {width} ranks cannot hold {ranks}")
+        })?;
+        Ok(Placement::filled(ranks, width))
+    }
+}
+
+/// The MPI library. Every default is a sound choice.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Stack {
+    /// The transports.
+    pub transports: TransportSettings,
+    /// The one-sided protocol osc/rdma.
+    pub osc_rdma: OscRdmaSettings,
+}
+
+impl Stack {
+    /// Checks that it can be simulated.
+    pub fn validate(&self) -> Result<(), SettingError> {
+        let TransportSettings { rdma, tcp, shared_memory, .. } = &self.transports;
+        let limits = [
+            ("stack.transports.rdma.max_send", rdma.max_send),
+            ("stack.transports.tcp.max_send", tcp.max_send),
+            ("stack.transports.shared_memory.max_send", shared_memory.max_send),
+        ];
+        let least = TransportSettings::MAX_SEND_MIN;
+        limits.into_iter().try_for_each(|(path, max_send)| {
+            ensure(max_send >= least, path, || format!("a send must hold at least {least}"))
+        })
+    }
+
+    pub(crate) fn protocol(&self) -> Arc<dyn Protocol> {
+        Arc::new(self.osc_rdma)
+    }
+}
+
+/// Where a run is cut short, and called inconclusive.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The most events. By default, 5 million and 100,000 for each rank.
+    pub events: Option<u64>,
+    /// The most simulated time.
+    pub time: Time,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { events: None, time: Time::from_secs(24 * 3600) }
+    }
+}
+
+impl Limits {
+    pub(crate) fn budget(&self, ranks: u32) -> Budget {
+        let events = self.events.unwrap_or(5_000_000 + 100_000 * u64::from(ranks));
+        Budget { events, time: self.time }
+    }
+}

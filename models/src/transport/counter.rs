@@ -1,0 +1,55 @@
+//! How an origin learns that its transfers are complete.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use rankle_sim_core::{Sim, TaskId};
+
+/// Counts the transfers whose completion has not yet been reported. Completions are reported
+/// inside the origin's progress engine. Clones share the count.
+#[derive(Debug, Clone, Default)]
+pub struct Counter(Rc<Count>);
+
+#[derive(Debug, Default)]
+struct Count {
+    outstanding: Cell<u64>,
+    fetched: Cell<u64>,
+    waiter: Cell<Option<TaskId>>,
+}
+
+impl Counter {
+    /// Whether every transfer counted here has completed.
+    pub fn is_drained(&self) -> bool {
+        self.0.outstanding.get() == 0
+    }
+
+    /// The old value that the last atomic to complete brought back.
+    pub fn fetched(&self) -> u64 {
+        self.0.fetched.get()
+    }
+
+    pub(crate) fn set_fetched(&self, value: u64) {
+        self.0.fetched.set(value);
+    }
+
+    pub(crate) fn add(&self) {
+        self.0.outstanding.update(|count| count + 1);
+    }
+
+    pub(crate) fn complete(&self, sim: &Sim) {
+        self.0.outstanding.update(|count| count - 1);
+        if self.is_drained()
+            && let Some(waiter) = self.0.waiter.take()
+        {
+            sim.wake(waiter);
+        }
+    }
+
+    /// Makes the rest of a background task the callback of the last completion.
+    pub(crate) async fn drained(&self, sim: &Sim) {
+        while !self.is_drained() {
+            self.0.waiter.set(sim.current());
+            sim.park().await;
+        }
+    }
+}

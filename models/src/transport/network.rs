@@ -1,0 +1,137 @@
+//! The transports that a job has loaded.
+
+use std::rc::Rc;
+
+use rankle_sim_core::{Bytes, Time};
+use serde::{Deserialize, Serialize};
+
+use super::emulation::REQUEST_HEADER;
+use super::rdma::Rdma;
+use super::shared_memory::SharedMemory;
+use super::tcp::Tcp;
+use super::{
+    Capabilities, Emulate, EmulationSettings, Endpoint, RdmaSettings, Route, SharedMemorySettings,
+    TcpSettings, Transport,
+};
+use crate::fabric::{Fabric, FabricSettings};
+use crate::host::{Host, Process};
+use crate::observation::Rank;
+
+/// A transport. Where several reach a peer, the first in this order is used.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum TransportKind {
+    /// From a rank to itself. Scenarios write it `Self`.
+    #[serde(rename = "Self")]
+    Loopback,
+    /// To other ranks of the node.
+    SharedMemory,
+    /// To any rank, itself included, through the node's RDMA NIC.
+    Rdma,
+    /// To any other rank, through a socket.
+    Tcp,
+}
+
+impl TransportKind {
+    const ALL: [Self; 4] = [Self::Loopback, Self::SharedMemory, Self::Rdma, Self::Tcp];
+
+    /// Its name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Loopback => "self",
+            Self::SharedMemory => "shared memory",
+            Self::Rdma => "the RDMA NIC",
+            Self::Tcp => "TCP",
+        }
+    }
+}
+
+/// Which transports are loaded, and how each behaves.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TransportSettings {
+    /// The transports in use, as with `--mca btl`.
+    pub loaded: Vec<TransportKind>,
+    /// The RDMA NIC.
+    pub rdma: RdmaSettings,
+    /// TCP.
+    pub tcp: TcpSettings,
+    /// Shared memory.
+    pub shared_memory: SharedMemorySettings,
+    /// Active messages.
+    pub emulation: EmulationSettings,
+}
+
+impl Default for TransportSettings {
+    fn default() -> Self {
+        Self {
+            loaded: vec![TransportKind::Loopback, TransportKind::SharedMemory, TransportKind::Rdma],
+            rdma: RdmaSettings::default(),
+            tcp: TcpSettings::default(),
+            shared_memory: SharedMemorySettings::default(),
+            emulation: EmulationSettings::default(),
+        }
+    }
+}
+
+impl TransportSettings {
+    /// A send must hold an active message's header and one word.
+    pub(crate) const MAX_SEND_MIN: Bytes = Bytes(REQUEST_HEADER + 8);
+
+    /// One trip of a small message on the slowest transport.
+    pub(crate) fn slowest_trip(&self, fabric: &FabricSettings) -> Time {
+        let trips = self.loaded.iter().map(|kind| match kind {
+            TransportKind::Loopback | TransportKind::SharedMemory => {
+                self.shared_memory.latency + self.shared_memory.overhead * 2
+            }
+            TransportKind::Rdma => fabric.latency + fabric.overhead * 2 + self.rdma.dma,
+            TransportKind::Tcp => Tcp::trip(&self.tcp, fabric.latency),
+        });
+        trips.max().unwrap_or_default()
+    }
+}
+
+pub(crate) struct Network {
+    /// In order of preference.
+    transports: Vec<Rc<dyn Transport>>,
+    pub(crate) emulation: EmulationSettings,
+}
+
+impl Network {
+    pub(crate) fn new(host: &Host, fabric: &Rc<Fabric>, settings: &TransportSettings) -> Self {
+        let (sim, nodes) = (&host.sim, host.placement.nodes);
+        let load = |kind: TransportKind| -> Rc<dyn Transport> {
+            match kind {
+                TransportKind::Loopback => {
+                    Rc::new(SharedMemory::loopback(sim, settings.shared_memory))
+                }
+                TransportKind::SharedMemory => {
+                    Rc::new(SharedMemory::new(sim, settings.shared_memory))
+                }
+                TransportKind::Rdma => Rc::new(Rdma::new(sim, &settings.rdma, fabric, nodes)),
+                TransportKind::Tcp => Rc::new(Tcp::new(sim, settings.tcp, fabric)),
+            }
+        };
+        let loaded = TransportKind::ALL.into_iter().filter(|kind| settings.loaded.contains(kind));
+        Self { transports: loaded.map(load).collect(), emulation: settings.emulation }
+    }
+
+    pub(crate) fn capabilities(&self) -> impl Iterator<Item = Capabilities> {
+        self.transports.iter().map(|transport| transport.capabilities())
+    }
+
+    /// An endpoint on the best `usable` transport that reaches `to`. For the address look-up only.
+    pub(crate) fn endpoint(
+        &self,
+        from: &Process,
+        to: Rank,
+        usable: impl Fn(TransportKind) -> bool,
+    ) -> Option<Endpoint> {
+        let transport = (self.transports.iter()).find(|transport| {
+            transport.reaches(from, to) && usable(transport.capabilities().kind)
+        })?;
+        let route = Route { from: from.clone(), to: Process::new(&from.host, to) };
+        Some(Endpoint { transport: transport.clone(), route, emulate: Emulate::MissingOperations })
+    }
+}
