@@ -83,15 +83,13 @@ impl Group {
 /// A rank that is named twice keeps its first place.
 impl FromIterator<Rank> for Group {
     fn from_iter<I: IntoIterator<Item = Rank>>(ranks: I) -> Self {
-        let mut in_order: Vec<Rank> = ranks.into_iter().collect();
-        let mut by_rank: Vec<(Rank, u32)> = in_order.iter().copied().zip(0..).collect();
+        let mut by_rank: Vec<(Rank, u32)> = ranks.into_iter().zip(0..).collect();
         by_rank.sort_unstable();
         by_rank.dedup_by_key(|&mut (rank, _)| rank);
-        if by_rank.len() < in_order.len() {
-            by_rank.sort_unstable_by_key(|&(_, position)| position);
-            return by_rank.into_iter().map(|(rank, _)| rank).collect();
-        }
-        in_order.shrink_to_fit();
+        by_rank.sort_unstable_by_key(|&(_, position)| position);
+        let in_order: Vec<Rank> = by_rank.iter().map(|&(rank, _)| rank).collect();
+        by_rank.iter_mut().zip(0..).for_each(|((_, position), closed_up)| *position = closed_up);
+        by_rank.sort_unstable();
         Self(Members::Listed(Rc::new(Listed { in_order, by_rank })))
     }
 }

@@ -54,6 +54,11 @@ impl Layout {
         self.len
     }
 
+    /// The number of elements.
+    pub fn count(&self) -> u64 {
+        self.len / self.element.size()
+    }
+
     /// Whether it holds no data.
     pub fn is_empty(&self) -> bool {
         self.len == 0

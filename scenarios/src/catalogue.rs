@@ -1,0 +1,16 @@
+//! The built-in scenarios.
+
+use crate::Source;
+
+macro_rules! embed {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../catalogue/", $name, ".ron")))),*]
+    };
+}
+
+pub(crate) const ENTRIES: &[(&str, &str)] = embed!["pscw-early-counter"];
+
+/// Every built-in scenario.
+pub fn catalogue() -> impl Iterator<Item = Source> {
+    ENTRIES.iter().map(|&(name, text)| Source::new(name, text))
+}

@@ -1,0 +1,27 @@
+//! Scenario and replay files, the step language, and the built-in catalogue.
+//!
+//! ```
+//! use rankle_models::Verdict;
+//! use rankle_scenarios::{Overrides, Source};
+//!
+//! let source = Source::find("pscw-early-counter")?;
+//! let scenario = source.load(&Overrides::default().variant("fixed"))?;
+//! assert_eq!(scenario.run(|nominal| nominal).verdict(), Verdict::Pass);
+//! # Ok::<(), rankle_scenarios::LoadError>(())
+//! ```
+
+mod catalogue;
+mod diagnostic;
+mod overrides;
+mod replay;
+mod scenario;
+mod source;
+mod steps;
+mod syntax;
+
+pub use catalogue::catalogue;
+pub use diagnostic::LoadError;
+pub use overrides::Overrides;
+pub use replay::Recording;
+pub use scenario::{Expect, Scenario, Variant};
+pub use source::Source;

@@ -1,0 +1,105 @@
+//! Changes to a scenario from outside its file.
+
+use rankle_models::settings::Cluster;
+use ron::value::RawValue;
+
+use crate::diagnostic::Problem;
+use crate::scenario::Document;
+use crate::syntax::{self, Children};
+
+/// What the command line can change. They apply in the order of the fields.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Overrides {
+    /// One of the scenario's variants.
+    pub variant: Option<String>,
+    /// Fields, each as a dotted path and a RON value.
+    pub assignments: Vec<(String, String)>,
+    /// The number of ranks. Alone, it keeps the number of nodes.
+    pub ranks: Option<u32>,
+    /// The number of nodes. Alone, it keeps the number of ranks if that gives each node one.
+    pub nodes: Option<u32>,
+    /// The ranks on each node. Alone, it keeps the number of ranks if that fills a node.
+    pub ranks_per_node: Option<u32>,
+}
+
+impl Overrides {
+    /// These, with the variant `name`.
+    #[must_use]
+    pub fn variant(self, name: &str) -> Self {
+        Self { variant: Some(name.to_owned()), ..self }
+    }
+
+    /// These, and `--set path=value`.
+    #[must_use]
+    pub fn set(mut self, path: &str, value: &str) -> Self {
+        self.assignments.push((path.to_owned(), value.to_owned()));
+        self
+    }
+
+    pub(crate) fn place(&self, cluster: &mut Cluster) -> Result<(), Problem> {
+        let nodes_for = |ranks: u32, width: u32| ranks.div_ceil(width.max(1));
+        let (ranks, nodes) = match (self.ranks, self.nodes, self.ranks_per_node) {
+            (None, None, None) => return Ok(()),
+            (Some(ranks), nodes, None) => (ranks, nodes.unwrap_or(cluster.nodes)),
+            (None, Some(nodes), None) => (cluster.ranks.max(nodes), nodes),
+            (None, Some(nodes), Some(width)) => (nodes.saturating_mul(width), nodes),
+            (Some(ranks), Some(nodes), Some(width)) if nodes_for(ranks, width) != nodes => {
+                let message =
+                    format!("{ranks} ranks at {width} per node do not make {nodes} nodes");
+                return Err(Problem::new(message).help("give any two of -n, --nodes and --ppn"));
+            }
+            (ranks, _, Some(width)) => {
+                let ranks = ranks.unwrap_or(cluster.ranks.max(width));
+                (ranks, nodes_for(ranks, width))
+            }
+        };
+        (cluster.ranks, cluster.nodes, cluster.ranks_per_node) =
+            (ranks, nodes, self.ranks_per_node);
+        cluster.validate().map_err(|error| Problem::new(error.cause))
+    }
+}
+
+/// `document` with the field at `path` set to `value`.
+///
+/// No generic RON value keeps the names of variants, so this works on text: it writes the document
+/// with all its defaults, replaces the field, and reads it again.
+pub(crate) fn assign(document: &Document, path: &str, value: &str) -> Result<Document, Problem> {
+    let text = syntax::write(document, 0);
+    let path: Vec<_> = path.trim().split('.').collect();
+    let (span, unwritten) = syntax::locate(&text, &path);
+    let old = &text[span.clone()];
+    let (span, label) = match (unwritten, old.find('(')) {
+        ([], _) => (span, String::new()),
+        // A step leaves out the fields that are at their defaults.
+        ([field], Some(open))
+            if is_name(field) && old[..open].chars().all(char::is_alphanumeric) =>
+        {
+            (span.start + open + 1..span.start + open + 1, format!("{field}: "))
+        }
+        ([name, ..], _) => {
+            return Err(Problem::unknown(
+                "field",
+                name,
+                Children::of(old).0.iter().map(|(name, _)| name.as_str()),
+            ));
+        }
+    };
+    let with = |value: &str| {
+        RawValue::from_ron(value).map_err(|_| Problem::new("the value is not one piece of RON"))?;
+        let comma = if label.is_empty() { "" } else { "," };
+        let edited = format!("{}{label}{value}\n{comma}{}", &text[..span.start], &text[span.end..]);
+        syntax::parse(&edited).map_err(|(problem, _)| problem)
+    };
+    // A shell takes the quotes off "2us" and "rank + 1".
+    with(value).or_else(|as_typed| match with(&format!("{value:?}")) {
+        _ if value.trim_start().starts_with('"') => Err(as_typed),
+        Err(_) if !old.starts_with('"') => Err(as_typed),
+        quoted => quoted,
+    })
+}
+
+fn is_name(text: &str) -> bool {
+    text.starts_with(char::is_alphabetic)
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}

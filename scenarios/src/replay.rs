@@ -1,0 +1,85 @@
+//! Replay files: one schedule, with everything needed to run it again.
+
+use rankle_models::Outcome;
+use rankle_sim_core::{Decision, Digest};
+use serde::Deserialize;
+
+use crate::scenario::Document;
+use crate::{LoadError, Overrides, Scenario, Source, syntax};
+
+/// The newest version of the replay format.
+const FORMAT: u32 = 1;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Replay {
+    #[serde(rename = "format")]
+    _format: u32,
+    /// For whoever opens the file. A replay finds them again.
+    #[serde(default)]
+    findings: Vec<String>,
+    #[serde(default)]
+    variant: Option<String>,
+    seed: u64,
+    digest: Digest,
+    decisions: Vec<Decision>,
+    scenario: Document,
+}
+
+/// A run that can be repeated.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Recording {
+    /// The scenario, with every override applied.
+    pub scenario: Scenario,
+    /// The seed of the scenario's own noise.
+    pub seed: u64,
+    /// The schedule.
+    pub decisions: Vec<Decision>,
+    /// The digest that the run had.
+    pub digest: Digest,
+    findings: Vec<String>,
+}
+
+impl Recording {
+    /// The run of `scenario` under `seed` that came to `outcome`.
+    pub fn new(scenario: &Scenario, seed: u64, outcome: &Outcome) -> Self {
+        let findings = outcome.findings.iter().map(|it| format!("{}: {}", it.kind, it.message));
+        Self {
+            scenario: scenario.clone(),
+            seed,
+            decisions: outcome.decisions.clone(),
+            digest: outcome.digest,
+            findings: findings.collect(),
+        }
+    }
+
+    /// Reads a replay file.
+    pub fn load(source: &Source) -> Result<Self, LoadError> {
+        let Replay { findings, variant, seed, digest, decisions, scenario, .. } =
+            source.parse(FORMAT)?;
+        let scenario =
+            Scenario { variant, ..source.resolve(scenario, &["scenario"], &Overrides::default())? };
+        Ok(Self { scenario, seed, decisions, digest, findings })
+    }
+
+    /// The text of its replay file.
+    pub fn to_ron(&self) -> String {
+        // Laid out by hand, for one line to a decision and one to a setting.
+        let line = |name: &str, value: String| {
+            format!("    {name}: {},\n", value.trim_end().replace('\n', "\n    "))
+        };
+        [
+            "// A schedule saved by rankle. Run it with `rankle replay FILE`.\n(\n".to_owned(),
+            line("format", FORMAT.to_string()),
+            line("findings", syntax::write(&self.findings, 1)),
+            line("variant", syntax::write(&self.scenario.variant, 0)),
+            line("seed", self.seed.to_string()),
+            line("digest", syntax::write(&self.digest, 0)),
+            line("decisions", syntax::write(&self.decisions, 1)),
+            line("scenario", syntax::write(&self.scenario, 3)),
+            ")\n".to_owned(),
+        ]
+        .concat()
+    }
+}

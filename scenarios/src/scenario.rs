@@ -1,0 +1,177 @@
+//! What a scenario file holds.
+
+use std::fmt;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rankle_models::settings::{Cluster, Limits, Stack};
+use rankle_models::{FindingKind, Outcome, Simulation};
+use ron::value::RawValue;
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::Problem;
+use crate::steps::Program;
+use crate::syntax;
+
+/// The newest version of the scenario format.
+pub(crate) const FORMAT: u32 = 1;
+
+/// What a search of a scenario should come to.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Expect {
+    /// Every schedule passes.
+    #[default]
+    Pass,
+    /// Some schedule has a finding of this kind.
+    Finds(FindingKind),
+    /// Every schedule has one.
+    Always(FindingKind),
+}
+
+impl fmt::Display for Expect {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(&match self {
+            Self::Pass => "pass".to_owned(),
+            Self::Finds(kind) => kind.to_string(),
+            Self::Always(kind) => format!("always {kind}"),
+        })
+    }
+}
+
+/// A few changes to a scenario, and what they should lead to.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Variant {
+    /// What it tries, in a line.
+    pub about: String,
+    pub(crate) set: IndexMap<String, Box<RawValue>>,
+    /// What a search should come to.
+    pub expect: Expect,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename = "Scenario")]
+pub(crate) struct Document {
+    pub(crate) format: u32,
+    pub(crate) name: String,
+    pub(crate) about: String,
+    pub(crate) upstream: String,
+    pub(crate) cluster: Cluster,
+    pub(crate) stack: Stack,
+    pub(crate) limits: Limits,
+    pub(crate) program: Program,
+    pub(crate) expect: Expect,
+    pub(crate) variants: IndexMap<String, Variant>,
+}
+
+impl Default for Document {
+    fn default() -> Self {
+        Self {
+            format: FORMAT,
+            name: String::new(),
+            about: String::new(),
+            upstream: String::new(),
+            cluster: Cluster::default(),
+            stack: Stack::default(),
+            limits: Limits::default(),
+            program: Program::default(),
+            expect: Expect::Pass,
+            variants: IndexMap::default(),
+        }
+    }
+}
+
+/// A problem with the field at a path.
+pub(crate) type Invalid = (Vec<String>, Problem);
+
+/// A scenario that is ready to run. Clones are cheap.
+#[derive(Debug, Clone)]
+pub struct Scenario {
+    pub(crate) document: Arc<Document>,
+    pub(crate) variant: Option<String>,
+}
+
+impl Scenario {
+    pub(crate) fn validate(
+        mut document: Document,
+        variant: Option<String>,
+    ) -> Result<Self, Invalid> {
+        (document.cluster.validate().and_then(|()| document.stack.validate())).map_err(
+            |error| (error.path.split('.').map(Into::into).collect(), Problem::new(error.cause)),
+        )?;
+        document.program.resolve()?;
+        for value in document.variants.values_mut().flat_map(|variant| variant.set.values_mut()) {
+            *value = value.trim().to_owned();
+        }
+        Ok(Self { document: Arc::new(document), variant })
+    }
+
+    /// Its name. A file that gives none is named after itself.
+    pub fn name(&self) -> &str {
+        &self.document.name
+    }
+
+    /// The variant that was applied, if any.
+    pub fn variant(&self) -> Option<&str> {
+        self.variant.as_deref()
+    }
+
+    /// What it is about.
+    pub fn about(&self) -> &str {
+        &self.document.about
+    }
+
+    /// The link to the upstream report, or nothing.
+    pub fn upstream(&self) -> &str {
+        &self.document.upstream
+    }
+
+    /// The machine.
+    pub fn cluster(&self) -> &Cluster {
+        &self.document.cluster
+    }
+
+    /// The MPI library.
+    pub fn stack(&self) -> &Stack {
+        &self.document.stack
+    }
+
+    /// What a search should come to.
+    pub fn expect(&self) -> Expect {
+        self.document.expect
+    }
+
+    /// Its variants, by name.
+    pub fn variants(&self) -> impl Iterator<Item = (&str, &Variant)> {
+        self.document.variants.iter().map(|(name, variant)| (name.as_str(), variant))
+    }
+
+    /// The scenario as a file, with every setting spelled out. Variants are left out, because they
+    /// describe changes to the file that it came from.
+    pub fn to_ron(&self) -> String {
+        syntax::write(&Document { variants: IndexMap::default(), ..(*self.document).clone() }, 4)
+    }
+
+    /// Runs it once. `steer` may give the run a seed, a strategy or a trace.
+    pub fn run(&self, steer: impl FnOnce(Simulation<'_>) -> Simulation<'_>) -> Outcome {
+        let Document { cluster, stack, limits, .. } = &*self.document;
+        let document = self.document.clone();
+        let outcome = steer(Simulation::new(cluster, stack).limits(*limits)).run(move |mpi| {
+            let document = document.clone();
+            async move { document.program.run(&mpi).await }
+        });
+        #[expect(
+            clippy::expect_used,
+            reason = "a Scenario exists only once these checks have passed"
+        )]
+        outcome.expect("the settings are valid")
+    }
+}
+
+impl Serialize for Scenario {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        self.document.serialize(out)
+    }
+}

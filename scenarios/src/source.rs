@@ -1,0 +1,161 @@
+//! The text of a scenario or replay file, and the way from it to a [`Scenario`].
+
+use std::io::Read;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use crate::diagnostic::Problem;
+use crate::overrides::assign;
+use crate::scenario::{Document, FORMAT};
+use crate::syntax::{self, Children};
+use crate::{LoadError, Overrides, Scenario, catalogue};
+
+const FILE_MIB_MAX: u64 = 32;
+
+/// Some RON, and where it came from.
+#[derive(Debug, Clone)]
+pub struct Source {
+    origin: String,
+    text: String,
+}
+
+/// Who last set a field, and so is told if its value is wrong.
+enum Author<'a> {
+    Variant(&'a str),
+    Flag(&'a str),
+}
+
+impl Source {
+    /// `text`, which errors will call `origin`.
+    pub fn new(origin: &str, text: &str) -> Self {
+        Self { origin: origin.to_owned(), text: text.trim_start_matches('\u{feff}').to_owned() }
+    }
+
+    /// The built-in scenario of this name, or else the file at this path.
+    pub fn find(name: impl AsRef<Path>) -> Result<Self, LoadError> {
+        let path = name.as_ref();
+        if let Some(built_in) =
+            catalogue().find(|source| Path::new(&source.origin).as_os_str() == path)
+        {
+            return Ok(built_in);
+        }
+        if path.exists() || path.extension().is_some() || path.components().count() > 1 {
+            return Self::read(path);
+        }
+        let names = catalogue::ENTRIES.iter().map(|&(name, _)| name);
+        Err(Problem::unknown("file or built-in scenario", &path.to_string_lossy(), names).alone())
+    }
+
+    /// The file at `path`, which is UTF-8.
+    pub fn read(path: &Path) -> Result<Self, LoadError> {
+        let (origin, limit) = (path.display().to_string(), FILE_MIB_MAX << 20);
+        let mut text = String::new();
+        let read = std::fs::File::open(path)
+            .and_then(|file| file.take(limit + 1).read_to_string(&mut text));
+        match read {
+            Ok(len) if len as u64 <= limit => Ok(Self::new(&origin, &text)),
+            Ok(_) => {
+                Err(Problem::new(format!("it is larger than the limit of {FILE_MIB_MAX} MiB"))
+                    .within(&origin))
+            }
+            Err(error) => Err(Problem::new(format!("cannot read it: {error}")).within(&origin)),
+        }
+    }
+
+    /// The text, comments and all.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Reads the scenario, applies `overrides` and checks the result.
+    pub fn load(&self, overrides: &Overrides) -> Result<Scenario, LoadError> {
+        let mut document: Document = self.parse(FORMAT)?;
+        if document.name.is_empty() {
+            let stem = Path::new(&self.origin).file_stem().unwrap_or_default();
+            document.name = stem.to_string_lossy().into_owned();
+        }
+        self.resolve(document, &[], overrides)
+    }
+
+    /// Refuses a newer format before anything else, since its fields may be unknown here.
+    pub(crate) fn parse<T: DeserializeOwned>(&self, newest: u32) -> Result<T, LoadError> {
+        let format =
+            Children::of(&self.text).get("format").and_then(|text| text.parse::<u64>().ok());
+        if let Some(format) = format.filter(|format| !(1..=newest.into()).contains(format)) {
+            let problem = Problem::new(format!(
+                "the file is in format {format}, and this rankle reads formats 1 to {newest}"
+            ));
+            return Err(self.error_at(&["format"], problem.help("a newer rankle may read it")));
+        }
+        syntax::parse(&self.text).map_err(|(problem, span)| {
+            let ended = self.text[span.end..].trim().is_empty() && span.is_empty();
+            let problem =
+                if ended { problem.help("the file ends here; is it complete?") } else { problem };
+            problem.at(&self.origin, &self.text, span)
+        })
+    }
+
+    /// Finishes a `document` that lies at `root` in the text.
+    pub(crate) fn resolve(
+        &self,
+        mut document: Document,
+        root: &[&str],
+        overrides: &Overrides,
+    ) -> Result<Scenario, LoadError> {
+        let blame = |path: &str, author: &Author<'_>, problem: Problem| match author {
+            Author::Variant(name) => {
+                self.error_at(&[root, &["variants", name, "set", path]].concat(), problem)
+            }
+            Author::Flag(value) => problem.within(&format!("--set {path}={value}")),
+        };
+        let variant = overrides.variant.as_deref().map(|name| {
+            let names = document.variants.keys().map(String::as_str);
+            let unknown = || Problem::unknown("variant", name, names).within(&self.origin);
+            document.variants.get(name).map(|variant| (name, variant.clone())).ok_or_else(unknown)
+        });
+        let variant = variant.transpose()?;
+        let mut edits = Vec::new();
+        if let Some((name, variant)) = &variant {
+            document.expect = variant.expect;
+            edits.extend(
+                variant
+                    .set
+                    .iter()
+                    .map(|(path, value)| (path.as_str(), value.get_ron(), Author::Variant(name))),
+            );
+        }
+        edits.extend(
+            overrides
+                .assignments
+                .iter()
+                .map(|(path, value)| (path.as_str(), value.as_str(), Author::Flag(value))),
+        );
+        for (path, value, author) in &edits {
+            document =
+                assign(&document, path, value).map_err(|problem| blame(path, author, problem))?;
+        }
+        overrides.place(&mut document.cluster).map_err(Problem::alone)?;
+
+        Scenario::validate(document, overrides.variant.clone()).map_err(|(path, problem)| {
+            let covers =
+                |edited: &str| edited.split('.').zip(&path).all(|(one, other)| one == other);
+            match edits.iter().rfind(|(edited, ..)| covers(edited)) {
+                Some((edited, _, author)) => blame(edited, author, problem),
+                None => self.error_at(
+                    &[root.to_vec(), path.iter().map(String::as_str).collect()].concat(),
+                    problem,
+                ),
+            }
+        })
+    }
+
+    fn error_at(&self, path: &[&str], problem: Problem) -> LoadError {
+        let (span, unwritten) = syntax::locate(&self.text, path);
+        if unwritten.len() == path.len() {
+            return problem.within(&format!("{}: {}", self.origin, path.join(".")));
+        }
+        let first_line = self.text[span.clone()].lines().next().unwrap_or_default();
+        problem.at(&self.origin, &self.text, span.start..span.start + first_line.len())
+    }
+}

@@ -1,0 +1,182 @@
+//! `rankle check`.
+
+use std::path::PathBuf;
+
+use indicatif::HumanCount;
+use rankle_analysis::{Exploration, FindingGroup, replay, story};
+use rankle_models::Verdict;
+use rankle_scenarios::{Expect, LoadError, Overrides, Scenario, Source, catalogue};
+use serde::Serialize;
+
+use super::arguments::SearchArguments;
+use super::output::{Format, print, print_json, save_replay};
+use super::{Failure, json, text};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// Built-in names or paths [default: the whole catalogue]
+    #[arg(value_name = "SCENARIO")]
+    scenarios: Vec<PathBuf>,
+    #[command(flatten)]
+    search: SearchArguments,
+}
+
+/// One scenario or variant, searched.
+struct Checked {
+    scenario: Scenario,
+    exploration: Exploration,
+    /// The files of its groups. An expected failure of a variant is not saved.
+    replays: Vec<PathBuf>,
+}
+
+pub(super) fn check(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
+    let sources = match arguments.scenarios.as_slice() {
+        [] => catalogue().collect(),
+        names => names.iter().map(Source::find).collect::<Result<Vec<_>, _>>()?,
+    };
+    let families = sources.iter().map(with_variants).collect::<Result<Vec<_>, _>>()?;
+    let tell_stories = families.len() == 1;
+    let mut all = Vec::new();
+    for family in families {
+        let family = family.into_iter().map(|scenario| Checked::new(scenario, &arguments.search));
+        let family = family.collect::<Result<Vec<_>, _>>()?;
+        if format == Format::Text {
+            print(&report(&family, tell_stories))?;
+        }
+        all.extend(family);
+    }
+    let unexpected = all.iter().filter(|checked| !checked.is_as_expected()).count();
+    let verdict = if unexpected == 0 { Verdict::Pass } else { Verdict::Fail };
+    match (format, unexpected) {
+        (Format::Json, _) => {
+            print_json(&Document { verdict, checks: all.iter().map(Entry::new).collect() })?
+        }
+        (Format::Text, 0) => print(&format!(
+            "ok: {} came out as expected\n",
+            text::counted(all.len() as u64, "check")
+        ))?,
+        (Format::Text, _) => {
+            print(&format!("FAILED: {unexpected} of {} did not come out as expected\n", all.len()))?
+        }
+    }
+    Ok(verdict)
+}
+
+/// The scenario as it stands, and then each variant.
+fn with_variants(source: &Source) -> Result<Vec<Scenario>, LoadError> {
+    let base = source.load(&Overrides::default())?;
+    let variants =
+        base.variants().map(|(name, _)| source.load(&Overrides::default().variant(name)));
+    [Ok(base.clone())].into_iter().chain(variants).collect()
+}
+
+impl Checked {
+    fn new(scenario: Scenario, search: &SearchArguments) -> Result<Self, Failure> {
+        let exploration = search.explore(search.search(), &scenario)?;
+        let mut checked = Self { scenario, exploration, replays: Vec::new() };
+        if checked.scenario.variant().is_none() || !checked.is_as_expected() {
+            let groups = checked.exploration.groups.iter();
+            checked.replays =
+                groups.map(|group| save_replay(group, &search.out)).collect::<Result<_, _>>()?;
+        }
+        Ok(checked)
+    }
+
+    fn is_as_expected(&self) -> bool {
+        self.exploration.meets(self.scenario.expect())
+    }
+
+    fn name(&self) -> &str {
+        self.scenario.variant().unwrap_or("as it stands")
+    }
+
+    /// The group that the scenario is about, or else the first.
+    fn main_group(&self) -> Option<(usize, &FindingGroup)> {
+        let mut groups = self.exploration.groups.iter().enumerate();
+        let expected = |(_, group): &(usize, &FindingGroup)| matches!(self.scenario.expect(), Expect::Finds(kind) | Expect::Always(kind) if kind == group.finding.kind);
+        groups.clone().find(expected).or_else(|| groups.next())
+    }
+
+    fn row(&self, width: usize) -> String {
+        let Exploration { schedules, inconclusive, .. } = self.exploration;
+        let searched = text::counted(schedules, "schedule");
+        let outcome = match self.main_group() {
+            Some((_, group)) => {
+                let kind = group.finding.kind;
+                format!("{kind} in {} of {searched}", HumanCount(self.exploration.count(kind)))
+            }
+            None if inconclusive > 0 => {
+                format!("inconclusive in {} of {searched}", HumanCount(inconclusive))
+            }
+            None => format!("passes {searched}"),
+        };
+        if self.is_as_expected() {
+            format!("  ok    {:width$}  {outcome}\n", self.name())
+        } else {
+            format!(
+                "  FAIL  {:width$}  {outcome}; expected {}\n",
+                self.name(),
+                self.scenario.expect()
+            )
+        }
+    }
+
+    fn explanation(&self) -> String {
+        let Some((index, group)) = self.main_group() else {
+            let cause = self.exploration.cut_short.as_ref();
+            return cause.map(|(_, cause)| text::paragraph("  ", cause)).unwrap_or_default();
+        };
+        let outcome = replay(&group.recording).outcome;
+        let finding =
+            outcome.findings.iter().find(|finding| finding.message == group.finding.message);
+        let story = finding.map(|finding| story(finding, &outcome.trace)).unwrap_or_default();
+        text::heading(&self.scenario, &self.exploration.paths)
+            + &text::group(
+                group,
+                self.exploration.schedules,
+                &story,
+                self.replays.get(index).map(AsRef::as_ref),
+            )
+            + "\n"
+    }
+}
+
+fn report(family: &[Checked], tell_stories: bool) -> String {
+    let Some(base) = family.first() else { return String::new() };
+    let explained = |checked: &&Checked| {
+        !checked.is_as_expected() || (tell_stories && checked.scenario.variant().is_none())
+    };
+    let width = family.iter().map(|checked| checked.name().chars().count()).max().unwrap_or(0);
+    family.iter().filter(explained).map(Checked::explanation).collect::<String>()
+        + &text::paragraph(&format!("{}: ", base.scenario.name()), base.scenario.about())
+        + &family.iter().map(|checked| checked.row(width)).collect::<String>()
+        + "\n"
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    verdict: Verdict,
+    checks: Vec<Entry<'a>>,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    expect: String,
+    as_expected: bool,
+    #[serde(flatten)]
+    exploration: json::Explore<'a>,
+}
+
+impl<'a> Entry<'a> {
+    fn new(checked: &'a Checked) -> Self {
+        Self {
+            expect: checked.scenario.expect().to_string(),
+            as_expected: checked.is_as_expected(),
+            exploration: json::Explore::new(
+                &checked.scenario,
+                &checked.exploration,
+                &checked.replays,
+            ),
+        }
+    }
+}

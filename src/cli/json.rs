@@ -1,0 +1,129 @@
+//! The JSON documents. Scripts rely on these fields, so they may only be added to.
+
+use std::path::PathBuf;
+
+use rankle_analysis::Exploration;
+use rankle_models::{Finding, Metrics, Outcome, ProtocolPath, Verdict};
+use rankle_scenarios::Scenario;
+use rankle_sim_core::Digest;
+use serde::Serialize;
+
+use super::text;
+
+#[derive(Serialize)]
+struct FindingFields<'a> {
+    kind: &'static str,
+    blame: &'static str,
+    message: &'a str,
+}
+
+impl<'a> From<&'a Finding> for FindingFields<'a> {
+    fn from(finding: &'a Finding) -> Self {
+        Self { kind: finding.kind.name(), blame: finding.blame.name(), message: &finding.message }
+    }
+}
+
+/// What was simulated.
+#[derive(Serialize)]
+struct Setting<'a> {
+    scenario: &'a str,
+    variant: Option<&'a str>,
+    ranks: u32,
+    nodes: u32,
+    stack: String,
+    paths: Vec<String>,
+}
+
+impl<'a> Setting<'a> {
+    fn new(scenario: &'a Scenario, paths: &[ProtocolPath]) -> Self {
+        Self {
+            scenario: scenario.name(),
+            variant: scenario.variant(),
+            ranks: scenario.cluster().ranks,
+            nodes: scenario.cluster().nodes_in_use(),
+            stack: text::stack(scenario),
+            paths: paths.iter().map(ToString::to_string).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct Run<'a> {
+    #[serde(flatten)]
+    setting: Setting<'a>,
+    pub(super) verdict: Verdict,
+    digest: Digest,
+    events: u64,
+    virtual_time_ns: u64,
+    metrics: &'a Metrics,
+    findings: Vec<FindingFields<'a>>,
+    /// Why the run was cut short, or how a replay diverged.
+    pub(super) inconclusive_because: Option<&'a str>,
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(scenario: &'a Scenario, outcome: &'a Outcome) -> Self {
+        Self {
+            setting: Setting::new(scenario, &outcome.paths),
+            verdict: outcome.verdict(),
+            digest: outcome.digest,
+            events: outcome.events,
+            virtual_time_ns: outcome.virtual_time.as_ns(),
+            metrics: &outcome.metrics,
+            findings: outcome.findings.iter().map(Into::into).collect(),
+            inconclusive_because: outcome.cut_short.as_deref(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Group<'a> {
+    #[serde(flatten)]
+    finding: FindingFields<'a>,
+    count: u64,
+    first_seed: u64,
+    replay: Option<String>,
+    decisions: usize,
+}
+
+#[derive(Serialize)]
+pub(super) struct Explore<'a> {
+    #[serde(flatten)]
+    setting: Setting<'a>,
+    verdict: Verdict,
+    digest: Digest,
+    events: u64,
+    schedules: u64,
+    failed: u64,
+    inconclusive: u64,
+    findings: Vec<Group<'a>>,
+    inconclusive_because: Option<&'a str>,
+}
+
+impl<'a> Explore<'a> {
+    /// `replays` are the files of the groups, in order, if they were saved.
+    pub(super) fn new(
+        scenario: &'a Scenario,
+        exploration: &'a Exploration,
+        replays: &[PathBuf],
+    ) -> Self {
+        let findings = exploration.groups.iter().enumerate().map(|(index, group)| Group {
+            finding: (&group.finding).into(),
+            count: group.count,
+            first_seed: group.first_seed,
+            replay: replays.get(index).map(|path| path.display().to_string()),
+            decisions: group.recording.decisions.len(),
+        });
+        Self {
+            setting: Setting::new(scenario, &exploration.paths),
+            verdict: exploration.verdict(),
+            digest: exploration.digest,
+            events: exploration.events,
+            schedules: exploration.schedules,
+            failed: exploration.failed,
+            inconclusive: exploration.inconclusive,
+            findings: findings.collect(),
+            inconclusive_because: exploration.cut_short.as_ref().map(|(_, cause)| cause.as_str()),
+        }
+    }
+}

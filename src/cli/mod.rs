@@ -1,0 +1,92 @@
+//! The command line.
+
+mod arguments;
+mod check;
+mod explore;
+mod json;
+mod list;
+mod output;
+mod replay;
+mod run;
+mod show;
+mod text;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use rankle_models::Verdict;
+use rankle_scenarios::LoadError;
+
+use output::Format;
+
+/// A deterministic simulator of MPI runtime internals. It finds races in one-sided protocols by
+/// seeded search, and replays them exactly.
+#[derive(Parser)]
+#[command(name = "rankle", version, max_term_width = 100)]
+#[command(after_help = "Exit status: 0 no finding, 1 a finding, 2 bad input, 3 inconclusive.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the built-in scenarios and their variants
+    List,
+    /// Print a scenario as RON: the start of a file of your own
+    #[command(after_help = "Example: rankle show pscw-early-counter > mine.ron")]
+    Show(show::Arguments),
+    /// Run the nominal schedule, and print its metrics and findings
+    #[command(
+        after_help = "Example: rankle run pscw-early-counter --set program.values.count=100000"
+    )]
+    Run(run::Arguments),
+    /// Search many schedules, and save a replay file for each kind of finding
+    #[command(
+        after_help = "Example: rankle explore pscw-early-counter --variant fixed --seeds 100000"
+    )]
+    Explore(explore::Arguments),
+    /// Run a saved schedule again, and explain it
+    #[command(after_help = "Example: rankle replay rankle-out/FILE.ron")]
+    Replay(replay::Arguments),
+    /// Search every variant, and compare each with what is expected of it
+    #[command(after_help = "Example: rankle check pscw-early-counter")]
+    Check(check::Arguments),
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    Load(#[from] LoadError),
+    #[error("cannot write {}: {cause}", path.display())]
+    Write { path: PathBuf, cause: std::io::Error },
+    #[error("cannot start the worker threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let format = if cli.json { Format::Json } else { Format::Text };
+    let verdict = match cli.command {
+        Command::List => list::list(format),
+        Command::Show(arguments) => show::show(&arguments, format),
+        Command::Run(arguments) => run::run(&arguments, format),
+        Command::Explore(arguments) => explore::explore(&arguments, format),
+        Command::Replay(arguments) => replay::replay(&arguments, format),
+        Command::Check(arguments) => check::check(&arguments, format),
+    };
+    ExitCode::from(match verdict {
+        Ok(Verdict::Pass) => 0,
+        Ok(Verdict::Fail) => 1,
+        Ok(_) => 3,
+        Err(failure) => {
+            output::complain(&format!("error: {failure}"));
+            2
+        }
+    })
+}

@@ -1,0 +1,42 @@
+//! `rankle run`.
+
+use rankle_models::{Metrics, Verdict};
+
+use super::arguments::ScenarioArguments;
+use super::output::Format;
+use super::{Failure, json, text};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    scenario: ScenarioArguments,
+    /// The seed of the scenario's own noise
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
+    let scenario = arguments.scenario.load()?;
+    let outcome = scenario.run(|run| run.seed(arguments.seed));
+    format.print(
+        || {
+            text::heading(&scenario, &outcome.paths)
+                + &text::run(&outcome)
+                + &table(&outcome.metrics)
+        },
+        || json::Run::new(&scenario, &outcome),
+    )?;
+    Ok(outcome.verdict())
+}
+
+/// The metrics under their JSON names.
+fn table(metrics: &Metrics) -> String {
+    let Ok(serde_json::Value::Object(fields)) = serde_json::to_value(metrics) else {
+        return String::new();
+    };
+    let width = fields.keys().map(String::len).max().unwrap_or(0);
+    fields
+        .iter()
+        .map(|(name, value)| format!("  {name:width$}  {:>12}\n", value.to_string()))
+        .collect()
+}

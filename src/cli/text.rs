@@ -1,0 +1,109 @@
+//! The pieces that the reports are made of.
+
+use std::path::Path;
+
+use indicatif::HumanCount;
+use rankle_analysis::{FindingGroup, story};
+use rankle_models::{Blame, Finding, Outcome, ProtocolPath};
+use rankle_scenarios::Scenario;
+use rankle_sim_core::{Record, RecordKind};
+
+use super::output::replay_command;
+
+const WIDTH: usize = 100;
+
+/// `text` after `label`, wrapped, with later lines indented to match.
+pub(super) fn paragraph(label: &str, text: &str) -> String {
+    let indent = " ".repeat(label.chars().count());
+    let options = textwrap::Options::new(WIDTH).initial_indent(label).subsequent_indent(&indent);
+    textwrap::fill(
+        text,
+        options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation),
+    ) + "\n"
+}
+
+pub(super) fn counted(count: impl Into<u64>, noun: &str) -> String {
+    let count = count.into();
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+pub(super) fn stack(scenario: &Scenario) -> String {
+    let transports: Vec<_> =
+        scenario.stack().transports.loaded.iter().map(|kind| kind.name()).collect();
+    format!("osc/rdma over {}", transports.join(", "))
+}
+
+/// What was simulated: the scenario, the placement, the stack and the paths taken.
+pub(super) fn heading(scenario: &Scenario, paths: &[ProtocolPath]) -> String {
+    let variant = scenario.variant().map(|name| format!(", variant {name}")).unwrap_or_default();
+    let cluster = scenario.cluster();
+    let placement = format!(
+        "{} on {}",
+        counted(cluster.ranks, "rank"),
+        counted(cluster.nodes_in_use(), "node")
+    );
+    let mut text = format!("{}{variant}: {placement}, {}\n", scenario.name(), stack(scenario));
+    if !paths.is_empty() {
+        text += &paragraph(
+            "paths: ",
+            &paths.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "),
+        );
+    }
+    text
+}
+
+fn title(finding: &Finding) -> String {
+    let fault = match finding.blame {
+        Blame::Runtime => "the runtime's fault",
+        Blame::Program => "the program's fault",
+        _ => "the runtime's fault or the program's",
+    };
+    format!("{} ({fault})", finding.kind)
+}
+
+fn timeline(records: &[&Record]) -> String {
+    let line = |record: &&Record| {
+        let mark = match record.kind {
+            RecordKind::Finding => '!',
+            RecordKind::Decision => '~',
+            _ => ' ',
+        };
+        let label = format!("  {mark} {:>9}  {:<7} ", record.time.rounded(), record.actor);
+        paragraph(&label, &record.text)
+    };
+    records.iter().map(line).collect()
+}
+
+/// The findings, verdict and cost of one run. If it was traced, the first finding has its story.
+pub(super) fn run(outcome: &Outcome) -> String {
+    let mut text = String::new();
+    for (place, finding) in outcome.findings.iter().enumerate() {
+        text += &format!("\n{}\n{}", title(finding), paragraph("  ", &finding.message));
+        if place == 0 && !outcome.trace.is_empty() {
+            text += &format!("\n{}", timeline(&story(finding, &outcome.trace)));
+        }
+    }
+    if let Some(cause) = &outcome.cut_short {
+        text += &format!("\n{}", paragraph("cut short: ", cause));
+    }
+    let (time, events) = (outcome.virtual_time.rounded(), counted(outcome.events, "event"));
+    text + &format!(
+        "\n{}: {time} of simulated time, {events}, digest {}\n",
+        outcome.verdict(),
+        outcome.digest
+    )
+}
+
+/// One group of findings out of `schedules`.
+pub(super) fn group(
+    group: &FindingGroup,
+    schedules: u64,
+    story: &[&Record],
+    replay: Option<&Path>,
+) -> String {
+    let share = format!("{} of {}", HumanCount(group.count), counted(schedules, "schedule"));
+    let mut text = format!("\n{} in {share}\n", title(&group.finding));
+    text +=
+        &if story.is_empty() { paragraph("  ", &group.finding.message) } else { timeline(story) };
+    text + &replay.map(|file| format!("  replay: {}\n", replay_command(file))).unwrap_or_default()
+}

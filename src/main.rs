@@ -1,0 +1,5 @@
+//! The `rankle` command.
+
+fn main() -> std::process::ExitCode {
+    rankle::cli::main()
+}
