@@ -86,17 +86,21 @@ pub(crate) fn assign(document: &Document, path: &str, value: &str) -> Result<Doc
         }
     };
     let with = |value: &str| {
-        RawValue::from_ron(value).map_err(|_| Problem::new("the value is not one piece of RON"))?;
         let comma = if label.is_empty() { "" } else { "," };
         let edited = format!("{}{label}{value}\n{comma}{}", &text[..span.start], &text[span.end..]);
         syntax::parse(&edited).map_err(|(problem, _)| problem)
     };
     // A shell takes the quotes off "2us" and "rank + 1".
-    with(value).or_else(|as_typed| match with(&format!("{value:?}")) {
-        _ if value.trim_start().starts_with('"') => Err(as_typed),
-        Err(_) if !old.starts_with('"') => Err(as_typed),
-        quoted => quoted,
-    })
+    let quoted = || with(&format!("{value:?}"));
+    match RawValue::from_ron(value) {
+        Ok(_) if value.starts_with('"') => with(value),
+        Ok(_) if old.starts_with('"') => quoted(),
+        Ok(_) => with(value).or_else(|as_typed| quoted().map_err(|_| as_typed)),
+        Err(cause) if value.starts_with(['(', '[', '{', '"']) => {
+            quoted().map_err(|_| Problem::new(format!("the value is not RON: {}", cause.code)))
+        }
+        Err(_) => quoted(),
+    }
 }
 
 fn is_name(text: &str) -> bool {

@@ -25,7 +25,9 @@ pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, (Problem, Rang
         // A span starts where the last token ended, which may be lines above.
         let start = start.min(end);
         let start = text[start..end].rfind('\n').map_or(start, |newline| start + newline + 1);
-        (problem(&error.code), end - text[start..end].trim_start().len()..end)
+        let start = end - text[start..end].trim_start().len();
+        let quote = usize::from(text[..start].ends_with('"') && text[start..end].ends_with('"'));
+        (problem(&error.code), start - quote..end)
     })
 }
 

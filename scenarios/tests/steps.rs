@@ -1,0 +1,92 @@
+//! The step language.
+#![allow(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use rankle_models::{Outcome, Verdict};
+use rankle_scenarios::{Overrides, Source};
+
+fn run(steps: &str) -> Outcome {
+    let text =
+        format!("(cluster: (ranks: 3), limits: (events: 100000), program: (steps: [{steps}]))");
+    Source::new("test", &text).load(&Overrides::default()).unwrap().run(|run| run)
+}
+
+fn messages(steps: &str) -> Vec<String> {
+    run(steps).findings.into_iter().map(|finding| finding.message).collect()
+}
+
+#[test]
+fn expressions_follow_c_but_for_remainders() {
+    let truths = [
+        "1 + 2 * 3 == 7",
+        "10 - 4 - 3 == 3",
+        "(0 - 1) % size == 2",
+        "-7 / 2 == -4",
+        "!(1 < 1) && 1 <= 1 && 2 > 1 && 2 >= 2 && 1 != 2",
+        "1 || 1 / 0",
+        "!(0 && 1 / 0)",
+        "(0 ? 1 : 0 ? 2 : 3) == 3",
+    ];
+    for truth in truths {
+        assert_eq!(messages(&format!("Assert({truth:?})")), [""; 0]);
+    }
+    assert_eq!(messages("Assert(\"rank != 1\")"), ["rank 1: `rank != 1` is false"]);
+}
+
+#[test]
+fn loops_slices_and_messages_work_together() {
+    let steps = r#"
+        Buffer(name: "x", of: Double, count: 6),
+        For(each: "k", from: 2, below: 5, steps: [Fill(buffer: "x[k]", with: "k * 10 + rank")]),
+        Send(buffer: "x[2..4]", to: "(rank + 1) % size"),
+        Recv(buffer: "x[0..2]"),
+        Expect(buffer: "x[0..2]", equals: "(i + 2) * 10 + (rank - 1) % size"),
+        Allreduce(buffer: "x[4]", op: Max),
+        If(when: "rank == 0", then: [Expect(buffer: "x[4..6]", equals: 42)]),
+    "#;
+    assert_eq!(messages(steps), ["rank 0: x[5] is 0, not 42"]);
+}
+
+#[test]
+fn a_mistake_in_a_step_aborts_the_run_and_says_what_it_was() {
+    let cases = [
+        ("Let(\"x\", \"1 / rank\")", "`1 / rank` divides by zero"),
+        ("Let(\"x\", \"9223372036854775807 + size\")", "overflows"),
+        ("Buffer(name: \"x\", count: -1)", "out of range"),
+        ("Buffer(name: \"x\", count: 1000000000000)", "past the limit"),
+        ("Buffer(name: \"x\", count: 2), Assert(\"x[2]\")", "`x` has 2 elements"),
+        ("If(when: 0, then: [Let(\"x\", 1)]), Assert(\"x\")", "skipped the step"),
+    ];
+    for (steps, words) in cases {
+        assert!(messages(steps)[0].contains(words), "{:?}", messages(steps));
+    }
+}
+
+#[test]
+fn a_loop_that_does_nothing_for_ever_runs_out_of_budget() {
+    assert_eq!(
+        run("For(each: \"k\", below: 9000000000000000000, steps: [])").verdict(),
+        Verdict::Inconclusive
+    );
+}
+
+fn arithmetic() -> impl Strategy<Value = (String, i64)> {
+    (0..50i64).prop_map(|n| (n.to_string(), n)).prop_recursive(3, 8, 2, |inner| {
+        (inner.clone(), 0..3, inner).prop_map(|((left, a), operator, (right, b))| match operator {
+            0 => (format!("{left} + {right}"), a + b),
+            1 => (format!("{left} - ({right})"), a - b),
+            _ => (format!("({left}) * ({right})"), a * b),
+        })
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn arithmetic_agrees_with_rust((text, value) in arithmetic()) {
+        prop_assert_eq!(run(&format!("Assert(\"{text} == {value}\")")).verdict(), Verdict::Pass);
+        prop_assert_eq!(run(&format!("Assert(\"{text} == {value} + 1\")")).verdict(), Verdict::Fail);
+    }
+}

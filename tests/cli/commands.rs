@@ -1,0 +1,108 @@
+//! Exit statuses, JSON fields and files.
+
+use crate::Desk;
+
+#[test]
+fn the_exit_status_is_the_verdict() {
+    let desk = Desk::new();
+    let status = |flags| desk.rankle(&format!("run pscw-early-counter {flags}")).status;
+    let flags = ["--variant fixed", "", "--variant nonsense", "--set limits.events=10"];
+    assert_eq!(flags.map(status), [0, 1, 2, 3]);
+}
+
+#[test]
+fn json_has_the_promised_fields() {
+    let desk = Desk::new();
+    let (run, search) =
+        (desk.json("run pscw-early-counter"), desk.json("explore pscw-early-counter --seeds 20"));
+    for field in ["verdict", "digest", "events", "virtual_time_ns", "metrics"] {
+        assert!(!run[field].is_null(), "{field}");
+    }
+    for field in ["verdict", "digest", "events", "schedules", "failed", "inconclusive"] {
+        assert!(!search[field].is_null(), "{field}");
+    }
+    for field in ["message", "count", "first_seed", "replay", "decisions"] {
+        assert!(!search["findings"][0][field].is_null(), "{field}");
+    }
+    for finding in [&run["findings"][0], &search["findings"][0]] {
+        assert_eq!([&finding["kind"], &finding["blame"]], ["incomplete-at-sync", "runtime"]);
+    }
+    assert_eq!(desk.json("list")["scenarios"][0]["variants"][0]["name"], "fixed");
+    assert_eq!(desk.json("show pscw-early-counter -n 3")["cluster"]["ranks"], 3);
+    assert_eq!(desk.json("check pscw-early-counter --seeds 200")["verdict"], "pass");
+}
+
+#[test]
+fn a_search_prints_the_same_bytes_on_any_number_of_threads() {
+    let desk = Desk::new();
+    for flags in
+        ["--seeds 3000", "--variant rdma-transmit --seeds 3000 --first-seed 9 --stop-at-first"]
+    {
+        let output = |jobs| {
+            desk.rankle(&format!("explore pscw-early-counter {flags} --json --jobs {jobs}")).stdout
+        };
+        assert_eq!(output(1), output(2));
+        assert_eq!(output(1), output(7));
+    }
+}
+
+#[test]
+fn stop_at_first_stops_at_the_first_failing_seed() {
+    let search =
+        Desk::new().json("explore pscw-early-counter --variant rdma-transmit --stop-at-first");
+    assert_eq!(search["failed"], 1);
+    assert_eq!(search["schedules"], search["findings"][0]["first_seed"].as_u64().unwrap() + 1);
+}
+
+#[test]
+fn what_show_prints_runs_as_it_is() {
+    let desk = Desk::new();
+    for flags in ["", "--variant target-not-leader --set cluster.fabric.latency=3us"] {
+        desk.write("mine.ron", &desk.rankle(&format!("show pscw-early-counter {flags}")).stdout);
+        assert_eq!(
+            desk.json("run mine.ron")["digest"],
+            desk.json(&format!("run pscw-early-counter {flags}"))["digest"]
+        );
+    }
+}
+
+#[test]
+fn the_seed_of_a_run_moves_only_the_scenarios_own_jitter() {
+    let desk = Desk::new();
+    let digests = |jitter| {
+        let run = |seed| {
+            format!(
+                "run pscw-early-counter --nodes 2 --seed {seed} --set cluster.fabric.jitter={jitter}"
+            )
+        };
+        [1, 2].map(|seed| desk.json(&run(seed))["digest"].clone())
+    };
+    let ([still, same], [shaken, other]) = (digests("0ns"), digests("50ns"));
+    assert_eq!(still, same);
+    assert_ne!(shaken, other);
+}
+
+#[test]
+fn check_fails_when_an_expectation_does() {
+    let desk = Desk::new();
+    desk.write("mine.ron", &desk.rankle("show pscw-early-counter --set expect=Pass").stdout);
+    let ran = desk.rankle("check mine.ron --seeds 20");
+    assert_eq!(ran.status, 1);
+    assert!(ran.stdout.contains("expected pass"));
+}
+
+#[test]
+fn a_folder_that_cannot_be_written_does_not_lose_the_result() {
+    let desk = Desk::new();
+    desk.write("taken", "");
+    let ran = desk.rankle("explore pscw-early-counter --seeds 20 --out taken");
+    assert_eq!(ran.status, 2);
+    assert!(ran.stdout.contains("incomplete-at-sync") && ran.stderr.contains("cannot write taken"));
+}
+
+#[test]
+fn an_unknown_scenario_gets_the_nearest_name() {
+    assert!(
+        Desk::new().rankle("run pscw-early").stderr.contains("did you mean `pscw-early-counter`?")
+    );
+}
