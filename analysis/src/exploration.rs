@@ -47,10 +47,10 @@ pub struct Exploration {
 
 impl Exploration {
     /// A search keeps only seeds, so `rerun` runs the few again whose schedules are wanted.
-    pub(crate) fn new(tally: Tally, scenario: &Scenario, rerun: impl Fn(u64) -> Outcome) -> Self {
+    pub(crate) fn new(tally: Tally, rerun: impl Fn(u64) -> (Scenario, Outcome)) -> Self {
         let groups = tally.groups.into_iter().filter_map(|(wanted, sightings)| {
             let (_, seed) = sightings.simplest;
-            let outcome = rerun(seed);
+            let (scenario, outcome) = rerun(seed);
             Some(FindingGroup {
                 finding: outcome
                     .findings
@@ -59,7 +59,7 @@ impl Exploration {
                     .clone(),
                 count: sightings.schedules,
                 first_seed: sightings.first_seed,
-                recording: Recording::new(scenario, seed, &outcome),
+                recording: Recording::new(&scenario, seed, &outcome),
             })
         });
         Self {

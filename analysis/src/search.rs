@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rankle_models::Outcome;
-use rankle_scenarios::Scenario;
+use rankle_scenarios::{Generator, Scenario};
 use rankle_sim_core::RandomDelays;
 use rayon::prelude::*;
 
@@ -27,6 +27,25 @@ pub struct Search {
     pub stop_at_first: bool,
 }
 
+#[derive(Clone, Copy)]
+enum Subject<'a> {
+    One(&'a Scenario),
+    Generated(&'a Generator, u64),
+}
+
+impl Subject<'_> {
+    fn seeds_per_program(self) -> u64 {
+        if let Self::Generated(_, seeds) = self { seeds } else { 1 }
+    }
+
+    fn scenario(self, seed: u64) -> Scenario {
+        match self {
+            Self::One(scenario) => scenario.clone(),
+            Self::Generated(generator, seeds) => generator.program(seed / seeds),
+        }
+    }
+}
+
 impl Search {
     /// The seeds from 0 below `seeds`.
     pub fn new(seeds: u64) -> Self {
@@ -35,13 +54,29 @@ impl Search {
 
     /// Searches `scenario`. `progress` is told of each few schedules as they finish.
     pub fn explore(&self, scenario: &Scenario, progress: impl Fn(u64) + Sync) -> Exploration {
+        self.search(Subject::One(scenario), progress)
+    }
+
+    /// Searches generated programs, with `schedules_each` seeds for each in turn: seed `s` runs
+    /// program `s / schedules_each`.
+    pub fn explore_generated(
+        &self,
+        generator: &Generator,
+        schedules_each: u64,
+        progress: impl Fn(u64) + Sync,
+    ) -> Exploration {
+        self.search(Subject::Generated(generator, schedules_each.max(1)), progress)
+    }
+
+    fn search(&self, subject: Subject<'_>, progress: impl Fn(u64) + Sync) -> Exploration {
         let end = self.first_seed.saturating_add(self.seeds);
         let block = (self.seeds / BLOCKS_PER_BATCH).clamp(1, BLOCK_SEEDS_MAX);
+        let block = block.next_multiple_of(subject.seeds_per_program().min(BLOCK_SEEDS_MAX));
         let first_failure = AtomicU64::new(u64::MAX);
         let mut total = Tally::default();
         'search: for batch in split(self.first_seed..end, block * BLOCKS_PER_BATCH) {
             let run_block = |seeds| {
-                let tally = self.run_block(scenario, seeds, &first_failure);
+                let tally = self.run_block(subject, seeds, &first_failure);
                 progress(tally.schedules);
                 tally
             };
@@ -53,18 +88,23 @@ impl Search {
                 }
             }
         }
-        Exploration::new(total, scenario, |seed| run(scenario, seed))
+        Exploration::new(total, |seed| {
+            let scenario = subject.scenario(seed);
+            let outcome = run(&scenario, seed);
+            (scenario, outcome)
+        })
     }
 
     fn run_block(
         &self,
-        scenario: &Scenario,
+        subject: Subject<'_>,
         seeds: Range<u64>,
         first_failure: &AtomicU64,
     ) -> Tally {
-        let mut tally = Tally::default();
+        let (mut tally, mut scenario) = (Tally::default(), None);
         for seed in seeds.take_while(|&seed| seed < first_failure.load(Ordering::Relaxed)) {
-            tally.add(seed, run(scenario, seed));
+            scenario.take_if(|_| seed % subject.seeds_per_program() == 0);
+            tally.add(seed, run(scenario.get_or_insert_with(|| subject.scenario(seed)), seed));
             if self.stop_at_first && tally.failed > 0 {
                 first_failure.fetch_min(seed, Ordering::Relaxed);
             }

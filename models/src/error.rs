@@ -24,8 +24,14 @@ pub enum ErrorClass {
     Op,
     /// `MPI_ERR_RANK`.
     Rank,
+    /// `MPI_ERR_RMA_ATTACH`.
+    RmaAttach,
+    /// `MPI_ERR_RMA_FLAVOR`.
+    RmaFlavor,
     /// `MPI_ERR_RMA_RANGE`.
     RmaRange,
+    /// `MPI_ERR_RMA_SHARED`.
+    RmaShared,
     /// `MPI_ERR_RMA_SYNC`.
     RmaSync,
     /// `MPI_ERR_TRUNCATE`.
@@ -47,7 +53,10 @@ impl fmt::Display for ErrorClass {
             Self::NoMem => "MPI_ERR_NO_MEM",
             Self::Op => "MPI_ERR_OP",
             Self::Rank => "MPI_ERR_RANK",
+            Self::RmaAttach => "MPI_ERR_RMA_ATTACH",
+            Self::RmaFlavor => "MPI_ERR_RMA_FLAVOR",
             Self::RmaRange => "MPI_ERR_RMA_RANGE",
+            Self::RmaShared => "MPI_ERR_RMA_SHARED",
             Self::RmaSync => "MPI_ERR_RMA_SYNC",
             Self::Truncate => "MPI_ERR_TRUNCATE",
             Self::Type => "MPI_ERR_TYPE",
@@ -90,6 +99,14 @@ impl Error {
     /// Its class.
     pub fn class(&self) -> ErrorClass {
         self.0.class
+    }
+
+    /// Whether it is a finding even if the program handles it. A program may provoke an error, and
+    /// MPI lets a runtime run out of room for attachments, but no other valid call may be refused.
+    pub(crate) fn is_inexcusable(&self) -> bool {
+        self.0.blame == Blame::Runtime
+            && self.0.class != ErrorClass::RmaAttach
+            && self.0.function.is_some()
     }
 }
 

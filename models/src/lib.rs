@@ -47,12 +47,11 @@ mod simulation;
 
 pub use comm::Comm;
 pub use error::{Error, ErrorClass, Result};
-pub use mpi::{Mpi, Status, Target, Window};
+pub use mpi::{Mpi, Poll, Request, Status, Target, Window};
 pub use observation::{
-    Address, Blame, Buffer, CallId, Element, Finding, FindingKind, Group, Layout, Rank, ReduceOp,
-    Run,
+    Address, Assertion, Blame, Buffer, CallId, Element, Finding, FindingKind, Flush, Group, Layout,
+    LockType, OperationKind, Rank, ReduceOp, Run,
 };
-pub use osc::Assertion;
 pub use outcome::{Metrics, Outcome, ProtocolPath, Verdict};
 pub use simulation::Simulation;
 
@@ -61,7 +60,7 @@ pub mod protocol {
     pub use async_trait::async_trait;
 
     pub use crate::host::{Atomic, Block, Location, Process, Word};
-    pub use crate::observation::{Operation, OperationKind};
+    pub use crate::observation::Operation;
     pub use crate::osc::{Flavor, Osc, Protocol, Region};
     pub use crate::transport::{Action, Counter, Endpoint};
 }

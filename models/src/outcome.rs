@@ -38,6 +38,8 @@ pub struct Metrics {
     pub fabric_packets: u64,
     /// Their bytes, headers included.
     pub fabric_bytes: u64,
+    /// Attempts on a lock or a slot that had to be made again.
+    pub lock_retries: u64,
 }
 
 /// A way that the runtime took, such as "put native to TCP".

@@ -6,9 +6,19 @@ use std::sync::Arc;
 use rankle_sim_core::{Budget, Time};
 use serde::{Deserialize, Serialize};
 
+pub use crate::comm::{CollectiveSettings, Signedness};
 pub use crate::fabric::FabricSettings;
 pub use crate::host::CpuSettings;
-pub use crate::osc::rdma::{Accelerated, Alternates, CpuAtomics, OscRdmaSettings, StateRoute};
+pub use crate::osc::dynamic::{DynamicSettings, FullTable, RegionCount, Translation};
+pub use crate::osc::pscw::FullPostSlot;
+pub use crate::osc::rdma::{
+    Accelerated, Alternates, CompareAndSwap, CpuAtomics, FlushAll, FlushLocal, Locking,
+    OpeningFence, OscRdmaSettings, StateRoute,
+};
+pub use crate::osc::ucx::{
+    AccumulateMode, ExclusiveRelease, GetAccumulate, HardwareAtomics, NoCheckType, OscUcxSettings,
+    Overlap, TrailingFlush,
+};
 pub use crate::transport::{
     AtomicScope, Completion, Emulate, EmulationSettings, Landing, Order, RdmaSettings,
     SelfConnection, SharedMemorySettings, SingleCopy, TcpSettings, TransportKind,
@@ -106,8 +116,25 @@ impl Cluster {
 pub struct Stack {
     /// The transports.
     pub transports: TransportSettings,
-    /// The one-sided protocol osc/rdma.
+    /// The collectives.
+    pub collectives: CollectiveSettings,
+    /// The one-sided protocol in use, as with `--mca osc`.
+    pub osc: OscKind,
+    /// The settings of osc/rdma.
     pub osc_rdma: OscRdmaSettings,
+    /// The settings of osc/ucx.
+    pub osc_ucx: OscUcxSettings,
+}
+
+/// A built-in one-sided protocol.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum OscKind {
+    /// osc/rdma.
+    #[default]
+    Rdma,
+    /// osc/ucx.
+    Ucx,
 }
 
 impl Stack {
@@ -125,8 +152,12 @@ impl Stack {
         })
     }
 
-    pub(crate) fn protocol(&self) -> Arc<dyn Protocol> {
-        Arc::new(self.osc_rdma)
+    /// The one-sided protocol that it selects.
+    pub fn protocol(&self) -> Arc<dyn Protocol> {
+        match self.osc {
+            OscKind::Rdma => Arc::new(self.osc_rdma),
+            OscKind::Ucx => Arc::new(self.osc_ucx),
+        }
     }
 }
 

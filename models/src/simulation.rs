@@ -1,6 +1,7 @@
 //! Assembles the layers and runs a program on them.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rankle_sim_core::{Config, Sim, Stop, Strategy};
 
@@ -10,6 +11,7 @@ use crate::error::Result;
 use crate::fabric::Fabric;
 use crate::host::{Host, Process};
 use crate::mpi::{Job, Mpi};
+use crate::osc::Protocol;
 use crate::outcome::{Metrics, Outcome, ProtocolPath};
 use crate::settings::{Cluster, Limits, SettingError, Stack};
 use crate::startup::AddressBook;
@@ -21,13 +23,20 @@ pub struct Simulation<'a> {
     cluster: &'a Cluster,
     stack: &'a Stack,
     limits: Limits,
+    protocol: Option<Arc<dyn Protocol>>,
     config: Config,
 }
 
 impl<'a> Simulation<'a> {
     /// A run of `stack` on `cluster`.
     pub fn new(cluster: &'a Cluster, stack: &'a Stack) -> Self {
-        Self { cluster, stack, limits: Limits::default(), config: Config::default() }
+        Self {
+            cluster,
+            stack,
+            limits: Limits::default(),
+            protocol: None,
+            config: Config::default(),
+        }
     }
 
     /// Seeds the cluster's own noise.
@@ -53,6 +62,11 @@ impl<'a> Simulation<'a> {
         Self { limits, ..self }
     }
 
+    /// Uses a one-sided protocol of the caller's in place of the stack's.
+    pub fn protocol(self, protocol: Arc<dyn Protocol>) -> Self {
+        Self { protocol: Some(protocol), ..self }
+    }
+
     /// Runs `program` on every rank.
     pub fn run<F>(mut self, program: impl Fn(Mpi) -> F + 'static) -> Result<Outcome, SettingError>
     where
@@ -70,8 +84,9 @@ impl<'a> Simulation<'a> {
         let checkers = Box::new(Checkers::new(placement.size));
         let host = Rc::new(Host::new(&sim, placement, cluster.cpu, hold_scale, checkers));
         let addresses = AddressBook { network: Network::new(&host, &fabric, &stack.transports) };
-        let messaging = Rc::new(Messaging::new(addresses, placement.size));
-        let (job, program) = (Rc::new(Job::new(stack.protocol())), Rc::new(program));
+        let messaging = Rc::new(Messaging::new(addresses, stack.collectives, placement.size));
+        let job = Rc::new(Job::new(self.protocol.unwrap_or_else(|| stack.protocol())));
+        let program = Rc::new(program);
         let processes = placement.ranks().map(|rank| Process::new(&host, rank));
         Comm::world(&messaging, processes).for_each(|world| job.launch(world, &program));
 
@@ -109,6 +124,7 @@ impl<'a> Simulation<'a> {
             metrics: Metrics {
                 fabric_packets: fabric.packets.get(),
                 fabric_bytes: fabric.bytes.get(),
+                lock_retries: host.watchdog.retries.get(),
             },
             virtual_time,
             paths: host.witness.paths.take().into_iter().map(ProtocolPath).collect(),

@@ -8,7 +8,19 @@ macro_rules! embed {
     };
 }
 
-pub(crate) const ENTRIES: &[(&str, &str)] = embed!["pscw-early-counter"];
+pub(crate) const ENTRIES: &[(&str, &str)] = embed![
+    "pscw-early-counter",
+    "dynamic-window-livelock",
+    "zero-size-window",
+    "nocheck-accumulate",
+    "nonblocking-accumulate",
+    "false-delivery-complete",
+    "get-accumulate-overtake",
+    "fetch-op-vs-accumulate",
+    "unlock-wipes-reader",
+    "flush-local-no-progress",
+    "noprecede-fence"
+];
 
 /// Every built-in scenario.
 pub fn catalogue() -> impl Iterator<Item = Source> {

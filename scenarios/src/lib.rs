@@ -12,6 +12,7 @@
 
 mod catalogue;
 mod diagnostic;
+mod generate;
 mod overrides;
 mod replay;
 mod scenario;
@@ -21,6 +22,7 @@ mod syntax;
 
 pub use catalogue::catalogue;
 pub use diagnostic::LoadError;
+pub use generate::Generator;
 pub use overrides::Overrides;
 pub use replay::Recording;
 pub use scenario::{Expect, Scenario, Variant};

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use rankle_models::protocol::Protocol;
 use rankle_models::settings::{Cluster, Limits, Stack};
 use rankle_models::{FindingKind, Outcome, Simulation};
 use ron::value::RawValue;
@@ -87,10 +88,17 @@ impl Default for Document {
 pub(crate) type Invalid = (Vec<String>, Problem);
 
 /// A scenario that is ready to run. Clones are cheap.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Scenario {
     pub(crate) document: Arc<Document>,
     pub(crate) variant: Option<String>,
+    pub(crate) protocol: Option<Arc<dyn Protocol>>,
+}
+
+impl fmt::Debug for Scenario {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.document.fmt(out)
+    }
 }
 
 impl Scenario {
@@ -105,7 +113,7 @@ impl Scenario {
         for value in document.variants.values_mut().flat_map(|variant| variant.set.values_mut()) {
             *value = value.trim().to_owned();
         }
-        Ok(Self { document: Arc::new(document), variant })
+        Ok(Self { document: Arc::new(document), variant, protocol: None })
     }
 
     /// Its name. A file that gives none is named after itself.
@@ -138,6 +146,18 @@ impl Scenario {
         &self.document.stack
     }
 
+    /// The one-sided protocol.
+    pub fn protocol(&self) -> Arc<dyn Protocol> {
+        self.protocol.clone().unwrap_or_else(|| self.stack().protocol())
+    }
+
+    /// The same, with a one-sided protocol of the caller's in place of the stack's. No file can hold
+    /// that, so a saved scenario or schedule needs it given again.
+    #[must_use]
+    pub fn with_protocol(self, protocol: impl Protocol + 'static) -> Self {
+        Self { protocol: Some(Arc::new(protocol)), ..self }
+    }
+
     /// What a search should come to.
     pub fn expect(&self) -> Expect {
         self.document.expect
@@ -158,7 +178,10 @@ impl Scenario {
     pub fn run(&self, steer: impl FnOnce(Simulation<'_>) -> Simulation<'_>) -> Outcome {
         let Document { cluster, stack, limits, .. } = &*self.document;
         let document = self.document.clone();
-        let outcome = steer(Simulation::new(cluster, stack).limits(*limits)).run(move |mpi| {
+        let outcome = steer(
+            Simulation::new(cluster, stack).limits(*limits).protocol(self.protocol()),
+        )
+        .run(move |mpi| {
             let document = document.clone();
             async move { document.program.run(&mpi).await }
         });

@@ -29,6 +29,7 @@ struct Slot {
 #[derive(Default)]
 pub(crate) struct Executor {
     pub(crate) now: Time,
+    pub(crate) horizon: Time,
     pub(crate) events: u64,
     pub(crate) halted: bool,
     budget: Budget,
@@ -105,6 +106,7 @@ impl Executor {
         }
         if let Some(index) = self.running {
             self.sleeping.push(deadline, index);
+            self.horizon = self.horizon.max(deadline);
         }
         Suspend::ONCE
     }

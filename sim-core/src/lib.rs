@@ -39,7 +39,7 @@ pub use digest::Digest;
 pub use executor::TaskId;
 pub use quantity::QuantityError;
 pub use rng::Rng;
-pub use sim::{Config, Sim, Summary};
+pub use sim::{Config, Sim, Steering, Summary};
 pub use strategy::{Choice, RandomDelays, Replay, Strategy};
 pub use time::Time;
 pub use trace::{Record, RecordId, RecordKind};

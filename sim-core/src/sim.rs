@@ -25,6 +25,16 @@ pub struct Config {
     pub traced: bool,
 }
 
+/// Whether the strategy is asked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Steering {
+    /// It is.
+    On,
+    /// It is not, and every answer is nominal.
+    Paused,
+}
+
 /// What is left of a run.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -50,6 +60,7 @@ struct Shared {
     executor: RefCell<Executor>,
     seed: u64,
     strategy: Option<RefCell<Box<dyn Strategy>>>,
+    steering: Cell<Steering>,
     decisions: RefCell<Vec<Decision>>,
     digest: Cell<Digest>,
     trace: Option<RefCell<Vec<Record>>>,
@@ -63,6 +74,7 @@ impl Sim {
             executor: RefCell::new(Executor::new(config.budget)),
             seed: config.seed,
             strategy: config.strategy.map(RefCell::new),
+            steering: Cell::new(Steering::On),
             decisions: RefCell::default(),
             digest: Cell::default(),
             trace: config.traced.then(RefCell::default),
@@ -73,6 +85,11 @@ impl Sim {
     #[inline]
     pub fn now(&self) -> Time {
         self.0.executor.borrow().now
+    }
+
+    /// The latest deadline that any task has slept for. Nothing is scheduled beyond it.
+    pub fn horizon(&self) -> Time {
+        self.0.executor.borrow().horizon
     }
 
     /// Starts a task. It first runs after those that are ready now.
@@ -179,12 +196,20 @@ impl Sim {
     fn ask(&self, agent: &Agent, site: &'static Site, options: u8) -> u8 {
         let Some(strategy) = &self.0.strategy else { return 0 };
         let choice = Choice::next(agent, site, options);
+        if self.0.steering.get() == Steering::Paused {
+            return 0;
+        }
         let answer = strategy.borrow_mut().choose(&choice);
         if answer == 0 || answer >= options {
             return 0;
         }
         self.0.decisions.borrow_mut().push(Decision { at: choice.key(), choice: answer });
         answer
+    }
+
+    /// Pauses or resumes the strategy. A model pauses it to see whether a stall is of its making.
+    pub fn steer(&self, steering: Steering) {
+        self.0.steering.set(steering);
     }
 
     /// The model's own noise. Each `stream` is independent of the others and of the schedule.

@@ -13,7 +13,8 @@ use super::Failure;
 #[derive(clap::Args)]
 pub(super) struct ScenarioArguments {
     /// A built-in name, or the path of a RON file
-    scenario: PathBuf,
+    #[arg(required = true)]
+    scenario: Option<PathBuf>,
     /// Apply one of the scenario's variants
     #[arg(long, value_name = "NAME")]
     variant: Option<String>,
@@ -38,7 +39,7 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 
 impl ScenarioArguments {
     pub(super) fn source(&self) -> Result<Source, LoadError> {
-        Source::find(&self.scenario)
+        self.scenario.as_ref().map_or_else(|| Ok(Source::new("default", "()")), Source::find)
     }
 
     pub(super) fn overrides(&self) -> Overrides {
@@ -46,6 +47,9 @@ impl ScenarioArguments {
         (overrides.variant, overrides.assignments) = (self.variant.clone(), self.set.clone());
         (overrides.ranks, overrides.nodes, overrides.ranks_per_node) =
             (self.ranks, self.nodes, self.ppn);
+        if self.scenario.is_none() && self.nodes.is_none() && self.ppn.is_none() {
+            overrides.nodes = self.ranks;
+        }
         overrides
     }
 
@@ -78,11 +82,10 @@ impl SearchArguments {
         search
     }
 
-    /// Runs `search`, with a progress bar if standard error is a terminal.
-    pub(super) fn explore(
+    /// Runs a search on the threads asked for, with a progress bar if standard error is a terminal.
+    pub(super) fn run(
         &self,
-        search: Search,
-        scenario: &Scenario,
+        search: impl FnOnce(&(dyn Fn(u64) + Sync)) -> Exploration + Send,
     ) -> Result<Exploration, Failure> {
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(self.jobs.map_or(0, usize::from))
@@ -90,9 +93,9 @@ impl SearchArguments {
         let style = ProgressStyle::with_template(
             "{wide_bar} {human_pos}/{human_len} schedules, {eta} left",
         );
-        let bar = ProgressBar::new(search.seeds)
-            .with_style(style.unwrap_or(ProgressStyle::default_bar()));
-        let exploration = pool.install(|| search.explore(scenario, |schedules| bar.inc(schedules)));
+        let bar =
+            ProgressBar::new(self.seeds).with_style(style.unwrap_or(ProgressStyle::default_bar()));
+        let exploration = pool.install(|| search(&|schedules| bar.inc(schedules)));
         bar.finish_and_clear();
         Ok(exploration)
     }

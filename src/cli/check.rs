@@ -9,7 +9,8 @@ use rankle_scenarios::{Expect, LoadError, Overrides, Scenario, Source, catalogue
 use serde::Serialize;
 
 use super::arguments::SearchArguments;
-use super::output::{Format, print, print_json, save_replay};
+use super::output::{Format, print, print_json};
+use super::saved::Saved;
 use super::{Failure, json, text};
 
 #[derive(clap::Args)]
@@ -26,7 +27,7 @@ struct Checked {
     scenario: Scenario,
     exploration: Exploration,
     /// The files of its groups. An expected failure of a variant is not saved.
-    replays: Vec<PathBuf>,
+    replays: Vec<Saved>,
 }
 
 pub(super) fn check(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
@@ -72,12 +73,12 @@ fn with_variants(source: &Source) -> Result<Vec<Scenario>, LoadError> {
 
 impl Checked {
     fn new(scenario: Scenario, search: &SearchArguments) -> Result<Self, Failure> {
-        let exploration = search.explore(search.search(), &scenario)?;
+        let exploration = search.run(|progress| search.search().explore(&scenario, progress))?;
         let mut checked = Self { scenario, exploration, replays: Vec::new() };
         if checked.scenario.variant().is_none() || !checked.is_as_expected() {
             let groups = checked.exploration.groups.iter();
             checked.replays =
-                groups.map(|group| save_replay(group, &search.out)).collect::<Result<_, _>>()?;
+                groups.map(|group| Saved::replay(group, &search.out)).collect::<Result<_, _>>()?;
         }
         Ok(checked)
     }
@@ -131,12 +132,7 @@ impl Checked {
             outcome.findings.iter().find(|finding| finding.message == group.finding.message);
         let story = finding.map(|finding| story(finding, &outcome.trace)).unwrap_or_default();
         text::heading(&self.scenario, &self.exploration.paths)
-            + &text::group(
-                group,
-                self.exploration.schedules,
-                &story,
-                self.replays.get(index).map(AsRef::as_ref),
-            )
+            + &text::group(group, self.exploration.schedules, &story, self.replays.get(index))
             + "\n"
     }
 }

@@ -1,13 +1,13 @@
 //! `rankle explore`.
 
-use std::path::PathBuf;
-
 use indicatif::HumanCount;
 use rankle_analysis::Exploration;
 use rankle_models::Verdict;
+use rankle_scenarios::Generator;
 
 use super::arguments::{ScenarioArguments, SearchArguments};
-use super::output::{Format, save_replay};
+use super::output::Format;
+use super::saved::Saved;
 use super::{Failure, json, text};
 
 #[derive(clap::Args)]
@@ -22,6 +22,12 @@ pub(super) struct Arguments {
     /// Stop after the first seed that fails
     #[arg(long)]
     stop_at_first: bool,
+    /// Run generated programs, which MPI allows, in place of the scenario's own
+    #[arg(long)]
+    generate: bool,
+    /// How many of the seeds go to each generated program
+    #[arg(long, value_name = "N", default_value_t = 10, requires = "generate", value_parser = clap::value_parser!(u64).range(1..))]
+    seeds_per_program: u64,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -34,11 +40,18 @@ pub(super) fn explore(arguments: &Arguments, format: Format) -> Result<Verdict, 
     let scenario = arguments.scenario.load()?;
     let mut search = arguments.search.search();
     search.stop_at_first = arguments.stop_at_first;
-    let exploration = arguments.search.explore(search, &scenario)?;
+    let generator = arguments.generate.then(|| Generator::new(&scenario)).transpose()?;
+    let exploration = arguments.search.run(|progress| match &generator {
+        None => search.explore(&scenario, progress),
+        Some(generator) => {
+            search.explore_generated(generator, arguments.seeds_per_program, progress)
+        }
+    })?;
 
     // A folder that cannot be written must not cost the user the result of the search.
+    let save = if arguments.generate { Saved::replay_and_program } else { Saved::replay };
     let saved: Result<Vec<_>, _> =
-        exploration.groups.iter().map(|group| save_replay(group, &arguments.search.out)).collect();
+        exploration.groups.iter().map(|group| save(group, &arguments.search.out)).collect();
     let replays = saved.as_deref().unwrap_or_default();
     format.print(
         || text::heading(&scenario, &exploration.paths) + &report(&exploration, replays),
@@ -47,11 +60,11 @@ pub(super) fn explore(arguments: &Arguments, format: Format) -> Result<Verdict, 
     saved.map(|_| exploration.verdict())
 }
 
-fn report(exploration: &Exploration, replays: &[PathBuf]) -> String {
+fn report(exploration: &Exploration, replays: &[Saved]) -> String {
     let Exploration { schedules, failed, inconclusive, digest, .. } = *exploration;
     let mut report = String::new();
     for (index, group) in exploration.groups.iter().enumerate() {
-        report += &text::group(group, schedules, &[], replays.get(index).map(AsRef::as_ref));
+        report += &text::group(group, schedules, &[], replays.get(index));
     }
     if let Some((seed, cause)) = &exploration.cut_short {
         report += &format!("\ninconclusive in {}\n", text::counted(inconclusive, "schedule"));

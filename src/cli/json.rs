@@ -1,13 +1,12 @@
 //! The JSON documents. Scripts rely on these fields, so they may only be added to.
 
-use std::path::PathBuf;
-
 use rankle_analysis::Exploration;
 use rankle_models::{Finding, Metrics, Outcome, ProtocolPath, Verdict};
 use rankle_scenarios::Scenario;
 use rankle_sim_core::Digest;
 use serde::Serialize;
 
+use super::saved::Saved;
 use super::text;
 
 #[derive(Serialize)]
@@ -83,6 +82,7 @@ struct Group<'a> {
     count: u64,
     first_seed: u64,
     replay: Option<String>,
+    program: Option<String>,
     decisions: usize,
 }
 
@@ -105,13 +105,16 @@ impl<'a> Explore<'a> {
     pub(super) fn new(
         scenario: &'a Scenario,
         exploration: &'a Exploration,
-        replays: &[PathBuf],
+        replays: &[Saved],
     ) -> Self {
         let findings = exploration.groups.iter().enumerate().map(|(index, group)| Group {
             finding: (&group.finding).into(),
             count: group.count,
             first_seed: group.first_seed,
-            replay: replays.get(index).map(|path| path.display().to_string()),
+            replay: replays.get(index).map(|saved| saved.replay.display().to_string()),
+            program: replays
+                .get(index)
+                .and_then(|saved| Some(saved.program.as_ref()?.display().to_string())),
             decisions: group.recording.decisions.len(),
         });
         Self {

@@ -8,6 +8,7 @@ mod list;
 mod output;
 mod replay;
 mod run;
+mod saved;
 mod show;
 mod text;
 
@@ -49,6 +50,7 @@ enum Command {
     #[command(
         after_help = "Example: rankle explore pscw-early-counter --variant fixed --seeds 100000"
     )]
+    #[command(mut_arg("scenario", |it| it.required(false).required_unless_present("generate")))]
     Explore(explore::Arguments),
     /// Run a saved schedule again, and explain it
     #[command(after_help = "Example: rankle replay rankle-out/FILE.ron")]

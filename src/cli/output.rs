@@ -1,9 +1,8 @@
 //! Standard output, standard error and files.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use rankle_analysis::FindingGroup;
 use serde::Serialize;
 
 use super::Failure;
@@ -60,26 +59,4 @@ pub(super) fn write_file(path: &Path, contents: &[u8]) -> Result<(), Failure> {
         file.persist(path).map(drop).map_err(|failed| failed.error)
     };
     write().map_err(|cause| Failure::Write { path: path.to_owned(), cause })
-}
-
-/// Saves the group's schedule in `folder`. The name ends in a hash of the contents, so it never
-/// replaces a different file.
-pub(super) fn save_replay(group: &FindingGroup, folder: &Path) -> Result<PathBuf, Failure> {
-    const LABEL_CHARS_MAX: usize = 48;
-    let (scenario, text) = (&group.recording.scenario, group.recording.to_ron());
-    let label =
-        [scenario.name()].into_iter().chain(scenario.variant()).collect::<Vec<_>>().join("-");
-    let label =
-        label.chars().take(LABEL_CHARS_MAX).map(|c| if c.is_alphanumeric() { c } else { '-' });
-    let label = label.collect::<String>();
-    let hash = u64::from(rankle_sim_core::Digest::default().with_bytes(text.as_bytes())) as u32;
-    let path = folder.join(format!("{}-{hash:08x}.ron", label.trim_start_matches('-')));
-    write_file(&path, text.as_bytes()).map(|()| path)
-}
-
-/// The shell command that replays `file`, with rankle called as it was this time.
-pub(super) fn replay_command(file: &Path) -> String {
-    let program = std::env::args_os().next().unwrap_or_else(|| "rankle".into());
-    let words = [program.to_string_lossy(), "replay".into(), file.to_string_lossy()];
-    shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_default()
 }

@@ -1,14 +1,12 @@
 //! The pieces that the reports are made of.
 
-use std::path::Path;
-
 use indicatif::HumanCount;
 use rankle_analysis::{FindingGroup, story};
 use rankle_models::{Blame, Finding, Outcome, ProtocolPath};
 use rankle_scenarios::Scenario;
 use rankle_sim_core::{Record, RecordKind};
 
-use super::output::replay_command;
+use super::saved::Saved;
 
 const WIDTH: usize = 100;
 
@@ -30,7 +28,7 @@ pub(super) fn counted(count: impl Into<u64>, noun: &str) -> String {
 pub(super) fn stack(scenario: &Scenario) -> String {
     let transports: Vec<_> =
         scenario.stack().transports.loaded.iter().map(|kind| kind.name()).collect();
-    format!("osc/rdma over {}", transports.join(", "))
+    format!("{} over {}", scenario.protocol().name(), transports.join(", "))
 }
 
 /// What was simulated: the scenario, the placement, the stack and the paths taken.
@@ -99,11 +97,15 @@ pub(super) fn group(
     group: &FindingGroup,
     schedules: u64,
     story: &[&Record],
-    replay: Option<&Path>,
+    saved: Option<&Saved>,
 ) -> String {
     let share = format!("{} of {}", HumanCount(group.count), counted(schedules, "schedule"));
     let mut text = format!("\n{} in {share}\n", title(&group.finding));
     text +=
         &if story.is_empty() { paragraph("  ", &group.finding.message) } else { timeline(story) };
-    text + &replay.map(|file| format!("  replay: {}\n", replay_command(file))).unwrap_or_default()
+    if let Some(saved) = saved {
+        text.extend(saved.program.iter().map(|file| format!("  program: {}\n", file.display())));
+        text += &format!("  replay: {}\n", saved.replay_command());
+    }
+    text
 }

@@ -1,29 +1,15 @@
-//! Every operation has two deadlines. By the first, the origin's buffers are free and its results
-//! are there. By the second, the target's window has been read or updated.
+//! By each of an operation's deadlines, its bytes on that side have moved, and none moves later.
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use rankle_sim_core::Map;
 
 use super::Epochs;
+use super::deadline::{Deadline, Side};
 use crate::observation::{
-    Blame, Call, CallId, Collective, ContextId, Effect, Finding, FindingKind, Observation,
-    Operation, Pscw, Rank, Touch,
+    Blame, Call, CallId, Effect, Finding, FindingKind, Observation, Operation, Touch,
 };
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Side {
-    Origin,
-    Target,
-}
-
-/// A deadline to come: the window, the rank whose call will set it, the side, and the operation.
-type Deadline = (ContextId, Rank, Side, CallId);
-
-const ANY_CALL: RangeInclusive<CallId> =
-    CallId { rank: Rank(0), ordinal: 0 }..=CallId { rank: Rank(u32::MAX), ordinal: u32::MAX };
 
 /// An operation with a deadline to come, or with bytes overdue.
 struct Transfer {
@@ -65,35 +51,28 @@ impl Completion {
                     format!("{operation} touched memory that {rank} does not have mapped");
                 findings.push(runtime_error(operation, message));
             }
-            Observation::Return(id, call) => {
-                let (window, sides): (_, &[Side]) = match *call {
-                    Call::Collective(Collective::WinFence, window, _) => {
-                        (window, &[Side::Origin, Side::Target])
-                    }
-                    Call::Pscw(Pscw::Complete, window, _) => (window, &[Side::Origin]),
-                    Call::Pscw(Pscw::Wait, window, _) => (window, &[Side::Target]),
-                    _ => return,
-                };
-                for &side in sides {
-                    self.enforce((id, call.function()), window, side, epochs, findings);
-                }
+            Observation::Return(id, call) if !self.deadlines.is_empty() => {
+                let deadlines = Deadline::set_by(id.rank, call, &self.deadlines).into_iter();
+                findings.extend(
+                    deadlines.filter_map(|deadline| self.enforce(deadline, id, call, epochs)),
+                );
             }
             _ => {}
         }
     }
 
     fn issue(&mut self, operation: &Rc<Operation>, epochs: &Epochs) -> Option<Finding> {
-        let (window, id, len) = (operation.window, operation.call, operation.len());
+        let (id, len) = (operation.call, operation.len());
         let epoch = epochs.number(operation);
         let too_late = epochs.exposures(operation).1 >= epoch;
-        self.deadlines.insert((window, operation.origin(), Side::Origin, id));
+        self.deadlines.insert(Deadline::of(operation, Side::Origin));
         if !too_late {
-            self.deadlines.insert((window, operation.target, Side::Target, id));
+            self.deadlines.insert(Deadline::of(operation, Side::Target));
         }
         let transfer = Transfer {
             operation: operation.clone(),
             epoch,
-            unread: operation.source().map_or(0, |_| len),
+            unread: if operation.must_write() { len } else { 0 },
             unfetched: operation.result().map_or(0, |_| len),
             undelivered: len,
             due: [false, too_late],
@@ -120,9 +99,10 @@ impl Completion {
         };
         let Some(transfer) = self.transfers.get_mut(&operation.call) else { return Some(late()) };
         let (side, left) = match effect.touch() {
-            Touch::SourceRead => (Side::Origin, Some(&mut transfer.unread)),
+            Touch::SourceRead(_) => (Side::Origin, Some(&mut transfer.unread)),
+            Touch::CompareRead => (Side::Origin, None),
             Touch::ResultWrite(_) => (Side::Origin, Some(&mut transfer.unfetched)),
-            Touch::TargetRead(_) if operation.source().is_some() => (Side::Target, None),
+            Touch::TargetRead(_) if operation.must_write() => (Side::Target, None),
             Touch::TargetRead(_) | Touch::TargetWrite(_) => {
                 (Side::Target, Some(&mut transfer.undelivered))
             }
@@ -141,37 +121,32 @@ impl Completion {
         unreported.then(late)
     }
 
-    /// Passes the deadlines that the return of `sync` sets on one side.
+    /// Passes a deadline, as the call `sync` returns.
     fn enforce(
         &mut self,
-        sync: (CallId, &'static str),
-        window: ContextId,
-        side: Side,
+        deadline: Deadline,
+        id: CallId,
+        sync: &Call,
         epochs: &Epochs,
-        findings: &mut Vec<Finding>,
-    ) {
-        let (id, function) = sync;
-        let deadline = |call: &CallId| (window, id.rank, side, *call);
-        let pending = self.deadlines.range(deadline(ANY_CALL.start())..=deadline(ANY_CALL.end()));
-        for call in pending.map(|&(.., call)| call).collect::<Vec<_>>() {
-            let Some(transfer) = self.transfers.get_mut(&call) else { continue };
-            // A quick origin may already have issued operations of the target's next epoch.
-            if side == Side::Target && epochs.exposures(&transfer.operation).1 < transfer.epoch {
-                continue;
-            }
-            self.deadlines.remove(&deadline(&call));
-            transfer.due[side as usize] = true;
-            if let Some(shortfall) = transfer.shortfall(side) {
-                transfer.reported = true;
-                let message = format!("{function} returned on {} while {shortfall}", id.rank);
-                findings.push(
-                    incomplete(message)
-                        .involving(id, function)
-                        .involving(call, transfer.operation.function),
-                );
-            }
-            self.forget_if_settled(call);
+    ) -> Option<Finding> {
+        let transfer = self.transfers.get_mut(&deadline.operation)?;
+        // A quick origin may already have issued operations of the target's next epoch.
+        if deadline.is_set_by_target() && epochs.exposures(&transfer.operation).1 < transfer.epoch {
+            return None;
         }
+        self.deadlines.remove(&deadline);
+        transfer.due[deadline.side() as usize] = true;
+        let shortfall = transfer
+            .shortfall(deadline.side())
+            .filter(|_| !std::mem::replace(&mut transfer.reported, true));
+        let finding = shortfall.map(|shortfall| {
+            let message = format!("{} returned on {} while {shortfall}", sync.function(), id.rank);
+            incomplete(message)
+                .involving(id, sync.function())
+                .involving(deadline.operation, transfer.operation.function)
+        });
+        self.forget_if_settled(deadline.operation);
+        finding
     }
 
     fn forget_if_settled(&mut self, call: CallId) {
@@ -190,9 +165,7 @@ impl Transfer {
         let (left, missing) = match side {
             Side::Origin if *unread > 0 => (unread, "had not been read from the origin buffer"),
             Side::Origin => (unfetched, "had not reached the result buffer"),
-            Side::Target if operation.source().is_some() => {
-                (undelivered, "had not reached the window")
-            }
+            Side::Target if operation.must_write() => (undelivered, "had not reached the window"),
             Side::Target => (undelivered, "had not been read from the window"),
         };
         (*left > 0)

@@ -14,10 +14,7 @@ pub(super) fn check(effect: &Effect<'_>, epoch: u32, epochs: &Epochs) -> Option<
     let (opened, _) = epochs.exposures(operation);
     (opened < epoch).then(|| {
         let target = operation.target;
-        let opener = match operation.epoch {
-            Epoch::Fence => "MPI_Win_fence",
-            Epoch::Start => "MPI_Win_post",
-        };
+        let opener = if operation.epoch == Epoch::Fence { "MPI_Win_fence" } else { "MPI_Win_post" };
         let message = format!(
             "{operation} {verb} {target}'s window before {target} had called the {opener} that opens its epoch"
         );

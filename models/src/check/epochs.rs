@@ -21,6 +21,9 @@ pub(super) struct Handshakes {
     pub(super) starts: u32,
     pub(super) completes: u32,
     pub(super) waits: u32,
+    /// Whether the latest post, and the latest start, asserted `NoCheck`.
+    pub(super) post_no_check: bool,
+    pub(super) start_no_check: bool,
 }
 
 #[derive(Default)]
@@ -40,9 +43,13 @@ impl Epochs {
             }
             Observation::Enter(
                 id,
-                Call::Pscw(step @ (Pscw::Post | Pscw::Start | Pscw::Complete), window, peers),
+                Call::Pscw(
+                    step @ (Pscw::Post { .. } | Pscw::Start { .. } | Pscw::Complete),
+                    window,
+                    peers,
+                ),
             )
-            | Observation::Return(id, Call::Pscw(step @ Pscw::Wait, window, peers)) => {
+            | Observation::Return(id, Call::Pscw(step @ Pscw::Wait(_), window, peers)) => {
                 peers.members().for_each(|peer| self.count(*step, *window, id.rank, peer));
             }
             _ => {}
@@ -51,15 +58,19 @@ impl Epochs {
 
     fn count(&mut self, step: Pscw, window: ContextId, caller: Rank, peer: Rank) {
         let key = match step {
-            Pscw::Start | Pscw::Complete => (window, caller, peer),
-            Pscw::Post | Pscw::Wait => (window, peer, caller),
+            Pscw::Start { .. } | Pscw::Complete => (window, caller, peer),
+            Pscw::Post { .. } | Pscw::Wait(_) => (window, peer, caller),
         };
         let counts = self.handshakes.entry(key).or_default();
         match step {
-            Pscw::Post => counts.posts += 1,
-            Pscw::Start => counts.starts += 1,
+            Pscw::Post { no_check } => {
+                (counts.posts, counts.post_no_check) = (counts.posts + 1, no_check)
+            }
+            Pscw::Start { no_check } => {
+                (counts.starts, counts.start_no_check) = (counts.starts + 1, no_check)
+            }
             Pscw::Complete => counts.completes += 1,
-            Pscw::Wait => counts.waits += 1,
+            Pscw::Wait(_) => counts.waits += 1,
         }
     }
 
@@ -77,6 +88,7 @@ impl Epochs {
         match operation.epoch {
             Epoch::Fence => self.fences(window, origin).entered,
             Epoch::Start => self.handshakes(window, origin, operation.target).starts,
+            Epoch::Lock(_) => 1,
         }
     }
 
@@ -92,6 +104,8 @@ impl Epochs {
                 let handshakes = self.handshakes(window, operation.origin(), target);
                 (handshakes.posts, handshakes.waits)
             }
+            // A window is always open to locks.
+            Epoch::Lock(_) => (1, 0),
         }
     }
 }

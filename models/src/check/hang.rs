@@ -1,16 +1,17 @@
 //! Says who waits for what when a run cannot finish.
 //!
 //! A call that MPI's rules give no reason to wait is the runtime's fault. If every call has a
-//! reason, the program waits for itself, and the heart of the hang is a component of the wait-for
-//! graph from which no edge leads out.
+//! reason, the program waits for itself. Either way the heart of the hang is a component of the
+//! wait-for graph from which no edge leads out.
 
 use petgraph::algo::kosaraju_scc;
-use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::graph::DiGraph;
 use rankle_sim_core::Map;
 
-use super::waits::{Absentees, Excuse};
-use super::{Epochs, Waits};
-use crate::observation::{Blame, Call, CallId, Finding, FindingKind};
+use super::Checkers;
+use super::excuse::{AWAITED_MAX, Excuse, Excuser};
+use super::progress::Progress;
+use crate::observation::{Blame, Call, CallId, Finding, FindingKind, LockWord, Rank};
 
 const DESCRIBED_MAX: usize = 3;
 
@@ -18,59 +19,130 @@ struct Waiter<'a> {
     id: CallId,
     call: &'a Call,
     excuse: Option<Excuse>,
+    retry: Option<(LockWord, u64)>,
 }
 
-pub(super) fn diagnose(waits: &Waits, epochs: &Epochs) -> Option<Finding> {
-    let graph = wait_for_graph(waits, epochs);
-    let stuck: Vec<_> = graph.node_indices().filter(|&node| graph[node].excuse.is_none()).collect();
-    let (blame, mut heart) = if stuck.is_empty() {
-        // Components come sinks first.
-        (Blame::Program, kosaraju_scc(&graph).into_iter().next()?)
+pub(super) fn diagnose(checkers: &Checkers) -> Option<Finding> {
+    let progress = &checkers.progress;
+    let (waiters, pollers) = who_waits(checkers);
+    if waiters.is_empty() && pollers.is_empty() {
+        return None;
+    }
+    let stuck = waiters.iter().any(|waiter| waiter.excuse.is_none());
+    let spins = !pollers.is_empty() || waiters.iter().any(|waiter| waiter.retry.is_some());
+    let blame = if pollers.iter().any(|rank| !progress.pollers[rank].calls_mpi) {
+        Blame::Program
+    } else if stuck {
+        Blame::Runtime
+    } else if pollers.is_empty() {
+        Blame::Program
     } else {
-        (Blame::Runtime, stuck)
+        Blame::Unknown
     };
-    heart.sort();
-    heart.truncate(DESCRIBED_MAX);
-    let mut clauses: Vec<_> = heart.iter().map(|&node| graph[node].describe()).collect();
-    match graph.node_count() - heart.len() {
+
+    // Whoever waits by the rules while others poll is only waiting for them.
+    let suspects =
+        waiters.iter().filter(|waiter| waiter.excuse.is_none() || (!stuck && pollers.is_empty()));
+    let heart = heart(suspects, progress);
+    let polls = pollers.iter().take(DESCRIBED_MAX).map(|rank| {
+        let poller = &progress.pollers[rank];
+        let how = if poller.calls_mpi { "" } else { ", outside MPI," };
+        format!("{rank} polls{how} until `{}`, and always finds the same", poller.condition)
+    });
+    let mut clauses: Vec<_> =
+        heart.iter().map(|waiter| waiter.describe(progress)).chain(polls).collect();
+    match waiters.len() + pollers.len() - clauses.len() {
         0 => {}
         1 => clauses.push("1 more rank waits".into()),
         others => clauses.push(format!("{others} more ranks wait")),
     }
-    let finding = Finding::new(FindingKind::Deadlock, blame, clauses.join("; "));
-    let involve = |finding: Finding, &node: &NodeIndex| {
-        finding.involving(graph[node].id, graph[node].call.function())
-    };
-    Some(heart.iter().fold(finding, involve))
+    let kind = if spins { FindingKind::Livelock } else { FindingKind::Deadlock };
+    let finding = Finding::new(kind, blame, clauses.join("; "));
+    Some(
+        heart
+            .iter()
+            .fold(finding, |finding, waiter| finding.involving(waiter.id, waiter.call.function())),
+    )
 }
 
-fn wait_for_graph<'a>(waits: &'a Waits, epochs: &Epochs) -> DiGraph<Waiter<'a>, ()> {
-    let (messages, mut absentees) = (waits.in_flight_to(), Absentees::default());
-    let (mut graph, mut nodes) = (DiGraph::new(), Map::default());
-    for (id, call) in waits.blocked() {
-        let messages = messages.get(&id.rank).map_or(&[][..], Vec::as_slice);
-        let excuse = waits.excuse(id.rank, call, epochs, messages, &mut absentees);
-        nodes.insert(id.rank, graph.add_node(Waiter { id, call, excuse }));
-    }
-    for &waiter in nodes.values() {
-        let awaited = graph[waiter].excuse.iter().flat_map(|excuse| &excuse.ranks);
-        for awaited in awaited.filter_map(|rank| nodes.get(rank)).collect::<Vec<_>>() {
-            graph.add_edge(waiter, *awaited, ());
+/// The ranks that are blocked in one call, and those that go round a polling loop.
+fn who_waits(checkers: &Checkers) -> (Vec<Waiter<'_>>, Vec<Rank>) {
+    let Checkers { waits, progress, .. } = checkers;
+    let goes_round = |rank: &Rank| {
+        progress.pollers.get(rank).is_some_and(|it| it.going_round || waits.inside(*rank).is_none())
+    };
+    let mut excuser = Excuser::new(checkers);
+    let waiters =
+        waits.blocked().filter(|(id, _)| !goes_round(&id.rank)).map(|(id, call)| Waiter {
+            id,
+            call,
+            excuse: excuser.excuse(id.rank, call),
+            retry: progress.retries.get(&id.rank).copied(),
+        });
+    let mut pollers: Vec<_> = progress.pollers.keys().copied().filter(goes_round).collect();
+    pollers.sort();
+    (waiters.collect(), pollers)
+}
+
+fn heart<'w, 'a>(
+    suspects: impl Iterator<Item = &'w Waiter<'a>>,
+    progress: &Progress,
+) -> Vec<&'w Waiter<'a>> {
+    let mut graph = DiGraph::new();
+    let nodes: Map<_, _> =
+        suspects.map(|waiter| (waiter.id.rank, graph.add_node(waiter))).collect();
+    for &node in nodes.values() {
+        for awaited in graph[node].awaited(progress).iter().filter_map(|rank| nodes.get(rank)) {
+            graph.add_edge(node, *awaited, ());
         }
     }
-    graph
+    let is_sink = |component: &Vec<_>| {
+        component
+            .iter()
+            .flat_map(|&node| graph.neighbors(node))
+            .all(|next| component.binary_search(&next).is_ok())
+    };
+    let mut components = kosaraju_scc(&graph);
+    components.iter_mut().for_each(|component| component.sort());
+    // Of several, one that retries a word says the most.
+    let sink = components
+        .into_iter()
+        .filter(is_sink)
+        .min_by_key(|it| (graph[it[0]].retry.is_none(), it[0]));
+    sink.into_iter().flatten().take(DESCRIBED_MAX).map(|node| graph[node]).collect()
 }
 
 impl Waiter<'_> {
-    fn describe(&self) -> String {
-        let (rank, function) = (self.id.rank, self.call.function());
-        match &self.excuse {
-            None => format!("{rank} is stuck in {}, though no rank owes it a call", self.call),
-            Some(Excuse { awaits, ranks }) => {
-                let whom = ranks.first().map_or("any rank".into(), ToString::to_string);
-                let others = if ranks.len() > 1 { " and others" } else { "" };
-                format!("{rank} waits in {function} for {whom}{others} {awaits}")
+    fn awaited(&self, progress: &Progress) -> Vec<Rank> {
+        match (&self.excuse, &self.retry) {
+            (Some(excuse), _) => excuse.ranks.clone(),
+            (None, Some((word, _))) => {
+                progress.holders(word).map(|(rank, _)| rank).take(AWAITED_MAX).collect()
             }
+            (None, None) => Vec::new(),
         }
+    }
+
+    fn describe(&self, progress: &Progress) -> String {
+        let (rank, function) = (self.id.rank, self.call.function());
+        if let Some((word, value)) = &self.retry {
+            let own = progress.holders(word).find(|&(holder, _)| holder == rank);
+            let holder = match own.or_else(|| progress.holders(word).next()) {
+                Some((_, kind)) if own.is_some() => {
+                    format!("it waits for a lock that it holds itself, {kind}")
+                }
+                Some((holder, kind)) => format!("{holder} holds it, {kind}"),
+                None => "no rank holds it as a lock".into(),
+            };
+            return format!(
+                "{rank} retries {word} for ever in {function} and finds {value:#x}: {holder}"
+            );
+        }
+        let Some(Excuse { awaits, ranks }) = &self.excuse else {
+            return format!("{rank} is stuck in {}, though no rank owes it a call", self.call);
+        };
+        let whom = ranks.first().map_or("any rank".into(), ToString::to_string);
+        let others = if ranks.len() > 1 { " and others" } else { "" };
+        format!("{rank} waits in {function} for {whom}{others} {awaits}")
     }
 }

@@ -1,55 +1,99 @@
 //! The judges. They import [`observation`](crate::observation) and nothing else of the model, so
 //! they hold for a protocol that has not been written yet. They keep no copy of any window.
 
+mod atomicity;
 mod completion;
+mod deadline;
 mod early_access;
 mod epochs;
+mod exclusion;
+mod excuse;
 mod hang;
+mod locks;
+mod matching;
+mod origin_buffer;
+mod progress;
 mod waits;
 
-use crate::observation::{Blame, Finding, FindingKind, Observation, Observer};
+use crate::observation::{Blame, Finding, FindingKind, Observation, Observer, Peek, Rank};
+use atomicity::Atomicity;
 use completion::Completion;
 use epochs::Epochs;
+use exclusion::Exclusion;
+use locks::Locks;
+use matching::Matching;
+use origin_buffer::OriginBuffers;
+use progress::Progress;
 use waits::Waits;
 
 pub(crate) struct Checkers {
     epochs: Epochs,
-    completion: Completion,
     waits: Waits,
+    progress: Progress,
+    matching: Matching,
+    locks: Locks,
+    origin_buffers: OriginBuffers,
+    completion: Completion,
+    atomicity: Atomicity,
+    exclusion: Exclusion,
 }
 
 impl Checkers {
     pub(crate) fn new(ranks: u32) -> Self {
         Self {
             epochs: Epochs::default(),
-            completion: Completion::default(),
             waits: Waits::new(ranks),
+            progress: Progress::new(ranks),
+            matching: Matching::default(),
+            locks: Locks::default(),
+            origin_buffers: OriginBuffers::default(),
+            completion: Completion::default(),
+            atomicity: Atomicity::default(),
+            exclusion: Exclusion::default(),
         }
     }
 }
 
 impl Observer for Checkers {
-    fn observe(&mut self, observation: Observation<'_>, findings: &mut Vec<Finding>) {
+    fn observe(
+        &mut self,
+        observation: Observation<'_>,
+        memory: &dyn Peek,
+        findings: &mut Vec<Finding>,
+    ) {
         self.epochs.observe(observation);
         self.waits.observe(observation);
+        self.progress.observe(observation);
+        self.matching.observe(observation, &self.epochs, findings);
+        findings.extend(self.locks.observe(observation));
+        findings.extend(self.origin_buffers.observe(observation, memory));
         if let Observation::Effect(effect) = observation
             && let Some(epoch) = self.completion.epoch_of(effect.operation)
         {
             findings.extend(early_access::check(effect, epoch, &self.epochs));
         }
         self.completion.observe(observation, &self.epochs, findings);
+        self.atomicity.observe(observation, findings);
+        findings.extend(self.exclusion.observe(observation));
+    }
+
+    fn futile_rounds(&self, rank: Rank) -> u32 {
+        self.progress.futile_rounds(rank)
     }
 
     fn diagnose_hang(&self) -> Option<Finding> {
-        hang::diagnose(&self.waits, &self.epochs)
+        hang::diagnose(self)
     }
 }
 
-/// A wrong value is the runtime's doing if the runtime was caught at anything in the same run.
+/// Whoever first breaks a rule of MPI is to blame for what follows: an erroneous program is owed
+/// nothing, and a program that has been given wrong data cannot be held to account. A wrong value
+/// is the runtime's doing if the runtime was first, even if it was caught only later.
 pub(crate) fn assign_blame(findings: &mut [Finding]) {
-    if findings.iter().any(|finding| finding.blame == Blame::Runtime) {
-        let wrong_values = findings.iter_mut().filter(|it| it.kind == FindingKind::WrongValue);
-        wrong_values.for_each(|finding| finding.blame = Blame::Runtime);
+    let breaks_a_rule =
+        |it: &Finding| it.kind == FindingKind::ProgramError || it.blame == Blame::Runtime;
+    if let Some(culprit) = findings.iter().find(|it| breaks_a_rule(it)).map(|first| first.blame) {
+        findings.iter_mut().for_each(|finding| finding.blame = culprit);
     }
 }
 

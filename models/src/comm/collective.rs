@@ -3,9 +3,31 @@
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Comm, Tag};
 use crate::error::{Error, ErrorClass, Result, require};
 use crate::observation::{Element, ReduceOp};
+
+/// The collective component.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CollectiveSettings {
+    /// What its type table maps `MPI_LONG` to, in the program's reductions and the runtime's own.
+    pub long: Signedness,
+}
+
+/// How the bits of an integer are read.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Signedness {
+    /// In two's complement.
+    #[default]
+    Signed,
+    /// As never negative, as Open MPI's table for hcoll had it from 4.1.2.
+    Unsigned,
+}
 
 /// One rank's part in a recursive doubling.
 #[derive(Debug, Clone, Copy)]
@@ -81,22 +103,25 @@ impl Comm {
     /// Replaces `data` with its reduction over all ranks.
     pub async fn allreduce(&self, data: &mut [u8], element: Element, op: ReduceOp) -> Result {
         let len = data.len() as u64;
+        let element = match (element, self.messaging().collectives.long) {
+            (Element::Long, Signedness::Unsigned) => Element::UnsignedLong,
+            _ => element,
+        };
         for round in rounds(self.rank(), self.size()) {
-            let (Round::Combine(peer) | Round::Adopt(peer)) = round else {
-                if let Round::Give(peer, _) = round {
+            let (peer, op) = match round {
+                Round::Give(peer, _) => {
                     self.tell(peer, Tag::Allreduce, len, data).await?;
+                    continue;
                 }
-                continue;
+                Round::Combine(peer) => (peer, op),
+                Round::Adopt(peer) => (peer, ReduceOp::Replace),
             };
             let theirs = self.hear(peer, Tag::Allreduce).await;
             require(theirs.len() == data.len(), ErrorClass::Truncate, || {
                 format!("it reduces {len} bytes, but rank {peer} reduces {}", theirs.len())
             })?;
             self.process().charge_copy(len);
-            match round {
-                Round::Adopt(_) => data.copy_from_slice(&theirs),
-                _ => op.apply(element, data, &theirs),
-            }
+            op.apply(element, data, &theirs);
         }
         Ok(())
     }

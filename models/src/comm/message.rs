@@ -3,9 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
-use super::Comm;
+use super::{CollectiveSettings, Comm};
 use crate::error::{ErrorClass, Result, require};
-use crate::host::{Location, Payload, Process};
+use crate::host::Payload;
 use crate::observation::{Buffer, ContextId};
 use crate::startup::AddressBook;
 use crate::transport::{Counter, Endpoint, Traffic};
@@ -19,6 +19,8 @@ pub(crate) enum Tag {
     Barrier,
     Allreduce,
     Allgather,
+    /// An `MPI_Win_post` that found no free slot.
+    Post,
 }
 
 struct Message {
@@ -37,15 +39,16 @@ enum Body {
 /// The job's message layer.
 pub(crate) struct Messaging {
     pub(crate) addresses: AddressBook,
+    pub(super) collectives: CollectiveSettings,
     /// For each rank, what its progress engine has taken in and no receive has matched.
     unmatched: Vec<RefCell<VecDeque<Message>>>,
     contexts: Cell<u32>,
 }
 
 impl Messaging {
-    pub(crate) fn new(addresses: AddressBook, ranks: u32) -> Self {
+    pub(crate) fn new(addresses: AddressBook, collectives: CollectiveSettings, ranks: u32) -> Self {
         let unmatched = (0..ranks).map(|_| RefCell::default()).collect();
-        Self { addresses, unmatched, contexts: Cell::new(0) }
+        Self { addresses, collectives, unmatched, contexts: Cell::new(0) }
     }
 
     pub(super) fn new_context(&self) -> ContextId {
@@ -98,6 +101,11 @@ impl Comm {
             Body::Eager(data) => data,
             Body::Rendezvous(_) => Payload::new(),
         }
+    }
+
+    /// Takes one of the runtime's own messages from any rank, if one has come. Returns its sender.
+    pub(crate) fn overhear(&self, tag: Tag) -> Option<u32> {
+        self.take(|_, its_tag| its_tag == tag).map(|message| message.from)
     }
 
     /// Returns once `buffer` may be used again.
@@ -157,27 +165,5 @@ impl Comm {
             done.complete(receiver.sim());
         });
         self.process().progress_until(|| received.is_drained()).await;
-    }
-}
-
-impl Process {
-    /// The data of a buffer of this rank's, with its gaps taken out.
-    pub(crate) fn pack(&self, buffer: &Buffer) -> Payload {
-        let start = Location::Application(self.rank(), buffer.address);
-        let mut data = Payload::new();
-        for run in buffer.layout.runs() {
-            data.extend_from_slice(&self.host.read(&start.offset(run.offset), run.len, None));
-        }
-        data
-    }
-
-    /// Fills a buffer of this rank's with as much of `data` as there is.
-    pub(crate) fn unpack(&self, data: &[u8], buffer: &Buffer) {
-        let start = Location::Application(self.rank(), buffer.address);
-        for run in buffer.layout.runs() {
-            let rest = data.get(run.packed_offset as usize..).unwrap_or_default();
-            let piece = &rest[..rest.len().min(run.len as usize)];
-            self.host.write(&start.offset(run.offset), piece, None);
-        }
     }
 }

@@ -10,6 +10,7 @@ use std::rc::Rc;
 
 use rankle_sim_core::Map;
 
+pub use collective::{CollectiveSettings, Signedness};
 pub(crate) use message::{Messaging, Tag};
 pub(crate) use node_map::NodeMap;
 
@@ -127,6 +128,30 @@ impl Comm {
         let copy =
             self.share(|| Shared::new(messaging, shared.group.clone(), shared.nodes.clone()));
         Self::join(copy, messaging, process)
+    }
+
+    /// The ranks that give the same `color`, in order of `key` and then of rank.
+    pub(crate) async fn split(&self, color: Option<u32>, key: i64) -> Result<Option<Self>> {
+        let choices = self.allgather((color, key), 8).await?;
+        let Member { messaging, process, .. } = &*self.0;
+        let parts = self.share(|| {
+            let mut members = Map::<_, Vec<_>>::default();
+            for (&(color, key), member) in choices.iter().zip(self.group().members()) {
+                members.entry(color).or_default().push((key, member));
+            }
+            let part = |mut members: Vec<(i64, Rank)>| {
+                members.sort_by_key(|&(key, _)| key);
+                let group = members.into_iter().map(|(_, member)| member).collect();
+                Rc::new(Shared::new(messaging, group, Rc::default()))
+            };
+            members
+                .into_iter()
+                .filter_map(|(color, members)| Some((color?, part(members))))
+                .collect::<Map<_, _>>()
+        });
+        Ok(color
+            .and_then(|color| parts.get(&color))
+            .map(|part| Self::join(part.clone(), messaging, process)))
     }
 
     /// Gives every member the same value, made by whoever comes first. This is the simulator's

@@ -1,9 +1,14 @@
 //! The one way in which models touch memory, so that every effect is observed.
 
+use std::ops::Range;
+
+use rankle_sim_core::Digest;
 use smallvec::SmallVec;
 
 use super::{Atomic, Host, Location};
-use crate::observation::{Address, Effect, Observation, Operation, Rank};
+use crate::observation::{
+    Address, Buffer, Effect, Observation, Operation, Peek, Rank, load_integer,
+};
 
 /// Bytes in flight. Most are a few words.
 pub(crate) type Payload = SmallVec<[u8; 32]>;
@@ -34,21 +39,55 @@ impl Host {
             Location::Runtime(word) => {
                 word.block.write(word.offset, bytes);
                 self.nudge(word.block.owner());
+                word.block.take_watchers().into_iter().for_each(|watcher| self.nudge(watcher));
             }
             &Location::Application(rank, address) => {
                 if let Some(before) = self.fetch(rank, address, bytes.len() as u64, tag)
                     && self.memory.borrow_mut().write(rank, address, bytes).is_ok()
                 {
                     self.observe_effect(tag, rank, address, &before, Some(bytes));
+                    if *before != *bytes {
+                        self.memory_changed(rank);
+                    }
                 }
             }
         }
     }
 
+    /// The part `packed` of a buffer's data, with the gaps taken out.
+    pub(crate) fn gather(
+        &self,
+        rank: Rank,
+        buffer: &Buffer,
+        packed: Range<u64>,
+        tag: Tag<'_>,
+    ) -> Payload {
+        let mut data = Payload::new();
+        for run in buffer.layout.runs_within(packed) {
+            let at = Location::Application(rank, buffer.address + run.offset);
+            data.extend_from_slice(&self.read(&at, run.len, tag));
+        }
+        data
+    }
+
+    /// Writes `data` into a buffer, from `start` bytes into its packed data.
+    pub(crate) fn scatter(
+        &self,
+        rank: Rank,
+        buffer: &Buffer,
+        start: u64,
+        data: &[u8],
+        tag: Tag<'_>,
+    ) {
+        for run in buffer.layout.runs_within(start..start + data.len() as u64) {
+            let piece = &data[(run.packed_offset - start) as usize..][..run.len as usize];
+            self.write(&Location::Application(rank, buffer.address + run.offset), piece, tag);
+        }
+    }
+
     /// The first half of `atomic`.
     pub(crate) fn read_element(&self, at: &Location, atomic: Atomic, tag: Tag<'_>) -> u64 {
-        let bytes = self.read(at, atomic.width(), tag);
-        bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
+        load_integer(&self.read(at, atomic.width(), tag)) as u64
     }
 
     /// The second half of `atomic`, which read `old`.
@@ -72,7 +111,7 @@ impl Host {
             memory.read(rank, address, &mut bytes).map(|()| bytes)
         });
         if let (Err(_), Some(operation)) = (&fetched, tag) {
-            self.witness.observe(Observation::Fault(operation, rank));
+            self.observe(Observation::Fault(operation, rank));
         }
         fetched.ok()
     }
@@ -87,7 +126,15 @@ impl Host {
     ) {
         if let Some(operation) = tag {
             let effect = Effect { operation, rank, address, before, after };
-            self.witness.observe(Observation::Effect(&effect));
+            self.observe(Observation::Effect(&effect));
         }
+    }
+}
+
+impl Peek for Host {
+    fn checksum(&self, rank: Rank, buffer: &Buffer) -> u64 {
+        Digest::default()
+            .with_bytes(&self.gather(rank, buffer, 0..buffer.layout.len(), None))
+            .into()
     }
 }

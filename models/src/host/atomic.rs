@@ -20,6 +20,11 @@ impl Atomic {
         Self::Reduce(Element::UnsignedLong, ReduceOp::Sum, amount)
     }
 
+    /// Replaces a 64-bit word.
+    pub fn swap(new: u64) -> Self {
+        Self::Reduce(Element::UnsignedLong, ReduceOp::Replace, new)
+    }
+
     /// Replaces a 64-bit word if it equals `expected`.
     pub fn compare_swap(expected: u64, new: u64) -> Self {
         Self::CompareSwap(Element::UnsignedLong, expected, new)
@@ -33,6 +38,7 @@ impl Atomic {
     /// What it stores over `old`, if anything.
     pub(crate) fn outcome(self, old: u64) -> Option<u64> {
         match self {
+            Self::Reduce(_, ReduceOp::NoOp, _) => None,
             Self::Reduce(element, op, operand) => {
                 let (mut bytes, width) = (old.to_le_bytes(), self.width() as usize);
                 op.apply(element, &mut bytes[..width], &operand.to_le_bytes());
@@ -47,6 +53,8 @@ impl fmt::Display for Atomic {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Reduce(_, ReduceOp::Sum, _) => out.write_str("fetch-and-add"),
+            Self::Reduce(_, ReduceOp::Replace, _) => out.write_str("swap"),
+            Self::Reduce(_, ReduceOp::NoOp, _) => out.write_str("fetch"),
             Self::Reduce(_, op, _) => write!(out, "fetch-and-{}", format!("{op:?}").to_lowercase()),
             Self::CompareSwap(..) => out.write_str("compare-and-swap"),
         }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::fmt;
 use std::rc::Rc;
 
-use crate::observation::{Address, Rank};
+use crate::observation::{Address, LockWord, Rank};
 
 /// Memory that belongs to the runtime: protocol state, or a bounce buffer. It always lives in the
 /// simulator, and for as long as anything names it. Clones name the same bytes.
@@ -15,12 +15,15 @@ pub struct Block(Rc<BlockBytes>);
 struct BlockBytes {
     owner: Rank,
     bytes: RefCell<Box<[u8]>>,
+    /// Ranks of the node that spin on it, and are parked until it is next written.
+    watchers: RefCell<Vec<Rank>>,
 }
 
 impl Block {
     /// `len` zeroed bytes in the process `owner`.
     pub fn new(owner: Rank, len: u64) -> Self {
-        Self(Rc::new(BlockBytes { owner, bytes: RefCell::new(vec![0; len as usize].into()) }))
+        let bytes = RefCell::new(vec![0; len as usize].into());
+        Self(Rc::new(BlockBytes { owner, bytes, watchers: RefCell::default() }))
     }
 
     /// The 64-bit word at `index`, under the name that traces and findings give it.
@@ -30,6 +33,10 @@ impl Block {
 
     pub(crate) fn owner(&self) -> Rank {
         self.0.owner
+    }
+
+    pub(super) fn take_watchers(&self) -> Vec<Rank> {
+        self.0.watchers.take()
     }
 
     /// Bytes past the end read as zero.
@@ -67,6 +74,20 @@ pub struct Word {
     pub(super) block: Block,
     pub(super) offset: u64,
     name: &'static str,
+}
+
+impl Word {
+    /// A plain load, by a rank that wants to be nudged at the next write.
+    pub(super) fn watch(&self, watcher: Rank) -> u64 {
+        self.block.0.watchers.borrow_mut().push(watcher);
+        self.block.load((self.offset / 8) as u32)
+    }
+
+    pub(super) fn as_lock(&self) -> LockWord {
+        let identity =
+            self.block.0.bytes.borrow().as_ptr().addr().wrapping_add(self.offset as usize);
+        LockWord { identity, owner: self.block.owner(), name: self.name }
+    }
 }
 
 impl fmt::Display for Word {

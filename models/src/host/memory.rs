@@ -11,8 +11,8 @@ pub(crate) struct Unmapped;
 /// The application memory of every rank. Models reach it through this interface alone, and only
 /// by copying, so the bytes may as well live in other processes.
 pub(crate) trait Memory {
-    /// Zeroed, page-aligned bytes, unless a limit forbids them.
-    fn allocate(&mut self, rank: Rank, len: u64) -> Option<Address>;
+    /// Zeroed, page-aligned bytes at one address in all of `ranks`, unless a limit forbids them.
+    fn allocate(&mut self, ranks: Range<u32>, len: u64) -> Option<Address>;
     fn free(&mut self, rank: Rank, address: Address);
     fn check(&self, rank: Rank, address: Address, len: u64) -> Result<(), Unmapped>;
     fn read(&self, rank: Rank, address: Address, into: &mut [u8]) -> Result<(), Unmapped>;
@@ -47,13 +47,13 @@ impl SimulatedMemory {
 }
 
 impl Memory for SimulatedMemory {
-    fn allocate(&mut self, rank: Rank, len: u64) -> Option<Address> {
+    fn allocate(&mut self, ranks: Range<u32>, len: u64) -> Option<Address> {
         if len > Self::ALLOCATION_MAX || self.allocated + len > Self::TOTAL_MAX {
             return None;
         }
         self.allocated += len;
         let bytes = vec![0; len as usize].into();
-        self.allocations.push(Allocation { owners: rank.0..rank.0 + 1, bytes });
+        self.allocations.push(Allocation { owners: ranks, bytes });
         Some(Address((self.allocations.len() as u64) << 32))
     }
 

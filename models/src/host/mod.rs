@@ -6,6 +6,7 @@ mod location;
 mod memory;
 mod placement;
 mod process;
+mod spin;
 mod witness;
 
 use std::cell::RefCell;
@@ -21,8 +22,10 @@ pub(crate) use placement::Placement;
 pub use process::Process;
 pub(crate) use witness::Witness;
 
-use crate::observation::Observer;
+use crate::observation::{Observation, Observer};
 use process::ProcessState;
+pub(crate) use spin::Quiet;
+use spin::{NodeWatch, Watchdog};
 
 /// What things cost a rank's CPU. The defaults are round figures, not measurements.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,6 +63,8 @@ pub(crate) struct Host {
     /// The scale of a hold: one trip on the slowest transport, so that a hold can lose any race.
     hold_scale: Time,
     processes: Vec<ProcessState>,
+    nodes: Vec<NodeWatch>,
+    pub(crate) watchdog: Watchdog,
 }
 
 impl Host {
@@ -78,6 +83,13 @@ impl Host {
             witness: Witness::new(sim, observer),
             hold_scale,
             processes: placement.ranks().map(ProcessState::new).collect(),
+            nodes: (0..placement.nodes).map(|_| NodeWatch::default()).collect(),
+            watchdog: Watchdog::default(),
         }
+    }
+
+    pub(crate) fn observe(&self, observation: Observation<'_>) {
+        self.witness.observe(observation, self);
+        self.stand_down_if_moving();
     }
 }

@@ -10,9 +10,9 @@ use std::rc::Rc;
 use rankle_sim_core::{Agent, RecordKind, Sim, Site, TaskId, Time};
 use smallvec::SmallVec;
 
-use super::{Atomic, Host, Location, Tag};
+use super::{Atomic, Host, Location, Payload, Tag};
 use crate::fabric::Node;
-use crate::observation::{CallId, Operation, Rank};
+use crate::observation::{Buffer, CallId, Operation, Rank};
 
 static POLL: Site = Site::new("poll", "is held back, before it polls,");
 static CPU_ACCESS: Site = Site::new("cpu-access", "is held back, before it touches shared memory,");
@@ -24,6 +24,8 @@ pub(super) struct ProcessState {
     queue: RefCell<SmallVec<[TaskId; 2]>>,
     /// The rank's own task, while it has nothing to poll.
     idle: Cell<Option<TaskId>>,
+    /// The rank's own task, while it is in a polling loop that nothing has disturbed.
+    pub(super) undisturbed: Cell<Option<TaskId>>,
 }
 
 impl ProcessState {
@@ -33,6 +35,7 @@ impl ProcessState {
             busy_until: Cell::default(),
             queue: RefCell::default(),
             idle: Cell::new(None),
+            undisturbed: Cell::new(None),
         }
     }
 }
@@ -40,7 +43,11 @@ impl ProcessState {
 impl Host {
     /// Makes `rank`, if it is idle, look again at what it waits for.
     pub(crate) fn nudge(&self, rank: Rank) {
-        if let Some(task) = self.processes.get(rank.index()).and_then(|state| state.idle.take()) {
+        let Some(state) = self.processes.get(rank.index()) else { return };
+        if state.undisturbed.get().is_some_and(|task| Some(task) != self.sim.current()) {
+            state.undisturbed.set(None);
+        }
+        if let Some(task) = state.idle.take() {
             self.sim.wake(task);
         }
     }
@@ -76,7 +83,7 @@ impl Process {
         self.host.placement.same_node(self.rank, other)
     }
 
-    fn state(&self) -> &ProcessState {
+    pub(super) fn state(&self) -> &ProcessState {
         &self.host.processes[self.rank.index()]
     }
 
@@ -87,6 +94,11 @@ impl Process {
     /// The MPI call that it is in, or was last in.
     pub(crate) fn call(&self) -> CallId {
         CallId { rank: self.rank, ordinal: self.agent().step() }
+    }
+
+    /// The call that it will make next.
+    pub(crate) fn next_call(&self) -> CallId {
+        CallId { rank: self.rank, ordinal: self.agent().step().wrapping_add(1) }
     }
 
     /// Asks the schedule for a delay to something that this rank sets in motion.
@@ -141,13 +153,28 @@ impl Process {
     /// depend on this rank's [`Block`](super::Block)s and on what its progress engine does.
     pub async fn progress_until(&self, mut done: impl FnMut() -> bool) {
         while !done() {
-            if self.state().queue.borrow().is_empty() {
-                self.state().idle.set(self.sim().current());
-                self.sim().park().await;
-            } else {
-                self.progress().await;
-            }
+            if self.has_work() { self.progress().await } else { self.idle().await }
         }
+    }
+
+    pub(super) fn has_work(&self) -> bool {
+        !self.state().queue.borrow().is_empty()
+    }
+
+    /// Parks the rank until it is nudged.
+    pub(super) fn idle(&self) -> impl Future<Output = ()> + use<> {
+        self.state().idle.set(self.sim().current());
+        self.sim().park()
+    }
+
+    /// The data of a buffer of this rank's, with its gaps taken out.
+    pub(crate) fn pack(&self, buffer: &Buffer) -> Payload {
+        self.host.gather(self.rank, buffer, 0..buffer.layout.len(), None)
+    }
+
+    /// Fills a buffer of this rank's with as much of `data` as there is.
+    pub(crate) fn unpack(&self, data: &[u8], buffer: &Buffer) {
+        self.host.scatter(self.rank, buffer, 0, data, None);
     }
 
     /// A CPU atomic on memory of this node. Returns the old value.

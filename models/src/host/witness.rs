@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use rankle_sim_core::{Actor, RecordKind, Sim};
 
-use crate::observation::{Finding, Observation, Observer};
+use crate::observation::{Finding, Observation, Observer, Peek, Rank};
 
 /// A loop can break one rule a million times, and the first few tell all.
 const FINDINGS_PER_GROUP_MAX: usize = 3;
@@ -13,7 +13,7 @@ pub(crate) struct Witness {
     sim: Sim,
     observer: RefCell<Box<dyn Observer>>,
     pub(crate) findings: RefCell<Vec<Finding>>,
-    /// The protocol paths taken, as (what, how).
+    /// The protocol paths taken.
     pub(crate) paths: RefCell<Vec<[&'static str; 3]>>,
 }
 
@@ -27,10 +27,10 @@ impl Witness {
         }
     }
 
-    pub(crate) fn observe(&self, observation: Observation<'_>) {
+    pub(super) fn observe(&self, observation: Observation<'_>, memory: &dyn Peek) {
         self.record(observation);
         let mut findings = Vec::new();
-        self.observer.borrow_mut().observe(observation, &mut findings);
+        self.observer.borrow_mut().observe(observation, memory, &mut findings);
         findings.into_iter().for_each(|finding| self.report(finding));
     }
 
@@ -52,8 +52,21 @@ impl Witness {
                 self.sim
                     .absorb((effect.before.len() as u64) << 1 | u64::from(effect.after.is_some()));
             }
+            Observation::Acquired(rank, word, kind) => {
+                self.tell(rank, || format!("takes {word}, {kind}"))
+            }
+            Observation::Released(rank, word) => {
+                self.tell(rank, || format!("begins to release {word}"))
+            }
+            Observation::Retry(rank, word, value) => {
+                self.tell(rank, || format!("finds {value:#x} in {word}, and will try again"));
+            }
             _ => {}
         }
+    }
+
+    fn tell(&self, rank: Rank, text: impl FnOnce() -> String) {
+        self.sim.record(rank.actor(), RecordKind::Event, None, text);
     }
 
     pub(crate) fn report(&self, mut finding: Finding) {
@@ -68,6 +81,10 @@ impl Witness {
         let text = || format!("{}: {}", finding.kind, finding.message);
         finding.record = self.sim.record(actor, RecordKind::Finding, None, text);
         findings.push(finding);
+    }
+
+    pub(super) fn futile_rounds(&self, rank: Rank) -> u32 {
+        self.observer.borrow().futile_rounds(rank)
     }
 
     pub(crate) fn diagnose_hang(&self) -> Option<Finding> {

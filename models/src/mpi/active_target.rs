@@ -3,8 +3,7 @@
 use super::communication::collective;
 use super::{Mpi, Window};
 use crate::error::Result;
-use crate::observation::{Call, Collective, Group, Pscw};
-use crate::osc::Assertion;
+use crate::observation::{Assertion, Call, Collective, Group, Pscw};
 
 impl Mpi {
     /// `MPI_Win_fence`.
@@ -25,7 +24,8 @@ impl Mpi {
             window.require_members(origins)?;
             window.epochs.borrow_mut().post(origins)
         })?;
-        let call = Call::Pscw(Pscw::Post, window.comm.context(), origins.clone());
+        let no_check = assertions.contains(&Assertion::NoCheck);
+        let call = Call::Pscw(Pscw::Post { no_check }, window.comm.context(), origins.clone());
         self.call(call, async || window.osc.post(origins, assertions).await).await
     }
 
@@ -40,7 +40,8 @@ impl Mpi {
             window.require_members(targets)?;
             window.epochs.borrow_mut().start(targets)
         })?;
-        let call = Call::Pscw(Pscw::Start, window.comm.context(), targets.clone());
+        let no_check = assertions.contains(&Assertion::NoCheck);
+        let call = Call::Pscw(Pscw::Start { no_check }, window.comm.context(), targets.clone());
         self.call(call, async || window.osc.start(targets, assertions).await).await
     }
 
@@ -54,8 +55,20 @@ impl Mpi {
 
     /// `MPI_Win_wait`.
     pub async fn win_wait(&self, Window(window): &Window) -> Result {
-        let origins = self.validate("MPI_Win_wait", || window.epochs.borrow_mut().wait())?;
-        let call = Call::Pscw(Pscw::Wait, window.comm.context(), origins.clone());
+        let origins = self.validate("MPI_Win_wait", || window.epochs.borrow().exposed_to())?;
+        let call = Call::Pscw(Pscw::Wait("MPI_Win_wait"), window.comm.context(), origins.clone());
+        window.epochs.borrow_mut().end_exposure();
         self.call(call, async || window.osc.wait(&origins).await).await
+    }
+
+    /// `MPI_Win_test`.
+    pub async fn win_test(&self, Window(window): &Window) -> Result<bool> {
+        let origins = self.validate("MPI_Win_test", || window.epochs.borrow().exposed_to())?;
+        let wait = Call::Pscw(Pscw::Wait("MPI_Win_test"), window.comm.context(), origins.clone());
+        let done = self.attempt(wait, async || window.osc.test(&origins).await).await?;
+        if done {
+            window.epochs.borrow_mut().end_exposure();
+        }
+        Ok(done)
     }
 }

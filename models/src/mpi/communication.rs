@@ -44,7 +44,7 @@ impl Mpi {
             let (source, tag, bytes) = comm.receive(buffer, from, tag).await?;
             let envelope =
                 Envelope { context, from: comm.member(source)?, to: process.rank(), tag };
-            process.host.witness.observe(Observation::Matched(envelope));
+            process.host.observe(Observation::Matched(envelope));
             Ok(Status { source, tag, bytes })
         };
         self.call(Call::Recv { context, from: peer, tag }, receive).await
@@ -55,11 +55,27 @@ impl Mpi {
         self.call(collective(Collective::Barrier, comm), async || comm.barrier().await).await
     }
 
+    /// `MPI_Comm_split`. A `color` of `None` is `MPI_UNDEFINED`, and [`node`](Self::node) as the
+    /// color splits by shared memory.
+    pub async fn comm_split(
+        &self,
+        color: Option<u32>,
+        key: i64,
+        comm: &Comm,
+    ) -> Result<Option<Comm>> {
+        self.call(collective(Collective::CommSplit, comm), async || comm.split(color, key).await)
+            .await
+    }
+
     /// `MPI_Allreduce`, in place.
     pub async fn allreduce(&self, buffer: &Buffer, op: ReduceOp, comm: &Comm) -> Result {
         let element = buffer.layout.element();
         self.validate("MPI_Allreduce", || {
-            self.require_buffer(buffer).and(require_op(op, element))
+            self.require_buffer(buffer)?;
+            require(!matches!(op, ReduceOp::Replace | ReduceOp::NoOp), ErrorClass::Op, || {
+                format!("{op:?} is for one-sided calls only")
+            })?;
+            require_op(op, element)
         })?;
         let reduce = async || {
             let mut data = self.process().pack(buffer);

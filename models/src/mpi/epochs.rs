@@ -1,8 +1,9 @@
 //! MPI's rules on which one-sided call may follow which, for one rank and one window.
 
+use rankle_sim_core::Map;
+
 use crate::error::{Error, ErrorClass, Result, require};
-use crate::observation::{Epoch, Group, Rank};
-use crate::osc::Assertion;
+use crate::observation::{Assertion, Epoch, Group, Lock, Rank};
 
 #[derive(Default)]
 enum Access {
@@ -12,6 +13,8 @@ enum Access {
     Fenced,
     Fence,
     Start(Group),
+    /// By target, with `lock_all` under `None`. Never empty.
+    Locks(Box<Map<Option<Rank>, Lock>>),
     Freed,
 }
 
@@ -63,9 +66,47 @@ impl Epochs {
         Ok(targets)
     }
 
-    /// Returns the origins.
-    pub(super) fn wait(&mut self) -> Result<Group> {
-        self.exposure.take().ok_or_else(|| misuse("no MPI_Win_post precedes it"))
+    pub(super) fn exposed_to(&self) -> Result<Group> {
+        self.exposure.clone().ok_or_else(|| misuse("no MPI_Win_post precedes it"))
+    }
+
+    pub(super) fn end_exposure(&mut self) {
+        self.exposure = None;
+    }
+
+    pub(super) fn lock(&mut self, lock: Lock) -> Result {
+        let Access::Locks(locks) = &mut self.access else {
+            self.require_no_access_epoch()?;
+            self.access = Access::Locks(Box::new(Map::from_iter([(lock.target, lock)])));
+            return Ok(());
+        };
+        let clashes =
+            lock.target.is_none() || locks.contains_key(&None) || locks.contains_key(&lock.target);
+        require(!clashes, ErrorClass::RmaSync, || "this rank already holds a lock there")?;
+        locks.insert(lock.target, lock);
+        Ok(())
+    }
+
+    pub(super) fn unlock(&mut self, target: Option<Rank>) -> Result<Lock> {
+        let unmatched = || misuse("no matching lock precedes it");
+        let Access::Locks(locks) = &mut self.access else { return Err(unmatched()) };
+        let lock = locks.swap_remove(&target).ok_or_else(unmatched)?;
+        if locks.is_empty() {
+            self.access = Access::None;
+        }
+        Ok(lock)
+    }
+
+    /// The lock that covers `target`, or with `None` any lock.
+    pub(super) fn lock_on(&self, target: Option<Rank>) -> Result<Lock> {
+        let Access::Locks(locks) = &self.access else {
+            return Err(misuse("no passive-target epoch is open"));
+        };
+        let lock = match target {
+            Some(_) => locks.get(&target).or_else(|| locks.get(&None)),
+            None => locks.values().next(),
+        };
+        lock.copied().ok_or_else(|| misuse("its target is not locked"))
     }
 
     /// Returns the epoch that an operation on `target` belongs to.
@@ -79,6 +120,7 @@ impl Epochs {
             Access::Start(_) => {
                 Err(misuse(format!("{target} is not in the group of MPI_Win_start")))
             }
+            Access::Locks(_) => self.lock_on(Some(target)).map(Epoch::Lock),
             Access::Freed => Err(freed()),
             _ => Err(misuse("no access epoch is open")),
         }
@@ -91,11 +133,16 @@ impl Epochs {
         Ok(())
     }
 
+    pub(super) fn require_not_freed(&self) -> Result {
+        if matches!(self.access, Access::Freed) { Err(freed()) } else { Ok(()) }
+    }
+
     fn require_no_access_epoch(&self) -> Result {
         match self.access {
             Access::None | Access::Fenced => Ok(()),
             Access::Fence => Err(misuse("operations since the last MPI_Win_fence await another")),
             Access::Start(_) => Err(misuse("the epoch of MPI_Win_start is still open")),
+            Access::Locks(_) => Err(misuse("this rank still holds a lock on the window")),
             Access::Freed => Err(freed()),
         }
     }

@@ -9,7 +9,7 @@ use rankle_sim_core::Time;
 use super::Mpi;
 use crate::comm::Comm;
 use crate::error::Result;
-use crate::observation::{Blame, Call, Collective};
+use crate::observation::{Call, Collective};
 use crate::osc::Protocol;
 
 /// What the ranks of a job have in common.
@@ -33,13 +33,12 @@ impl Job {
         let (mpi, program) = (Mpi { job: self.clone(), world }, program.clone());
         mpi.process().sim().clone().spawn(async move {
             let life = async {
-                mpi.call(Call::Init, async || Ok(())).await?;
+                mpi.call(Call::Local("MPI_Init"), async || Ok(())).await?;
                 program(mpi.clone()).await?;
                 mpi.finalize().await
             };
             if let Err(error) = life.await {
-                let reported = error.0.blame == Blame::Runtime && error.0.function.is_some();
-                if !reported {
+                if !error.is_inexcusable() {
                     mpi.report_error(&error);
                 }
                 mpi.process().sim().halt();

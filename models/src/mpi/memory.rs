@@ -10,7 +10,8 @@ impl Mpi {
     pub fn allocate(&self, element: Element, count: u64) -> Result<Buffer> {
         let layout = Layout::contiguous(element, count);
         let process = self.process();
-        let address = process.host.memory.borrow_mut().allocate(process.rank(), layout.len());
+        let address =
+            process.host.memory.borrow_mut().allocate(self.rank()..self.rank() + 1, layout.len());
         Ok(Buffer::new(address.ok_or_else(|| out_of_memory(layout.len()))?, layout))
     }
 

@@ -5,8 +5,12 @@ mod access;
 mod active_target;
 mod communication;
 mod epochs;
+mod exposure;
 mod lifetime;
 mod memory;
+mod passive_target;
+mod poll;
+mod request;
 mod window;
 
 use std::rc::Rc;
@@ -16,6 +20,8 @@ use rankle_sim_core::{Site, Time};
 pub use access::Target;
 pub use communication::Status;
 pub(crate) use lifetime::Job;
+pub use poll::Poll;
+pub use request::Request;
 pub use window::Window;
 
 use crate::comm::Comm;
@@ -51,6 +57,11 @@ impl Mpi {
         &self.world
     }
 
+    /// The number of the node that this rank runs on.
+    pub fn node(&self) -> u32 {
+        self.process().node().0
+    }
+
     /// `MPI_Wtime`.
     pub fn time(&self) -> Time {
         self.process().sim().now()
@@ -79,16 +90,33 @@ impl Mpi {
 
     /// Makes a call that has been found valid.
     async fn call<T>(&self, call: Call, body: impl AsyncFnOnce() -> Result<T>) -> Result<T> {
+        self.enter(&call).await;
+        let value = body().await.map_err(|error| self.fail(error, call.function()))?;
+        self.leave(&call).await;
+        Ok(value)
+    }
+
+    /// Makes a test, which counts as `wait` if it succeeds and as nothing if it does not.
+    async fn attempt(&self, wait: Call, body: impl AsyncFnOnce() -> Result<bool>) -> Result<bool> {
+        self.enter(&wait).await;
+        let done = body().await.map_err(|error| self.fail(error, wait.function()))?;
+        self.leave(&if done { wait } else { Call::Local(wait.function()) }).await;
+        Ok(done)
+    }
+
+    async fn enter(&self, call: &Call) {
         let process = self.process();
         process.agent().advance();
         process.hold(&CALL);
         process.settle().await;
-        process.host.witness.observe(Observation::Enter(process.call(), &call));
+        process.host.observe(Observation::Enter(process.call(), call));
         process.charge(process.host.cpu.call);
-        let value = body().await.map_err(|error| self.fail(error, call.function()))?;
+    }
+
+    async fn leave(&self, call: &Call) {
+        let process = self.process();
         process.settle().await;
-        process.host.witness.observe(Observation::Return(process.call(), &call));
-        Ok(value)
+        process.host.observe(Observation::Return(process.call(), call));
     }
 
     /// Puts an error from `validation` down to `function`.
@@ -100,11 +128,10 @@ impl Mpi {
         validation().map_err(|error| self.fail(error, function))
     }
 
-    /// A program may provoke an error and handle it, but a valid call must never be refused.
     #[cold]
     fn fail(&self, mut error: Error, function: &'static str) -> Error {
         error.0.function = Some(function);
-        if error.0.blame == Blame::Runtime {
+        if error.is_inexcusable() {
             self.report_error(&error);
         }
         error

@@ -1,14 +1,16 @@
 //! Making and freeing windows.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::Mpi;
 use super::communication::collective;
 use super::epochs::Epochs;
+use super::exposure::Exposure;
+use super::memory::out_of_memory;
 use crate::comm::Comm;
-use crate::error::{ErrorClass, Result, require};
-use crate::observation::{Address, Buffer, Collective, Element, Group};
+use crate::error::{Error, ErrorClass, Result, require};
+use crate::observation::{Address, Buffer, Call, Collective, Element, Group, Layout};
 use crate::osc::{Flavor, Osc, Region};
 
 /// One rank's handle to a window.
@@ -19,8 +21,7 @@ pub(super) struct WindowState {
     pub(super) comm: Comm,
     pub(super) osc: Box<dyn Osc>,
     pub(super) epochs: RefCell<Epochs>,
-    /// What each rank really exposes. Calls are validated against it; no protocol sees it.
-    pub(super) regions: Rc<Vec<Cell<Option<Region>>>>,
+    pub(super) exposures: Rc<Vec<Exposure>>,
     flavor: Flavor,
     region: Region,
 }
@@ -36,6 +37,17 @@ impl Window {
         self.0.comm.group()
     }
 
+    /// `MPI_Win_shared_query`: the part of `rank`, as elements that this rank may load and store.
+    pub fn shared_query(&self, rank: u32, element: Element) -> Result<Buffer> {
+        self.0.require_flavor(Flavor::Shared)?;
+        let region = self
+            .0
+            .comm
+            .member(rank)
+            .and_then(|peer| self.0.exposures[rank as usize].region(peer))?;
+        Ok(Buffer::new(region.base, Layout::contiguous(element, region.size / element.size())))
+    }
+
     /// The group of the given ranks of the window, for `win_post` and `win_start`.
     pub fn subgroup(&self, ranks: impl IntoIterator<Item = u32>) -> Result<Group> {
         self.0.comm.subgroup(ranks)
@@ -47,7 +59,8 @@ impl Mpi {
     pub async fn win_create(&self, memory: &Buffer, comm: &Comm) -> Result<Window> {
         let region = region_of(memory);
         self.validate("MPI_Win_create", || self.require_mapped(region.base, region.size))?;
-        self.create_window(Collective::WinCreate, Flavor::Create, region, comm).await
+        let create = async || self.create_window(Flavor::Create, region, comm).await;
+        self.call(collective(Collective::WinCreate, comm), create).await
     }
 
     /// `MPI_Win_allocate` of `count` zeroed elements, which are also the unit of displacement.
@@ -58,27 +71,82 @@ impl Mpi {
         comm: &Comm,
     ) -> Result<(Window, Buffer)> {
         let memory = self.validate("MPI_Win_allocate", || self.allocate(element, count))?;
-        let window =
-            self.create_window(Collective::WinAllocate, Flavor::Allocate, region_of(&memory), comm);
-        Ok((window.await?, memory))
+        let create = async || self.create_window(Flavor::Allocate, region_of(&memory), comm).await;
+        Ok((self.call(collective(Collective::WinAllocate, comm), create).await?, memory))
     }
 
-    async fn create_window(
+    /// `MPI_Win_allocate_shared`. The ranks' parts follow one another, in order.
+    pub async fn win_allocate_shared(
         &self,
-        kind: Collective,
-        flavor: Flavor,
-        region: Region,
-        parent: &Comm,
-    ) -> Result<Window> {
+        element: Element,
+        count: u64,
+        comm: &Comm,
+    ) -> Result<(Window, Buffer)> {
+        self.validate("MPI_Win_allocate_shared", || {
+            require(
+                comm.nodes().count() == 1,
+                ErrorClass::RmaShared,
+                || "its ranks are on several nodes",
+            )
+        })?;
+        let (layout, host) = (Layout::contiguous(element, count), &self.process().host);
         let create = async || {
-            let comm = parent.duplicate();
-            let regions = comm.share(|| vec![Cell::new(None); comm.size() as usize]);
-            regions[comm.rank() as usize].set(Some(region));
-            let osc = self.job.protocol.create(comm.clone(), flavor, region).await?;
-            let epochs = RefCell::default();
-            Ok(Window(Rc::new(WindowState { comm, osc, epochs, regions, flavor, region })))
+            let sizes = comm.allgather(layout.len(), 8).await?;
+            let total =
+                |sizes: &[u64]| sizes.iter().fold(0, |sum: u64, &size| sum.saturating_add(size));
+            let ranks = host.placement.ranks_on(self.process().node());
+            let segment =
+                *comm.share(|| host.memory.borrow_mut().allocate(ranks.clone(), total(&sizes)));
+            let segment = segment.ok_or_else(|| out_of_memory(total(&sizes)))?;
+            let memory = Buffer::new(segment + total(&sizes[..comm.rank() as usize]), layout);
+            Ok((self.create_window(Flavor::Shared, region_of(&memory), comm).await?, memory))
         };
-        self.call(collective(kind, parent), create).await
+        self.call(collective(Collective::WinAllocateShared, comm), create).await
+    }
+
+    /// `MPI_Win_create_dynamic`.
+    pub async fn win_create_dynamic(&self, comm: &Comm) -> Result<Window> {
+        let nothing = Region { base: Address(0), size: 0, displacement_unit: 1 };
+        let create = async || self.create_window(Flavor::Dynamic, nothing, comm).await;
+        self.call(collective(Collective::WinCreateDynamic, comm), create).await
+    }
+
+    async fn create_window(&self, flavor: Flavor, region: Region, parent: &Comm) -> Result<Window> {
+        let comm = parent.duplicate();
+        let exposures = comm.share(|| vec![Exposure::default(); comm.size() as usize]);
+        exposures[comm.rank() as usize].begin(flavor, region);
+        let osc = self.job.protocol.create(comm.clone(), flavor, region).await?;
+        Ok(Window(Rc::new(WindowState {
+            comm,
+            osc,
+            epochs: RefCell::default(),
+            exposures,
+            flavor,
+            region,
+        })))
+    }
+
+    /// `MPI_Win_attach`, of the span of `memory`.
+    pub async fn win_attach(&self, memory: &Buffer, Window(window): &Window) -> Result {
+        let (Region { base, size, .. }, own) = (region_of(memory), window.own_exposure());
+        self.validate("MPI_Win_attach", || {
+            window.require_flavor(Flavor::Dynamic)?;
+            self.require_mapped(base, size)?;
+            own.require_unattached(base, size)
+        })?;
+        self.call(Call::Local("MPI_Win_attach"), async || window.osc.attach(base, size).await)
+            .await?;
+        own.attach(base, size);
+        Ok(())
+    }
+
+    /// `MPI_Win_detach`.
+    pub async fn win_detach(&self, base: Address, Window(window): &Window) -> Result {
+        self.validate("MPI_Win_detach", || {
+            window.require_flavor(Flavor::Dynamic)?;
+            window.own_exposure().detach(base)
+        })?;
+        self.call(Call::Local("MPI_Win_detach"), async || window.osc.detach(base).await).await
     }
 
     /// `MPI_Win_free`.
@@ -87,7 +155,7 @@ impl Mpi {
         self.validate("MPI_Win_free", || window.epochs.borrow_mut().free())?;
         self.call(collective(Collective::WinFree, &window.comm), async || window.osc.free().await)
             .await?;
-        if window.flavor == Flavor::Allocate {
+        if matches!(window.flavor, Flavor::Allocate | Flavor::Shared) {
             let process = self.process();
             process.host.memory.borrow_mut().free(process.rank(), window.region.base);
         }
@@ -96,6 +164,21 @@ impl Mpi {
 }
 
 impl WindowState {
+    fn own_exposure(&self) -> &Exposure {
+        &self.exposures[self.comm.rank() as usize]
+    }
+
+    fn require_flavor(&self, flavor: Flavor) -> Result {
+        self.epochs.borrow().require_not_freed()?;
+        let wrong = || {
+            Error::program(
+                ErrorClass::RmaFlavor,
+                format!("the window's flavor is {:?}, not {flavor:?}", self.flavor),
+            )
+        };
+        if self.flavor == flavor { Ok(()) } else { Err(wrong()) }
+    }
+
     pub(super) fn require_members(&self, group: &Group) -> Result {
         let stranger = group.members().find(|&rank| self.comm.group().position(rank).is_none());
         require(

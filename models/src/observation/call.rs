@@ -3,6 +3,8 @@
 use std::fmt;
 use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Group, Operation, Rank};
 
 /// One MPI call of one rank. `MPI_Init` is call 1.
@@ -34,9 +36,58 @@ pub(crate) struct Envelope {
     pub(crate) tag: u32,
 }
 
+/// An `MPI_MODE_*` assertion: a promise that lets a synchronisation call do less.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Assertion {
+    /// The matching call needs no handshake.
+    NoCheck,
+    /// The window was not stored to since the last synchronisation.
+    NoStore,
+    /// The window will not be updated until the next synchronisation.
+    NoPut,
+    /// This fence completes no operation.
+    NoPrecede,
+    /// No operation follows this fence.
+    NoSucceed,
+}
+
+/// The kind of a lock.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(clippy::exhaustive_enums, reason = "MPI has these two")]
+pub enum LockType {
+    /// `MPI_LOCK_SHARED`.
+    Shared,
+    /// `MPI_LOCK_EXCLUSIVE`.
+    Exclusive,
+}
+
+/// How far a flush completes operations.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[expect(clippy::exhaustive_enums, reason = "MPI has these two")]
+pub enum Flush {
+    /// At the origin.
+    Local,
+    /// At the target too.
+    Remote,
+}
+
+/// A passive-target epoch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Lock {
+    /// The call that opened it.
+    pub(crate) call: CallId,
+    pub(crate) window: ContextId,
+    /// `None` for `MPI_Win_lock_all`.
+    pub(crate) target: Option<Rank>,
+    pub(crate) kind: LockType,
+    pub(crate) no_check: bool,
+}
+
 #[derive(Debug, Clone)]
 pub(crate) enum Call {
-    Init,
+    /// One that concerns no other rank, by the name of its function.
+    Local(&'static str),
     Send(Envelope),
     /// A wildcard is `None`.
     Recv {
@@ -46,16 +97,25 @@ pub(crate) enum Call {
     },
     Collective(Collective, ContextId, Group),
     Access(Rc<Operation>),
+    /// `MPI_Wait` or `MPI_Test`, on the request of this operation.
+    Await(&'static str, Rc<Operation>),
     /// With the group of the epoch that the call opens or closes.
     Pscw(Pscw, ContextId, Group),
+    Lock(Lock),
+    Unlock(Lock),
+    /// `None` flushes every target.
+    Flush(Flush, ContextId, Option<Rank>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Collective {
     Barrier,
     Allreduce,
+    CommSplit,
     WinCreate,
     WinAllocate,
+    WinAllocateShared,
+    WinCreateDynamic,
     WinFence,
     WinFree,
     Finalize,
@@ -63,10 +123,15 @@ pub(crate) enum Collective {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Pscw {
-    Post,
-    Start,
+    Post {
+        no_check: bool,
+    },
+    Start {
+        no_check: bool,
+    },
     Complete,
-    Wait,
+    /// `MPI_Win_wait` or `MPI_Win_test`.
+    Wait(&'static str),
 }
 
 impl Collective {
@@ -74,8 +139,11 @@ impl Collective {
         match self {
             Self::Barrier => "MPI_Barrier",
             Self::Allreduce => "MPI_Allreduce",
+            Self::CommSplit => "MPI_Comm_split",
             Self::WinCreate => "MPI_Win_create",
             Self::WinAllocate => "MPI_Win_allocate",
+            Self::WinAllocateShared => "MPI_Win_allocate_shared",
+            Self::WinCreateDynamic => "MPI_Win_create_dynamic",
             Self::WinFence => "MPI_Win_fence",
             Self::WinFree => "MPI_Win_free",
             Self::Finalize => "MPI_Finalize",
@@ -83,26 +151,46 @@ impl Collective {
     }
 }
 
-impl Pscw {
-    pub(crate) fn function(self) -> &'static str {
-        match self {
-            Self::Post => "MPI_Win_post",
-            Self::Start => "MPI_Win_start",
-            Self::Complete => "MPI_Win_complete",
-            Self::Wait => "MPI_Win_wait",
+impl Lock {
+    pub(crate) fn function(&self) -> &'static str {
+        if self.target.is_some() { "MPI_Win_lock" } else { "MPI_Win_lock_all" }
+    }
+}
+
+impl Flush {
+    pub(crate) fn function(self, target: Option<impl Sized>) -> &'static str {
+        match (self, target) {
+            (Self::Local, Some(_)) => "MPI_Win_flush_local",
+            (Self::Local, None) => "MPI_Win_flush_local_all",
+            (Self::Remote, Some(_)) => "MPI_Win_flush",
+            (Self::Remote, None) => "MPI_Win_flush_all",
         }
+    }
+}
+
+impl fmt::Display for LockType {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(if *self == Self::Shared { "shared" } else { "exclusive" })
     }
 }
 
 impl Call {
     pub(crate) fn function(&self) -> &'static str {
         match self {
-            Self::Init => "MPI_Init",
+            Self::Local(function)
+            | Self::Await(function, _)
+            | Self::Pscw(Pscw::Wait(function), ..) => function,
             Self::Send(_) => "MPI_Send",
             Self::Recv { .. } => "MPI_Recv",
             Self::Collective(collective, ..) => collective.function(),
             Self::Access(operation) => operation.function,
-            Self::Pscw(step, ..) => step.function(),
+            Self::Pscw(Pscw::Post { .. }, ..) => "MPI_Win_post",
+            Self::Pscw(Pscw::Start { .. }, ..) => "MPI_Win_start",
+            Self::Pscw(Pscw::Complete, ..) => "MPI_Win_complete",
+            Self::Lock(lock) => lock.function(),
+            Self::Unlock(Lock { target: Some(_), .. }) => "MPI_Win_unlock",
+            Self::Unlock(_) => "MPI_Win_unlock_all",
+            Self::Flush(depth, _, target) => depth.function(*target),
         }
     }
 }
@@ -115,6 +203,15 @@ impl fmt::Display for Call {
             Self::Recv { from: Some(from), .. } => write!(out, " from {from}"),
             Self::Access(operation) => {
                 write!(out, " of {} bytes on {}", operation.len(), operation.target)
+            }
+            Self::Lock(lock) => {
+                if let Some(target) = lock.target {
+                    write!(out, ", {}, on {target}", lock.kind)?;
+                }
+                out.write_str(if lock.no_check { " with MPI_MODE_NOCHECK" } else { "" })
+            }
+            Self::Unlock(Lock { target: Some(target), .. }) | Self::Flush(_, _, Some(target)) => {
+                write!(out, " on {target}")
             }
             _ => Ok(()),
         }

@@ -15,6 +15,10 @@ pub enum FindingKind {
     IncompleteAtSync,
     /// An operation reached a window before its epoch opened.
     EarlyAccess,
+    /// Accumulates lost an update, fetched a wrong value or ran out of order.
+    Atomicity,
+    /// Accesses under conflicting locks overlapped.
+    LockExclusion,
     /// The runtime refused a valid call, or aborted.
     RuntimeError,
     /// The program broke an MPI rule.
@@ -23,6 +27,8 @@ pub enum FindingKind {
     WrongValue,
     /// Nothing can run, and some rank has not finished.
     Deadlock,
+    /// Some rank retries or polls for ever, and none gets anywhere.
+    Livelock,
 }
 
 impl FindingKind {
@@ -31,10 +37,13 @@ impl FindingKind {
         match self {
             Self::IncompleteAtSync => "incomplete-at-sync",
             Self::EarlyAccess => "early-access",
+            Self::Atomicity => "atomicity",
+            Self::LockExclusion => "lock-exclusion",
             Self::RuntimeError => "runtime-error",
             Self::ProgramError => "program-error",
             Self::WrongValue => "wrong-value",
             Self::Deadlock => "deadlock",
+            Self::Livelock => "livelock",
         }
     }
 }
@@ -95,6 +104,10 @@ pub struct Finding {
 impl Finding {
     pub(crate) fn new(kind: FindingKind, blame: Blame, message: String) -> Self {
         Self { kind, blame, message, function: "", calls: Vec::new(), record: None }
+    }
+
+    pub(crate) fn program_error(message: String) -> Self {
+        Self::new(FindingKind::ProgramError, Blame::Program, message)
     }
 
     /// Names a call involved. The first one named is the one at fault.

@@ -1,20 +1,26 @@
-//! Everything that a checker may see: MPI calls, and memory effects tagged with the operation
-//! that caused them. No setting of any protocol appears here.
+//! Everything that a checker may see: MPI calls, memory effects tagged with the operation that
+//! caused them, and waits. No setting of any protocol appears here.
 
 mod call;
+mod effect;
 mod element;
 mod finding;
 mod group;
 mod layout;
+mod number;
 mod operation;
 mod reduce;
 
-pub use call::CallId;
-pub(crate) use call::{Call, Collective, ContextId, Envelope, Pscw};
+use std::fmt;
+
+pub use call::{Assertion, CallId, Flush, LockType};
+pub(crate) use call::{Call, Collective, ContextId, Envelope, Lock, Pscw};
+pub(crate) use effect::{Effect, Touch};
 pub use element::Element;
 pub use finding::{Blame, Finding, FindingKind};
 pub use group::{Group, Rank};
 pub use layout::{Address, Buffer, Layout, Run};
+pub(crate) use number::load_integer;
 pub(crate) use operation::Epoch;
 pub use operation::{Operation, OperationKind};
 pub use reduce::ReduceOp;
@@ -24,64 +30,64 @@ pub use reduce::ReduceOp;
 pub(crate) enum Observation<'a> {
     /// A rank entered a valid MPI call.
     Enter(CallId, &'a Call),
-    /// The call returned success.
+    /// The call returned success. A test that succeeds returns as the wait that it stands for.
     Return(CallId, &'a Call),
     /// A receive took this message.
     Matched(Envelope),
     Effect(&'a Effect<'a>),
     /// An operation touched application memory that is not mapped.
     Fault(&'a Operation, Rank),
+    /// The runtime took one of its own locks.
+    Acquired(Rank, LockWord, LockType),
+    Released(Rank, LockWord),
+    /// It found this value in the word, and will try again.
+    Retry(Rank, LockWord, u64),
+    /// The program entered a polling loop that waits for this.
+    PollBegan(Rank, &'a str),
+    PollRound(Rank, Round),
+    PollEnded(Rank),
 }
 
-/// A read or write of application memory on behalf of a one-sided operation.
-#[derive(Debug)]
-pub(crate) struct Effect<'a> {
-    pub(crate) operation: &'a Operation,
-    /// Whose memory it is.
-    pub(crate) rank: Rank,
-    pub(crate) address: Address,
-    pub(crate) before: &'a [u8],
-    /// What a write left there. A read has none.
-    pub(crate) after: Option<&'a [u8]>,
+/// How a round of a polling loop compares with the one before.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Round {
+    Changed,
+    Repeated,
+}
+
+/// A word of the runtime's memory that ranks wait on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct LockWord {
+    /// Tells words apart. It is a host address, so it must not be shown or ordered by.
+    pub(crate) identity: usize,
+    pub(crate) owner: Rank,
+    pub(crate) name: &'static str,
+}
+
+impl fmt::Display for LockWord {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}'s {}", self.owner, self.name)
+    }
+}
+
+/// Lets a checker look at a buffer that a call names.
+pub(crate) trait Peek {
+    /// A hash of its contents.
+    fn checksum(&self, rank: Rank, buffer: &Buffer) -> u64;
 }
 
 /// Watches a run, and adds to `findings` when a rule is broken.
 pub(crate) trait Observer {
-    fn observe(&mut self, observation: Observation<'_>, findings: &mut Vec<Finding>);
+    fn observe(
+        &mut self,
+        observation: Observation<'_>,
+        memory: &dyn Peek,
+        findings: &mut Vec<Finding>,
+    );
 
-    /// Nothing can run any more. If a rank is still inside a call, says why.
+    /// How many times `rank` has retried or polled since any rank last got anywhere.
+    fn futile_rounds(&self, rank: Rank) -> u32;
+
+    /// Says who waits for what, if any rank does.
     fn diagnose_hang(&self) -> Option<Finding>;
-}
-
-/// Which of an operation's buffers an effect touched, and where in its packed data.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Touch {
-    SourceRead,
-    ResultWrite(u64),
-    TargetRead(u64),
-    TargetWrite(u64),
-    /// None of them.
-    Stray,
-}
-
-impl Effect<'_> {
-    pub(crate) fn len(&self) -> u64 {
-        self.before.len() as u64
-    }
-
-    pub(crate) fn touch(&self) -> Touch {
-        let operation = self.operation;
-        let within = |rank: Rank, buffer: Option<&Buffer>| {
-            buffer.filter(|_| rank == self.rank)?.locate(self.address, self.len())
-        };
-        let target = within(operation.target, Some(&operation.target_buffer));
-        let touch = if self.after.is_some() {
-            let result = || within(operation.origin(), operation.result()).map(Touch::ResultWrite);
-            target.filter(|_| operation.source().is_some()).map(Touch::TargetWrite).or_else(result)
-        } else {
-            let source = within(operation.origin(), operation.source());
-            source.map(|_| Touch::SourceRead).or(target.map(Touch::TargetRead))
-        };
-        touch.unwrap_or(Touch::Stray)
-    }
 }

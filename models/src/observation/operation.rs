@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Buffer, CallId, ContextId, Rank};
+use super::{Buffer, CallId, ContextId, Lock, Rank, ReduceOp};
 
 /// What an operation does, with the buffers that it uses at the origin.
 #[derive(Debug, Clone)]
@@ -18,6 +18,83 @@ pub enum OperationKind {
         /// Where the data goes.
         result: Buffer,
     },
+    /// Combines `origin` into the target's window, each element atomically.
+    Accumulate {
+        /// The operands.
+        origin: Buffer,
+        /// How they are combined.
+        op: ReduceOp,
+    },
+    /// An accumulate that also fetches the old values.
+    GetAccumulate {
+        /// The operands. `NoOp` ignores them.
+        origin: Buffer,
+        /// Where the old values go.
+        result: Buffer,
+        /// How they are combined.
+        op: ReduceOp,
+    },
+    /// A get-accumulate of one element.
+    FetchAndOp {
+        /// The operand. `NoOp` ignores it.
+        origin: Buffer,
+        /// Where the old value goes.
+        result: Buffer,
+        /// How they are combined.
+        op: ReduceOp,
+    },
+    /// Replaces one element if it has a given value.
+    CompareAndSwap {
+        /// The new value.
+        origin: Buffer,
+        /// The value that it must have.
+        compare: Buffer,
+        /// Where the old value goes.
+        result: Buffer,
+    },
+}
+
+impl OperationKind {
+    /// The buffer whose contents go to the target.
+    pub fn source(&self) -> Option<&Buffer> {
+        match self {
+            Self::Get { .. }
+            | Self::GetAccumulate { op: ReduceOp::NoOp, .. }
+            | Self::FetchAndOp { op: ReduceOp::NoOp, .. } => None,
+            Self::Put { origin }
+            | Self::Accumulate { origin, .. }
+            | Self::GetAccumulate { origin, .. }
+            | Self::FetchAndOp { origin, .. }
+            | Self::CompareAndSwap { origin, .. } => Some(origin),
+        }
+    }
+
+    /// The buffer that receives the target's data.
+    pub fn result(&self) -> Option<&Buffer> {
+        match self {
+            Self::Put { .. } | Self::Accumulate { .. } => None,
+            Self::Get { result }
+            | Self::GetAccumulate { result, .. }
+            | Self::FetchAndOp { result, .. }
+            | Self::CompareAndSwap { result, .. } => Some(result),
+        }
+    }
+
+    /// The buffer that a compare-and-swap compares with.
+    pub fn compare(&self) -> Option<&Buffer> {
+        if let Self::CompareAndSwap { compare, .. } = self { Some(compare) } else { None }
+    }
+
+    /// How an accumulate of any form combines. A compare-and-swap replaces, if it does anything.
+    pub fn op(&self) -> Option<ReduceOp> {
+        match *self {
+            Self::Put { .. } | Self::Get { .. } => None,
+            Self::Accumulate { op, .. }
+            | Self::GetAccumulate { op, .. }
+            | Self::FetchAndOp { op, .. } => Some(op),
+            Self::CompareAndSwap { .. } => Some(ReduceOp::Replace),
+        }
+    }
 }
 
 /// The kind of access epoch that an operation was issued in.
@@ -25,6 +102,7 @@ pub enum OperationKind {
 pub(crate) enum Epoch {
     Fence,
     Start,
+    Lock(Lock),
 }
 
 /// A one-sided call whose arguments have been found valid.
@@ -57,20 +135,26 @@ impl Operation {
         self.target_buffer.layout.len()
     }
 
-    /// The buffer whose contents go to the target.
     pub(crate) fn source(&self) -> Option<&Buffer> {
-        match &self.kind {
-            OperationKind::Put { origin } => Some(origin),
-            OperationKind::Get { .. } => None,
-        }
+        self.kind.source()
     }
 
-    /// The buffer that receives the target's data.
     pub(crate) fn result(&self) -> Option<&Buffer> {
-        match &self.kind {
-            OperationKind::Put { .. } => None,
-            OperationKind::Get { result } => Some(result),
-        }
+        self.kind.result()
+    }
+
+    pub(crate) fn compare(&self) -> Option<&Buffer> {
+        self.kind.compare()
+    }
+
+    /// Whether it is an accumulate of any form.
+    pub(crate) fn is_atomic(&self) -> bool {
+        self.kind.op().is_some()
+    }
+
+    /// Whether it writes to the target whatever it finds there.
+    pub(crate) fn must_write(&self) -> bool {
+        self.source().is_some() && self.compare().is_none()
     }
 }
 

@@ -1,18 +1,22 @@
 //! One-sided protocols.
 
+mod access;
+pub(crate) mod dynamic;
+mod lock;
 mod peer;
-mod pscw;
+pub(crate) mod pscw;
 pub(crate) mod rdma;
 mod state;
+pub(crate) mod ucx;
 
 use std::rc::Rc;
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
 
 use crate::comm::Comm;
 use crate::error::{Error, ErrorClass, Result};
-use crate::observation::{Address, Group, Operation};
+use crate::observation::{Address, Assertion, Flush, Group, LockType, Operation};
+use crate::transport::Counter;
 
 /// Where a window's memory came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,6 +26,10 @@ pub enum Flavor {
     Create,
     /// `MPI_Win_allocate`: memory that the runtime may share within a node.
     Allocate,
+    /// `MPI_Win_allocate_shared`: memory that every rank of the window has mapped.
+    Shared,
+    /// `MPI_Win_create_dynamic`: whatever is attached later. A displacement is an address.
+    Dynamic,
 }
 
 /// What one rank exposes in a window.
@@ -44,25 +52,12 @@ impl Region {
     }
 }
 
-/// An `MPI_MODE_*` assertion: a promise that lets a synchronisation call do less.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Assertion {
-    /// The matching call needs no handshake.
-    NoCheck,
-    /// The window was not stored to since the last synchronisation.
-    NoStore,
-    /// The window will not be updated until the next synchronisation.
-    NoPut,
-    /// This fence completes no operation.
-    NoPrecede,
-    /// No operation follows this fence.
-    NoSucceed,
-}
-
 /// A one-sided component, such as osc/rdma.
 #[async_trait(?Send)]
 pub trait Protocol: Send + Sync {
+    /// Its name in reports.
+    fn name(&self) -> &str;
+
     /// Makes one rank's part of a window. Every rank of `comm` calls it, and `comm` is the
     /// window's own.
     async fn create(&self, comm: Comm, flavor: Flavor, region: Region) -> Result<Box<dyn Osc>>;
@@ -74,6 +69,12 @@ pub trait Protocol: Send + Sync {
 pub trait Osc {
     /// Starts an operation that moves at least one byte.
     async fn access(&self, operation: &Rc<Operation>) -> Result;
+
+    /// The same for a request-based call. The request is complete when the counter has drained.
+    async fn request(&self, operation: &Rc<Operation>) -> Result<Counter> {
+        self.access(operation).await?;
+        self.flush(Some(operation.target_rank), Flush::Local).await.map(|()| Counter::default())
+    }
 
     /// `MPI_Win_free`.
     async fn free(&self) -> Result;
@@ -100,6 +101,46 @@ pub trait Osc {
 
     /// `MPI_Win_wait`, with the group given to `post`.
     async fn wait(&self, _origins: &Group) -> Result {
+        unsupported()
+    }
+
+    /// `MPI_Win_test`, with the group given to `post`.
+    async fn test(&self, _origins: &Group) -> Result<bool> {
+        unsupported()
+    }
+
+    /// `MPI_Win_lock`.
+    async fn lock(&self, _target: u32, _kind: LockType, _assertions: &[Assertion]) -> Result {
+        unsupported()
+    }
+
+    /// `MPI_Win_unlock`.
+    async fn unlock(&self, _target: u32) -> Result {
+        unsupported()
+    }
+
+    /// `MPI_Win_lock_all`.
+    async fn lock_all(&self, _assertions: &[Assertion]) -> Result {
+        unsupported()
+    }
+
+    /// `MPI_Win_unlock_all`.
+    async fn unlock_all(&self) -> Result {
+        unsupported()
+    }
+
+    /// The four flushes. `None` is every target.
+    async fn flush(&self, _target: Option<u32>, _depth: Flush) -> Result {
+        unsupported()
+    }
+
+    /// `MPI_Win_attach`.
+    async fn attach(&self, _base: Address, _size: u64) -> Result {
+        unsupported()
+    }
+
+    /// `MPI_Win_detach`.
+    async fn detach(&self, _base: Address) -> Result {
         unsupported()
     }
 }

@@ -1,12 +1,15 @@
 //! What an origin knows of one target, and how it reaches that target's words and data.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::Region;
+use super::access::Access;
+use super::dynamic::{RegionCache, Regions};
 use super::state::Field;
 use crate::error::{Error, ErrorClass, Result};
-use crate::host::{Atomic, Block, Location, Process};
-use crate::observation::{Address, Buffer, Operation, OperationKind, Rank};
+use crate::host::{Atomic, Block, Location, Process, Word};
+use crate::observation::{Address, Operation, Rank};
 use crate::transport::{Action, Counter, Endpoint};
 
 /// A way to another rank's memory.
@@ -87,53 +90,73 @@ pub(super) struct Peer {
     pub(super) state: Block,
     pub(super) state_path: Path,
     pub(super) data_path: Path,
-    /// The target's window as the origin believes it to be.
-    pub(super) region: Region,
+    /// The target's window as the origin believes it to be. A dynamic one has `regions` instead.
+    pub(super) region: Option<Region>,
+    pub(super) regions: RefCell<RegionCache>,
+    /// The window's releases of locks, which nobody waits for until it is freed.
+    pub(super) releases: Counter,
+    /// What is under way to this peer, for a protocol that counts by peer.
+    pub(super) transfers: Counter,
 }
 
 impl Peer {
+    pub(super) fn new(
+        origin: &Process,
+        state: Block,
+        [state_path, data_path]: [Path; 2],
+        region: Option<Region>,
+        releases: &Counter,
+    ) -> Self {
+        Self {
+            origin: origin.clone(),
+            state,
+            state_path,
+            data_path,
+            region,
+            regions: RefCell::default(),
+            releases: releases.clone(),
+            transfers: Counter::default(),
+        }
+    }
+
     pub(super) fn rank(&self) -> Rank {
         self.state.owner()
     }
 
-    pub(super) fn word(&self, field: Field) -> Location {
-        self.state.word(field.index, field.name).into()
+    pub(super) fn word(&self, field: Field) -> Word {
+        self.state.word(field.index, field.name)
     }
 
     /// An atomic on a word of the peer's state. Waits for the old value.
     pub(super) async fn atomic(&self, field: Field, atomic: Atomic) -> Result<u64> {
-        self.state_path.run(&self.origin, Action::Atomic(atomic), self.word(field), None).await
+        self.state_path
+            .run(&self.origin, Action::Atomic(atomic), self.word(field).into(), None)
+            .await
     }
 
-    /// Where `operation` falls in the peer's window.
-    pub(super) fn locate(&self, operation: &Operation) -> Result<Address> {
-        let extent = operation.target_buffer.layout.extent();
-        self.region.locate(operation.displacement, extent).ok_or_else(|| {
-            let (rank, size) = (self.rank(), self.region.size);
-            let cause =
-                format!("it takes {rank}'s window to have {size} bytes, too few for the access");
-            Error::runtime(ErrorClass::RmaRange, cause)
-        })
+    pub(super) async fn read_words(&self, first: Field, count: u32) -> Result<Block> {
+        self.state_path.read_words(&self.origin, self.word(first).into(), count).await
     }
 
-    /// Starts a put or a get on the data at `address`, one transfer for each contiguous piece.
-    pub(super) async fn transfer(
-        &self,
+    /// Finds where `operation` falls in the peer's window.
+    pub(super) async fn locate(
+        self: Rc<Self>,
         operation: &Rc<Operation>,
-        address: Address,
-        counter: &Counter,
-    ) -> Result {
-        let (buffer, action): (&Buffer, fn(Location, u64) -> Action) = match &operation.kind {
-            OperationKind::Put { origin } => (origin, Action::Put),
-            OperationKind::Get { result } => (result, Action::Get),
+        dynamic: &Regions,
+    ) -> Result<Access> {
+        let (displacement, extent) =
+            (operation.displacement, operation.target_buffer.layout.extent());
+        let address = match self.region {
+            Some(region) => region.locate(displacement, extent).ok_or_else(|| {
+                let cause =
+                    format!("it takes {}'s window to have only {} bytes", self.rank(), region.size);
+                Error::runtime(ErrorClass::RmaRange, cause)
+            })?,
+            None => {
+                Box::pin(dynamic.translate(&self, Address(displacement), extent)).await?;
+                Address(displacement)
+            }
         };
-        for (here, there, len) in buffer.layout.zip(&operation.target_buffer.layout) {
-            let local = Location::Application(self.origin.rank(), buffer.address + here);
-            let remote = Location::Application(self.rank(), address + there);
-            self.data_path
-                .start(&self.origin, action(local, len), remote, Some(operation), counter)
-                .await?;
-        }
-        Ok(())
+        Ok(Access { peer: self, operation: operation.clone(), address })
     }
 }

@@ -1,5 +1,9 @@
 //! The layout of a rank's state block: the 64-bit words through which a window is synchronised.
 
+use super::{Flavor, Region};
+use crate::host::Block;
+use crate::observation::Rank;
+
 /// One word of the block, under its name in osc/rdma.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Field {
@@ -12,18 +16,29 @@ const fn field(index: u32, name: &'static str) -> Field {
 }
 
 pub(super) const POST_SLOTS: u32 = 32;
+pub(super) const DYNAMIC_REGIONS_MAX: u32 = 64;
 
+pub(super) const GLOBAL_LOCK: Field = field(0, "global_lock");
+pub(super) const LOCAL_LOCK: Field = field(1, "local_lock");
+pub(super) const ACCUMULATE_LOCK: Field = field(2, "accumulate_lock");
 pub(super) const POST_INDEX: Field = field(3, "post_index");
 pub(super) const NUM_COMPLETE_MSGS: Field = field(37, "num_complete_msgs");
-/// Followed by the region count, and then by each region's base and size.
+pub(super) const REGIONS_LOCK: Field = field(38, "regions_lock");
 pub(super) const DISP_UNIT: Field = field(39, "disp_unit");
-pub(super) const REGIONS: Field = field(41, "regions");
+/// A generation in the high half, and a count in the low.
+pub(super) const REGION_COUNT: Field = field(40, "region_count");
+/// A base and a size for each region.
+pub(super) const REGIONS: Field = field(41, "region table");
 
 pub(super) const fn post_slot(slot: u32) -> Field {
     field(4 + slot, "post_peers slot")
 }
 
-/// The size of a block with room for `regions`.
-pub(super) const fn bytes(regions: u32) -> u64 {
-    (REGIONS.index + 2 * regions) as u64 * 8
+pub(super) fn new_block(owner: Rank, flavor: Flavor, region: Region) -> Block {
+    let regions = if flavor == Flavor::Dynamic { DYNAMIC_REGIONS_MAX } else { 1 };
+    let block = Block::new(owner, u64::from(REGIONS.index + 2 * regions) * 8);
+    block.store(DISP_UNIT.index, region.displacement_unit);
+    block.store(REGIONS.index, region.base.0);
+    block.store(REGIONS.index + 1, region.size);
+    block
 }

@@ -5,6 +5,8 @@ use std::rc::Rc;
 
 use rankle_sim_core::{Sim, TaskId};
 
+use crate::host::Process;
+
 /// Counts the transfers whose completion has not yet been reported. Completions are reported
 /// inside the origin's progress engine. Clones share the count.
 #[derive(Debug, Clone, Default)]
@@ -15,9 +17,31 @@ struct Count {
     outstanding: Cell<u64>,
     fetched: Cell<u64>,
     waiter: Cell<Option<TaskId>>,
+    parent: Option<Counter>,
 }
 
 impl Counter {
+    /// A new counter whose transfers also count in this one.
+    #[must_use]
+    pub fn child(&self) -> Self {
+        Self(Rc::new(Count { parent: Some(self.clone()), ..Count::default() }))
+    }
+
+    /// Runs `callbacks` beside the rank of `process`, and counts them as one transfer meanwhile.
+    pub(crate) fn defer(&self, process: &Process, callbacks: impl Future<Output = ()> + 'static) {
+        self.add();
+        let (counter, owner) = (self.clone(), process.clone());
+        process.sim().spawn(async move {
+            callbacks.await;
+            counter.complete(owner.sim());
+            owner.host.nudge(owner.rank());
+        });
+    }
+
+    pub(crate) fn outstanding(&self) -> u64 {
+        self.0.outstanding.get()
+    }
+
     /// Whether every transfer counted here has completed.
     pub fn is_drained(&self) -> bool {
         self.0.outstanding.get() == 0
@@ -34,10 +58,12 @@ impl Counter {
 
     pub(crate) fn add(&self) {
         self.0.outstanding.update(|count| count + 1);
+        self.0.parent.iter().for_each(Self::add);
     }
 
     pub(crate) fn complete(&self, sim: &Sim) {
         self.0.outstanding.update(|count| count - 1);
+        self.0.parent.iter().for_each(|parent| parent.complete(sim));
         if self.is_drained()
             && let Some(waiter) = self.0.waiter.take()
         {

@@ -35,6 +35,7 @@ impl Endpoint {
     }
 
     pub(crate) fn send(&self, bytes: u64, traffic: Traffic) -> Arrival {
+        self.route.from.disturb();
         self.transport.clone().send(self.route.clone(), bytes, traffic)
     }
 

@@ -10,8 +10,8 @@ use super::rdma::Rdma;
 use super::shared_memory::SharedMemory;
 use super::tcp::Tcp;
 use super::{
-    Capabilities, Emulate, EmulationSettings, Endpoint, RdmaSettings, Route, SharedMemorySettings,
-    TcpSettings, Transport,
+    Capabilities, Completion, Emulate, EmulationSettings, Endpoint, RdmaSettings, Route,
+    SharedMemorySettings, TcpSettings, Transport,
 };
 use crate::fabric::{Fabric, FabricSettings};
 use crate::host::{Host, Process};
@@ -117,8 +117,10 @@ impl Network {
         Self { transports: loaded.map(load).collect(), emulation: settings.emulation }
     }
 
-    pub(crate) fn capabilities(&self) -> impl Iterator<Item = Capabilities> {
-        self.transports.iter().map(|transport| transport.capabilities())
+    /// The best transport with a native get, atomics, and a put that advertises at least `least`.
+    pub(crate) fn offering_all_of_rdma(&self, least: Completion) -> Option<Capabilities> {
+        let mut offers = self.transports.iter().map(|transport| transport.capabilities());
+        offers.find(|offer| offer.put >= Some(least) && offer.get && offer.atomics.is_some())
     }
 
     /// An endpoint on the best `usable` transport that reaches `to`. For the address look-up only.

@@ -1,32 +1,12 @@
-//! The small notations inside a step: names, integer expressions, slices and groups of ranks.
+//! The small notations inside a step: integer expressions, slices and groups of ranks.
 
 use std::fmt;
 
 use serde::de::{self, Deserializer};
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::name::{BUFFER, Known, VALUE};
 use super::parser;
-
-/// A name, and its slot among the things of its kind once the program is resolved.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub(super) struct Name {
-    pub(super) text: String,
-    #[serde(skip)]
-    pub(super) slot: usize,
-}
-
-impl From<&str> for Name {
-    fn from(text: &str) -> Self {
-        Self { text: text.to_owned(), slot: 0 }
-    }
-}
-
-impl PartialEq for Name {
-    fn eq(&self, other: &Self) -> bool {
-        self.text == other.text
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Operator {
@@ -71,9 +51,11 @@ impl Operator {
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Term {
     Number(i64),
-    Value(Name),
+    Value(Known<VALUE>),
+    /// Where a buffer starts, as from `MPI_Get_address`.
+    Address(Known<BUFFER>),
     /// An element of a buffer.
-    Load(Name, Box<Term>),
+    Load(Known<BUFFER>, Box<Term>),
     Binary(Operator, Box<[Term; 2]>),
     /// A condition, and the values for true and for false.
     Choice(Box<[Term; 3]>),
@@ -135,16 +117,30 @@ impl de::Visitor<'_> for ExprVisitor {
     }
 }
 
-/// Some elements of a buffer: `data`, `data[2]` or `data[2..6]`.
+/// An expression for each element of a slice, in which `i` counts them from 0.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(super) struct Indexed(pub(super) Expr);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Part {
+    Whole,
+    /// The locations of pairs.
+    Location,
+}
+
+/// Some elements of a buffer: `data`, `data[2]`, `data[2..6]`, `data[0..8 by 2]` or `pairs.loc`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub(super) struct Slice {
     pub(super) text: String,
-    pub(super) buffer: Name,
+    pub(super) buffer: Known<BUFFER>,
     /// The first element, unless the slice is the whole buffer.
     pub(super) start: Option<Term>,
     /// The element past the last, unless the slice is one element or the whole buffer.
     pub(super) end: Option<Term>,
+    pub(super) stride: Option<Term>,
+    pub(super) part: Part,
 }
 
 impl TryFrom<String> for Slice {
@@ -162,7 +158,7 @@ impl From<Slice> for String {
 }
 
 /// Ranks of a window: a list of them, or a condition on `peer`.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(untagged)]
 pub(super) enum Ranks {
     Listed(Vec<Expr>),

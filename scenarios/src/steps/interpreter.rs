@@ -1,8 +1,11 @@
-//! Runs the steps on one rank.
+//! Runs the steps on one rank: control flow, and the steps that are not MPI calls.
 
-use rankle_models::{Mpi, Result, Target};
+use std::ops::Range;
 
-use super::expression::{Expr, Name, Slice};
+use rankle_models::{Mpi, Poll, Result};
+
+use super::expression::{Expr, Indexed, Part, Slice};
+use super::name::{New, VALUE};
 use super::resolve::{FIRST_VALUE, INDEX};
 use super::state::State;
 use super::{Program, Step};
@@ -17,12 +20,15 @@ struct Frame<'a> {
 enum Repeat<'a> {
     Never,
     /// With the values that the counter has still to take.
-    Counting(&'a Name, std::ops::Range<i64>),
+    Counting(&'a New<VALUE>, Range<i64>),
+    Until(&'a Expr, Poll),
 }
 
 impl<'a> Frame<'a> {
-    fn once(steps: &'a [Step]) -> Self {
-        Self { steps, next: 0, repeat: Repeat::Never }
+    fn new(steps: &'a [Step], repeat: Repeat<'a>) -> Self {
+        // A counted loop starts at its end, where it takes its first value if it has one.
+        let next = if matches!(repeat, Repeat::Counting(..)) { steps.len() } else { 0 };
+        Self { steps, next, repeat }
     }
 }
 
@@ -30,14 +36,14 @@ impl Program {
     pub(crate) async fn run(&self, mpi: &Mpi) -> Result {
         let mut state = State::new(mpi);
         for (value, slot) in self.values.values().zip(FIRST_VALUE..) {
-            state.values.set(slot, state.value(value)?);
+            state.values.put(slot, Some(state.value(value)?));
         }
-        let mut frames = vec![Frame::once(&self.steps)];
+        let mut frames = vec![Frame::new(&self.steps, Repeat::Never)];
         while let Some(frame) = frames.last_mut() {
             if let Some(step) = frame.steps.get(frame.next) {
                 frame.next += 1;
                 frames.extend(state.step(step).await?);
-            } else if state.goes_round_again(&mut frame.repeat).await {
+            } else if state.goes_round_again(&mut frame.repeat).await? {
                 frame.next = 0;
             } else {
                 frames.pop();
@@ -48,32 +54,47 @@ impl Program {
 }
 
 impl State<'_> {
-    async fn goes_round_again(&mut self, repeat: &mut Repeat<'_>) -> bool {
-        let Repeat::Counting(counter, values) = repeat else { return false };
-        self.mpi.spend(1).await;
-        values.next().map(|value| self.values.set(counter.slot, value)).is_some()
+    async fn goes_round_again(&mut self, repeat: &mut Repeat<'_>) -> Result<bool> {
+        match repeat {
+            Repeat::Counting(counter, values) => {
+                self.mpi.spend(1).await;
+                Ok(values.next().map(|value| self.values.set(counter, value)).is_some())
+            }
+            Repeat::Until(done, poll) if self.value(done)? == 0 => {
+                poll.again(self.fingerprint()).await;
+                Ok(true)
+            }
+            _ => Ok(false),
+        }
     }
 
     /// Returns the steps nested in `step`, if they are to run next.
     async fn step<'p>(&mut self, step: &'p Step) -> Result<Option<Frame<'p>>> {
-        let (mpi, world) = (self.mpi, self.mpi.world());
+        let mpi = self.mpi;
         match step {
-            Step::Let(name, value) => self.values.set(name.slot, self.value(value)?),
             Step::If { when, then, otherwise } => {
-                return Ok(Some(Frame::once(if self.value(when)? != 0 {
-                    then
-                } else {
-                    otherwise
-                })));
+                return Ok(Some(Frame::new(
+                    if self.value(when)? != 0 { then } else { otherwise },
+                    Repeat::Never,
+                )));
             }
             Step::For { each, from, below, steps } => {
-                let repeat = Repeat::Counting(each, self.value(from)?..self.value(below)?);
-                return Ok(Some(Frame { steps, next: steps.len(), repeat }));
+                return Ok(Some(Frame::new(
+                    steps,
+                    Repeat::Counting(each, self.value(from)?..self.value(below)?),
+                )));
             }
+            Step::Poll { steps, until } => {
+                return Ok(Some(Frame::new(steps, Repeat::Until(until, mpi.poll(&until.text)))));
+            }
+            Step::Let(name, value) => self.values.set(name, self.value(value)?),
             Step::Compute(duration) => mpi.compute(*duration).await,
-
             Step::Buffer { name, of, count } => {
-                self.buffers.set(name.slot, mpi.allocate(*of, self.natural(count)?)?);
+                self.buffers.set(name, mpi.allocate(*of, self.natural(count)?)?)
+            }
+            Step::SharedQuery { name, rank, of, win } => {
+                self.buffers
+                    .set(name, self.windows.get(win)?.shared_query(self.natural(rank)?, *of)?);
             }
             Step::Fill { buffer, with } => {
                 let buffer = self.slice(buffer)?;
@@ -87,83 +108,37 @@ impl State<'_> {
                 mpi.wrong_value(format_args!("`{}` is false", condition.text));
             }
             Step::Assert(_) => {}
-
-            Step::Send { buffer, to, tag } => {
-                mpi.send(&self.slice(buffer)?, self.natural(to)?, self.natural(tag)?, world)
-                    .await?;
-            }
-            Step::Recv { buffer, from, tag } => {
-                let [from, tag] =
-                    [from, tag].map(|it| it.as_ref().map(|it| self.natural(it)).transpose());
-                mpi.recv(&self.slice(buffer)?, from?, tag?, world).await?;
-            }
-            Step::Barrier {} => mpi.barrier(world).await?,
-            Step::Allreduce { buffer, op } => {
-                mpi.allreduce(&self.slice(buffer)?, *op, world).await?
-            }
-
-            Step::WinCreate { buffer, win } => {
-                let window = mpi.win_create(&self.slice(buffer)?, world).await?;
-                self.windows.set(win.slot, window);
-            }
-            Step::WinAllocate { name, of, count, win } => {
-                let (window, memory) = mpi.win_allocate(*of, self.natural(count)?, world).await?;
-                self.windows.set(win.slot, window);
-                self.buffers.set(name.slot, memory);
-            }
-            Step::WinFree { win } => mpi.win_free(self.windows.get(win)?).await?,
-
-            Step::Put { from, rank, at, win } => {
-                mpi.put(&self.slice(from)?, self.target(rank, at)?, self.windows.get(win)?).await?;
-            }
-            Step::Get { into, rank, at, win } => {
-                mpi.get(&self.slice(into)?, self.target(rank, at)?, self.windows.get(win)?).await?;
-            }
-
-            Step::Fence { assert, win } => mpi.win_fence(assert, self.windows.get(win)?).await?,
-            Step::Post { group, assert, win } => {
-                let group = self.group(group, win).await?;
-                mpi.win_post(&group, assert, self.windows.get(win)?).await?;
-            }
-            Step::Start { group, assert, win } => {
-                let group = self.group(group, win).await?;
-                mpi.win_start(&group, assert, self.windows.get(win)?).await?;
-            }
-            Step::Complete { win } => mpi.win_complete(self.windows.get(win)?).await?,
-            Step::Wait { win } => mpi.win_wait(self.windows.get(win)?).await?,
+            call => self.call(call).await?,
         }
         Ok(None)
     }
 
-    fn target(&self, rank: &Expr, at: &Expr) -> Result<Target> {
-        Ok(Target::new(self.natural(rank)?, self.natural(at)?))
-    }
-
-    async fn for_each_index(&mut self, count: u64, value: &Expr) -> Result<Vec<i64>> {
+    async fn for_each_index(&mut self, count: u64, Indexed(value): &Indexed) -> Result<Vec<i64>> {
         self.work(count).await;
         let at_index = |index| {
-            self.values.set(INDEX, index);
+            self.values.put(INDEX, Some(index));
             self.value(value)
         };
         (0..count as i64).map(at_index).collect()
     }
 
-    async fn expect(&mut self, slice: &Slice, equals: &Expr) -> Result {
+    async fn expect(&mut self, slice: &Slice, equals: &Indexed) -> Result {
         let buffer = self.slice(slice)?;
         let expected = self.for_each_index(buffer.layout.count(), equals).await?;
         let found = self.mpi.load_values(&buffer)?;
         let mut wrong = (0..found.len()).filter(|&place| found[place] != expected[place]);
         if let Some(first) = wrong.next() {
-            let offset = first as u64 * buffer.layout.element().size();
-            let (name, index) =
-                (&slice.buffer.text, self.index_in(&slice.buffer, &buffer, offset)?);
+            let (start, _, stride) = self.bounds(slice)?;
+            let (name, index) = (&slice.buffer.text, start + first as i64 * stride);
+            let part = if slice.part == Part::Location { ".loc" } else { "" };
             let others = match wrong.count() {
                 0 => String::new(),
                 others => format!(" ({} of {} elements are wrong)", others + 1, found.len()),
             };
             let (found, expected) = (found[first], expected[first]);
-            self.mpi
-                .wrong_value(format_args!("{name}[{index}] is {found}, not {expected}{others}"));
+            self.mpi.wrong_value(format_args!(
+                "{name}[{index}]{part} is {found}, not {expected}{others}"
+            ));
         }
         Ok(())
     }

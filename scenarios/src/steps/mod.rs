@@ -1,17 +1,21 @@
 //! The step language: a short list of MPI calls that every rank runs.
 
+mod calls;
 mod expression;
 mod interpreter;
+mod name;
 mod parser;
 mod resolve;
 mod state;
 
 use indexmap::IndexMap;
-use rankle_models::{Assertion, Element, ReduceOp};
+use rankle_models::{Assertion, Element, LockType, ReduceOp};
 use rankle_sim_core::Time;
 use serde::{Deserialize, Serialize};
 
-use expression::{Expr, Name, Ranks, Slice};
+use expression::{Expr, Indexed, Ranks, Slice};
+use name::{BUFFER, COMM, Known, New, REQUEST, VALUE, WINDOW};
+use resolve::{Resolve, Resolved, Resolver};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -25,123 +29,96 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// One step. A `win` that is left out is the program's one unnamed window.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-enum Step {
-    Let(Name, Expr),
-    If {
-        when: Expr,
-        then: Vec<Step>,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        otherwise: Vec<Step>,
-    },
-    For {
-        each: Name,
-        #[serde(default, skip_serializing_if = "is_default")]
-        from: Expr,
-        below: Expr,
-        steps: Vec<Step>,
-    },
-    Compute(Time),
+/// Declares the steps: first those with unnamed fields, and then those with named ones, of which any
+/// after a `;` may be left out. A field's type says how its names are resolved.
+macro_rules! steps {
+    (
+        $($tuple:ident($($place:literal $item:ident: $item_type:ty),*))*;
+        $($name:ident { $($field:ident: $type:ty),*; $($optional:ident: $optional_type:ty),* })*
+    ) => {
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        enum Step {
+            $($tuple($($item_type),*),)*
+            $($name {
+                $($field: $type,)*
+                $(#[serde(default, skip_serializing_if = "is_default")] $optional: $optional_type,)*
+            },)*
+        }
 
-    Buffer {
-        name: Name,
-        #[serde(default, skip_serializing_if = "is_default")]
-        of: Element,
-        count: Expr,
-    },
-    Fill {
-        buffer: Slice,
-        with: Expr,
-    },
-    Expect {
-        buffer: Slice,
-        equals: Expr,
-    },
-    Assert(Expr),
+        impl Resolve for Step {
+            fn resolve(&mut self, resolver: &mut Resolver) -> Resolved {
+                match self {
+                    $(Self::$tuple($($item),*) => {
+                        $(resolver.field($place, $item)?;)*
+                    })*
+                    $(Self::$name { $($field,)* $($optional,)* } => {
+                        $(resolver.field(stringify!($field), $field)?;)*
+                        $(resolver.field(stringify!($optional), $optional)?;)*
+                    })*
+                }
+                Ok(())
+            }
+        }
+    };
+}
 
-    Send {
-        buffer: Slice,
-        to: Expr,
-        #[serde(default, skip_serializing_if = "is_default")]
-        tag: Expr,
-    },
-    Recv {
-        buffer: Slice,
-        #[serde(default, skip_serializing_if = "is_default")]
-        from: Option<Expr>,
-        #[serde(default, skip_serializing_if = "is_default")]
-        tag: Option<Expr>,
-    },
-    Barrier {},
-    Allreduce {
-        buffer: Slice,
-        #[serde(default)]
-        op: ReduceOp,
-    },
+type Win = Known<WINDOW>;
+type Comm = Known<COMM>;
+type Assertions = Vec<Assertion>;
+type Request = Option<New<REQUEST>>;
 
-    WinCreate {
-        buffer: Slice,
-        #[serde(default, skip_serializing_if = "is_default")]
-        win: Name,
-    },
-    WinAllocate {
-        name: Name,
-        #[serde(default, skip_serializing_if = "is_default")]
-        of: Element,
-        count: Expr,
-        #[serde(default, skip_serializing_if = "is_default")]
-        win: Name,
-    },
-    WinFree {
-        #[serde(default, skip_serializing_if = "is_default")]
-        win: Name,
-    },
+steps! {
+    Let("0" name: New<VALUE>, "1" value: Expr)
+    Compute("0" duration: Time)
+    Assert("0" condition: Expr)
+    ;
+    If { when: Expr, then: Vec<Step>; otherwise: Vec<Step> }
+    For { each: New<VALUE>, below: Expr, steps: Vec<Step>; from: Expr }
+    Poll { steps: Vec<Step>, until: Expr; }
 
-    Put {
-        from: Slice,
-        rank: Expr,
-        #[serde(default, skip_serializing_if = "is_default")]
-        at: Expr,
-        #[serde(default, skip_serializing_if = "is_default")]
-        win: Name,
-    },
-    Get {
-        into: Slice,
-        rank: Expr,
-        #[serde(default, skip_serializing_if = "is_default")]
-        at: Expr,
-        #[serde(default, skip_serializing_if = "is_default")]
-        win: Name,
-    },
+    Buffer { name: New<BUFFER>, count: Expr; of: Element }
+    Fill { buffer: Slice, with: Indexed; }
+    Expect { buffer: Slice, equals: Indexed; }
 
-    Fence {
-        #[serde(default, skip_serializing_if = "is_default")]
-        assert: Vec<Assertion>,
-        #[serde(default, skip_serializing_if = "is_default")]
-        win: Name,
-    },
-    Post {
-        group: Ranks,
-        #[serde(default, skip_serializing_if = "is_default")]
-        assert: Vec<Assertion>,
-        #[serde(default, skip_serializing_if = "is_default")]
-        win: Name,
-    },
-    Start {
-        group: Ranks,
-        #[serde(default, skip_serializing_if = "is_default")]
-        assert: Vec<Assertion>,
-        #[serde(default, skip_serializing_if = "is_default")]
-        win: Name,
-    },
-    Complete {
-        #[serde(default, skip_serializing_if = "is_default")]
-        win: Name,
-    },
-    Wait {
-        #[serde(default, skip_serializing_if = "is_default")]
-        win: Name,
-    },
+    Send { buffer: Slice, to: Expr; tag: Expr, comm: Comm }
+    Recv { buffer: Slice; from: Option<Expr>, tag: Option<Expr>, comm: Comm }
+    Barrier { ; comm: Comm }
+    Allreduce { buffer: Slice; op: ReduceOp, comm: Comm }
+    CommSplit { name: New<COMM>, color: Expr; key: Expr, rank: Option<New<VALUE>>, size: Option<New<VALUE>>, comm: Comm }
+
+    WinCreate { buffer: Slice; win: New<WINDOW>, comm: Comm }
+    WinAllocate { name: New<BUFFER>, count: Expr; of: Element, win: New<WINDOW>, comm: Comm }
+    WinAllocateShared { name: New<BUFFER>, count: Expr; of: Element, win: New<WINDOW>, comm: Comm }
+    WinCreateDynamic { ; win: New<WINDOW>, comm: Comm }
+    SharedQuery { name: New<BUFFER>, rank: Expr; of: Element, win: Win }
+    Attach { buffer: Slice; win: Win }
+    Detach { buffer: Slice; win: Win }
+    WinFree { ; win: Win }
+
+    Put { from: Slice, rank: Expr; at: Expr, stride: Option<Expr>, request: Request, win: Win }
+    Get { into: Slice, rank: Expr; at: Expr, stride: Option<Expr>, request: Request, win: Win }
+    Accumulate { from: Slice, rank: Expr; at: Expr, stride: Option<Expr>, op: ReduceOp, request: Request, win: Win }
+    GetAccumulate { from: Slice, into: Slice, rank: Expr; at: Expr, stride: Option<Expr>, op: ReduceOp, request: Request, win: Win }
+    FetchAndOp { from: Slice, into: Slice, rank: Expr; at: Expr, op: ReduceOp, win: Win }
+    CompareAndSwap { from: Slice, compare: Slice, into: Slice, rank: Expr; at: Expr, win: Win }
+    WaitRequest { request: Known<REQUEST>; }
+    TestRequest { request: Known<REQUEST>, flag: New<VALUE>; }
+
+    Fence { ; assert: Assertions, win: Win }
+    Post { group: Ranks; assert: Assertions, win: Win }
+    Start { group: Ranks; assert: Assertions, win: Win }
+    Complete { ; win: Win }
+    Wait { ; win: Win }
+    Test { flag: New<VALUE>; win: Win }
+
+    Lock { kind: LockType, rank: Expr; assert: Assertions, win: Win }
+    Unlock { rank: Expr; win: Win }
+    LockAll { ; assert: Assertions, win: Win }
+    UnlockAll { ; win: Win }
+    Flush { rank: Expr; win: Win }
+    FlushLocal { rank: Expr; win: Win }
+    FlushAll { ; win: Win }
+    FlushLocalAll { ; win: Win }
+    Sync { ; win: Win }
 }

@@ -1,6 +1,6 @@
 //! Reads expressions, with C's operators and precedence.
 
-use super::expression::{Name, Operator, Slice, Term};
+use super::expression::{Operator, Part, Slice, Term};
 
 /// This also bounds the depth of a term, and so of every recursion over one.
 const TOKENS_MAX: usize = 256;
@@ -30,18 +30,31 @@ pub(super) fn expression(text: &str) -> Parsed<Term> {
 
 pub(super) fn slice(text: &str) -> Parsed<Slice> {
     let mut parser = Parser::new(text);
-    let buffer = parser.name().ok_or_else(|| parser.expected("the name of a buffer"))?;
-    let mut slice = Slice { text: text.to_owned(), buffer, start: None, end: None };
+    let buffer = parser.buffer_name()?.into();
+    let mut slice = Slice {
+        text: text.to_owned(),
+        buffer,
+        start: None,
+        end: None,
+        stride: None,
+        part: Part::Whole,
+    };
     if parser.take("[") {
         slice.start = Some(parser.choice()?);
-        slice.end = parser.take("..").then(|| parser.choice()).transpose()?;
+        if parser.take("..") {
+            slice.end = Some(parser.choice()?);
+            slice.stride = parser.take("by").then(|| parser.choice()).transpose()?;
+        }
         parser.expect("]")?;
     }
-    parser.end("`[` or nothing").map(|()| slice)
+    if parser.take(".loc") {
+        slice.part = Part::Location;
+    }
+    parser.end("`[`, `.loc` or nothing").map(|()| slice)
 }
 
 pub(super) fn is_name(text: &str) -> bool {
-    Parser::new(text).name().is_some_and(|name| name.text == text)
+    Parser::new(text).name() == Some(text)
 }
 
 struct Parser<'a> {
@@ -70,8 +83,12 @@ impl<'a> Parser<'a> {
         self.rest.starts_with(first).then(|| self.advance(len))
     }
 
-    fn name(&mut self) -> Option<Name> {
-        self.word(|c| c.is_alphabetic() || c == '_').map(Name::from)
+    fn name(&mut self) -> Option<&'a str> {
+        self.word(|c| c.is_alphabetic() || c == '_')
+    }
+
+    fn buffer_name(&mut self) -> Parsed<&'a str> {
+        self.name().ok_or_else(|| self.expected("the name of a buffer"))
     }
 
     fn expected(&self, what: &str) -> String {
@@ -117,6 +134,9 @@ impl<'a> Parser<'a> {
                 return Ok(Term::Binary(operator, Box::new([Term::Number(0), self.operand()?])));
             }
         }
+        if self.take("&") {
+            return Ok(Term::Address(self.buffer_name()?.into()));
+        }
         if self.take("(") {
             let inner = self.choice()?;
             return self.expect(")").map(|()| inner);
@@ -127,9 +147,9 @@ impl<'a> Parser<'a> {
         }
         let name = self.name().ok_or_else(|| self.expected("a number or a name"))?;
         if !self.take("[") {
-            return Ok(Term::Value(name));
+            return Ok(Term::Value(name.into()));
         }
         let index = self.choice()?;
-        self.expect("]").map(|()| Term::Load(name, Box::new(index)))
+        self.expect("]").map(|()| Term::Load(name.into(), Box::new(index)))
     }
 }

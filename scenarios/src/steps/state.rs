@@ -1,22 +1,28 @@
 //! What one rank's names stand for, and the value of expressions over them.
 
-use rankle_models::{Buffer, Error, ErrorClass, Group, Layout, Mpi, Result, Window};
+use rankle_models::{Buffer, Comm, Error, ErrorClass, Group, Layout, Mpi, Request, Result, Window};
+use rankle_sim_core::Digest;
 
-use super::expression::{Expr, Name, Operator, Ranks, Slice, Term};
-use super::resolve::{PEER, RANK, SIZE};
+use super::expression::{Expr, Operator, Part, Ranks, Slice, Term};
+use super::name::{BUFFER, COMM, Known, New, REQUEST, VALUE, WINDOW};
+use super::resolve::{NODE, PEER, RANK, SIZE};
 
 /// The things of one kind, by slot.
-pub(super) struct Slots<T>(Vec<Option<T>>);
+pub(super) struct Slots<T, const KIND: usize>(Vec<Option<T>>);
 
-impl<T> Slots<T> {
-    pub(super) fn set(&mut self, slot: usize, value: T) {
+impl<T, const KIND: usize> Slots<T, KIND> {
+    pub(super) fn put(&mut self, slot: usize, value: Option<T>) {
         if self.0.len() <= slot {
             self.0.resize_with(slot + 1, || None);
         }
-        self.0[slot] = Some(value);
+        self.0[slot] = value;
     }
 
-    pub(super) fn get(&self, name: &Name) -> Result<&T> {
+    pub(super) fn set(&mut self, name: &New<KIND>, value: T) {
+        self.put(name.slot, Some(value));
+    }
+
+    pub(super) fn get(&self, name: &Known<KIND>) -> Result<&T> {
         self.0.get(name.slot).and_then(Option::as_ref).ok_or_else(|| match name.text.as_str() {
             "" => mistake("it uses a window that only other ranks have made".into()),
             name => mistake(format!("it uses `{name}`, but skipped the step that defines it")),
@@ -26,9 +32,11 @@ impl<T> Slots<T> {
 
 pub(super) struct State<'a> {
     pub(super) mpi: &'a Mpi,
-    pub(super) values: Slots<i64>,
-    pub(super) buffers: Slots<Buffer>,
-    pub(super) windows: Slots<Window>,
+    pub(super) values: Slots<i64, VALUE>,
+    pub(super) buffers: Slots<Buffer, BUFFER>,
+    pub(super) windows: Slots<Window, WINDOW>,
+    pub(super) comms: Slots<Comm, COMM>,
+    pub(super) requests: Slots<Request, REQUEST>,
 }
 
 fn mistake(cause: String) -> Error {
@@ -37,10 +45,32 @@ fn mistake(cause: String) -> Error {
 
 impl<'a> State<'a> {
     pub(super) fn new(mpi: &'a Mpi) -> Self {
-        let mut values = Slots(Vec::with_capacity(8));
-        values.set(RANK, mpi.rank().into());
-        values.set(SIZE, mpi.size().into());
-        Self { mpi, values, buffers: Slots(Vec::new()), windows: Slots(Vec::new()) }
+        let mut values = Slots(Vec::with_capacity(10));
+        for (slot, value) in [(RANK, mpi.rank()), (SIZE, mpi.size()), (NODE, mpi.node())] {
+            values.put(slot, Some(value.into()));
+        }
+        Self {
+            mpi,
+            values,
+            buffers: Slots(Vec::new()),
+            windows: Slots(Vec::new()),
+            comms: Slots(Vec::new()),
+            requests: Slots(Vec::new()),
+        }
+    }
+
+    pub(super) fn comm(&self, name: &Known<COMM>) -> Result<&Comm> {
+        if name.text.is_empty() { Ok(self.mpi.world()) } else { self.comms.get(name) }
+    }
+
+    /// A hash of every named value.
+    pub(super) fn fingerprint(&self) -> u64 {
+        self.values
+            .0
+            .iter()
+            .flatten()
+            .fold(Digest::default(), |digest, &value| digest.with(value as u64))
+            .into()
     }
 
     pub(super) fn value(&self, expr: &Expr) -> Result<i64> {
@@ -54,13 +84,18 @@ impl<'a> State<'a> {
             .map_err(|_| mistake(format!("`{}` is {value}, which is out of range here", expr.text)))
     }
 
+    pub(super) fn optional<T: TryFrom<i64>>(&self, expr: &Option<Expr>) -> Result<Option<T>> {
+        expr.as_ref().map(|expr| self.natural(expr)).transpose()
+    }
+
     fn evaluate(&self, term: &Term, text: &str) -> Result<i64> {
         match term {
             Term::Number(number) => Ok(*number),
             Term::Value(name) => self.values.get(name).copied(),
+            Term::Address(buffer) => Ok(self.buffers.get(buffer)?.address.0 as i64),
             Term::Load(buffer, index) => {
                 let index = self.evaluate(index, text)?;
-                let element = self.elements(buffer, index, index.saturating_add(1))?;
+                let element = self.elements(buffer, index, index.saturating_add(1), 1)?;
                 Ok(self.mpi.load_values(&element)?.first().copied().unwrap_or_default())
             }
             Term::Binary(operator, terms) => match (operator, self.evaluate(&terms[0], text)?) {
@@ -76,14 +111,28 @@ impl<'a> State<'a> {
         }
     }
 
-    pub(super) fn slice(&self, slice: &Slice) -> Result<Buffer> {
-        let Some(start) = &slice.start else { return self.buffers.get(&slice.buffer).cloned() };
-        let start = self.evaluate(start, &slice.text)?;
-        let end = slice.end.as_ref().map(|end| self.evaluate(end, &slice.text)).transpose()?;
-        self.elements(&slice.buffer, start, end.unwrap_or(start.saturating_add(1)))
+    /// The first index of a slice, the index past its last, and its stride.
+    pub(super) fn bounds(&self, slice: &Slice) -> Result<(i64, i64, i64)> {
+        let [start, end, stride] = [&slice.start, &slice.end, &slice.stride]
+            .map(|term| term.as_ref().map(|term| self.evaluate(term, &slice.text)).transpose());
+        Ok(match start? {
+            None => (0, self.buffers.get(&slice.buffer)?.layout.count() as i64, 1),
+            Some(start) => (start, end?.unwrap_or(start.saturating_add(1)), stride?.unwrap_or(1)),
+        })
     }
 
-    fn elements(&self, name: &Name, start: i64, end: i64) -> Result<Buffer> {
+    pub(super) fn slice(&self, slice: &Slice) -> Result<Buffer> {
+        let (start, end, stride) = self.bounds(slice)?;
+        let elements = self.elements(&slice.buffer, start, end, stride)?;
+        match slice.part {
+            Part::Whole => Ok(elements),
+            Part::Location => elements
+                .locations()
+                .ok_or_else(|| mistake(format!("`{}` holds no pairs", slice.buffer.text))),
+        }
+    }
+
+    fn elements(&self, name: &Known<BUFFER>, start: i64, end: i64, stride: i64) -> Result<Buffer> {
         let whole = self.buffers.get(name)?;
         let (element, count) = (whole.layout.element(), whole.layout.count());
         if start < 0 || end < start || end as u64 > count {
@@ -92,17 +141,20 @@ impl<'a> State<'a> {
                 name.text
             )));
         }
-        let address = whole.address + start as u64 * element.size();
-        Ok(Buffer::new(address, Layout::contiguous(element, (end - start) as u64)))
+        if stride < 1 {
+            return Err(mistake(format!("it goes through `{}` by {stride}", name.text)));
+        }
+        let (count, stride) = (
+            ((end - start) as u64).div_ceil(stride as u64),
+            element.size().saturating_mul(stride as u64),
+        );
+        Ok(Buffer::new(
+            whole.address + start as u64 * element.size(),
+            Layout::strided(element, count, stride),
+        ))
     }
 
-    /// The index, in its whole buffer, of the element at `offset` bytes into `part`.
-    pub(super) fn index_in(&self, name: &Name, part: &Buffer, offset: u64) -> Result<u64> {
-        Ok((part.address.0 + offset - self.buffers.get(name)?.address.0)
-            / part.layout.element().size())
-    }
-
-    pub(super) async fn group(&mut self, ranks: &Ranks, win: &Name) -> Result<Group> {
+    pub(super) async fn group(&mut self, ranks: &Ranks, win: &Known<WINDOW>) -> Result<Group> {
         let mut members = Vec::new();
         match ranks {
             Ranks::Listed(ranks) => {
@@ -114,7 +166,7 @@ impl<'a> State<'a> {
                 let size = self.windows.get(win)?.group().size();
                 self.work(size.into()).await;
                 for peer in 0..size {
-                    self.values.set(PEER, peer.into());
+                    self.values.put(PEER, Some(peer.into()));
                     members.extend((self.value(condition)? != 0).then_some(peer));
                 }
             }

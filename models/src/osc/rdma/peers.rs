@@ -10,11 +10,11 @@ use super::{OscRdmaSettings, StateRoute};
 use crate::comm::Comm;
 use crate::error::Result;
 use crate::host::Block;
-use crate::observation::Address;
+use crate::observation::{Address, Element, ReduceOp};
 use crate::osc::peer::{Path, Peer};
-use crate::osc::state::{self, DISP_UNIT, REGIONS};
+use crate::osc::state::{self, DISP_UNIT};
 use crate::osc::{Flavor, Region};
-use crate::transport::AtomicScope;
+use crate::transport::{AtomicScope, Counter};
 
 /// A registration key and an address.
 const LISTING_BYTES: u64 = 16;
@@ -26,6 +26,29 @@ struct Listing {
     places: Option<Block>,
 }
 
+/// This rank's displacement unit and size, where every rank seems to have the same. An origin then
+/// goes by its own, and not by the target's.
+#[derive(Default)]
+struct Uniform {
+    displacement_unit: Option<u64>,
+    size: Option<u64>,
+}
+
+impl Uniform {
+    /// A quantity is uniform if its minimum is minus the minimum of its negatives.
+    async fn agree(comm: &Comm, region: Region) -> Result<Self> {
+        let (unit, size) = (region.displacement_unit as i64, region.size as i64);
+        let mut longs = [unit, -unit, size, -size].map(i64::to_le_bytes);
+        comm.allreduce(longs.as_flattened_mut(), Element::Long, ReduceOp::Min).await?;
+        let [unit, minus_unit, size, minus_size] = longs.map(i64::from_le_bytes);
+        Ok(Self {
+            displacement_unit: (unit == minus_unit.wrapping_neg())
+                .then_some(region.displacement_unit),
+            size: (size == minus_size.wrapping_neg()).then_some(region.size),
+        })
+    }
+}
+
 pub(super) struct Peers {
     comm: Comm,
     flavor: Flavor,
@@ -33,6 +56,8 @@ pub(super) struct Peers {
     state_route: StateRoute,
     listings: Rc<[Listing]>,
     known: RefCell<Map<u32, Rc<Peer>>>,
+    uniform: Uniform,
+    pub(super) releases: Counter,
 }
 
 impl Peers {
@@ -47,10 +72,11 @@ impl Peers {
         if selection.atomics != AtomicScope::NicAndCpu {
             selection.connect(comm, comm.rank()).await?;
         }
-        let state = Block::new(comm.process().rank(), state::bytes(1));
-        state.store(DISP_UNIT.index, region.displacement_unit);
-        state.store(REGIONS.index, region.base.0);
-        state.store(REGIONS.index + 1, region.size);
+        let uniform = match flavor {
+            Flavor::Dynamic => Uniform::default(),
+            _ => Uniform::agree(comm, region).await?,
+        };
+        let state = state::new_block(comm.process().rank(), flavor, region);
         let listing = Listing { state, places: share_of_places(comm) };
         Ok(Self {
             comm: comm.clone(),
@@ -59,6 +85,8 @@ impl Peers {
             state_route: settings.state_route,
             listings: comm.allgather(listing, LISTING_BYTES).await?,
             known: RefCell::default(),
+            uniform,
+            releases: Counter::default(),
         })
     }
 
@@ -75,25 +103,32 @@ impl Peers {
         Ok(peer)
     }
 
-    /// Reads a peer of this node from the shared segment, and any other with two blocking gets.
+    /// Reads a peer of this node from the shared segment, and any other with two blocking gets,
+    /// or one if the window is dynamic.
     async fn resolve(&self, rank: u32) -> Result<Peer> {
         let (origin, nodes) = (self.comm.process(), self.comm.nodes());
         let on_node = self.is_on_node(rank);
         let (node, local) = if on_node { nodes.place(rank) } else { self.read_place(rank).await? };
         let state = self.listings[nodes.members(node)[local as usize] as usize].state.clone();
-        let (state_path, data_path) = self.paths(rank, nodes.leader(node)).await;
-        let (words, first) = if on_node {
-            (state.clone(), DISP_UNIT.index)
-        } else {
-            let first = state.word(DISP_UNIT.index, "window description");
-            (state_path.read_words(origin, first.into(), 4).await?, 0)
+        let paths = self.paths(rank, nodes.leader(node)).await;
+        let region = match self.flavor {
+            Flavor::Dynamic => None,
+            _ if on_node => Some(self.region(&state, DISP_UNIT.index)),
+            _ => {
+                let first = state.word(DISP_UNIT.index, "window description");
+                Some(self.region(&paths[0].read_words(origin, first.into(), 4).await?, 0))
+            }
         };
-        let region = Region {
-            displacement_unit: words.load(first),
+        Ok(Peer::new(origin, state, paths, region, &self.releases))
+    }
+
+    /// The window that the four `words` from `first` describe.
+    fn region(&self, words: &Block, first: u32) -> Region {
+        Region {
+            displacement_unit: self.uniform.displacement_unit.unwrap_or(words.load(first)),
             base: Address(words.load(first + 2)),
-            size: words.load(first + 3),
-        };
-        Ok(Peer { origin: origin.clone(), state, state_path, data_path, region })
+            size: self.uniform.size.unwrap_or(words.load(first + 3)),
+        }
     }
 
     fn is_on_node(&self, rank: u32) -> bool {
@@ -116,11 +151,11 @@ impl Peers {
     }
 
     /// The paths to the state and to the data of `rank`.
-    async fn paths(&self, rank: u32, leader: u32) -> (Path, Path) {
+    async fn paths(&self, rank: u32, leader: u32) -> [Path; 2] {
         let mapped = self.selection.cpu_atomics && self.is_on_node(rank);
         let is_self = rank == self.comm.rank();
         let alone = self.comm.nodes().members(self.comm.nodes().place(rank).0).len() == 1;
-        let in_segment = self.flavor != Flavor::Create;
+        let in_segment = matches!(self.flavor, Flavor::Allocate | Flavor::Shared);
         let data_path = if (mapped && in_segment) || (is_self && (mapped || alone)) {
             Path::Direct
         } else {
@@ -141,7 +176,7 @@ impl Peers {
             (StateRoute::Leader, _) if mapped => Path::Direct,
             (StateRoute::Leader, _) => self.through(leader).await,
         };
-        (state_path, data_path)
+        [state_path, data_path]
     }
 
     async fn through(&self, rank: u32) -> Path {

@@ -3,7 +3,7 @@
 use super::{Accelerated, Alternates, CpuAtomics, OscRdmaSettings};
 use crate::comm::Comm;
 use crate::error::Result;
-use crate::transport::{AtomicScope, Capabilities, Completion, Emulate, Endpoint, TransportKind};
+use crate::transport::{AtomicScope, Completion, Emulate, Endpoint, TransportKind};
 
 pub(super) struct Selection {
     settings: OscRdmaSettings,
@@ -17,14 +17,10 @@ pub(super) struct Selection {
 impl Selection {
     pub(super) fn new(settings: OscRdmaSettings, comm: &Comm) -> Self {
         let network = &comm.messaging().addresses.network;
-        let fit = |offer: &Capabilities| {
-            let put_will_do = offer.put.is_some_and(|completion| {
-                completion == Completion::Delivery
-                    || settings.accelerated == Accelerated::AnyCompletion
-            });
-            put_will_do && offer.get && offer.atomics.is_some()
-        };
-        let accelerated = network.capabilities().find(fit);
+        let accelerated = network.offering_all_of_rdma(match settings.accelerated {
+            Accelerated::NeedsDelivery => Completion::Delivery,
+            Accelerated::AnyCompletion => Completion::Inject,
+        });
         let atomics = accelerated.and_then(|offer| offer.atomics);
         let atomics = atomics.unwrap_or(network.emulation.advertised_atomics);
         let (one_node, coherent) = (comm.nodes().count() == 1, atomics == AtomicScope::NicAndCpu);

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::osc::dynamic::DynamicSettings;
+use crate::osc::pscw::FullPostSlot;
 use crate::transport::Emulate;
 
 /// Open MPI's osc/rdma.
@@ -19,6 +21,20 @@ pub struct OscRdmaSettings {
     pub cpu_atomics: CpuAtomics,
     /// The way to a peer's state words.
     pub state_route: StateRoute,
+    /// How `lock_all` excludes exclusive locks, as with `--mca osc_rdma_locking_mode`.
+    pub locking: Locking,
+    /// What a fence with `MPI_MODE_NOPRECEDE` does.
+    pub opening_fence: OpeningFence,
+    /// What a post does when its slot at the origin is taken.
+    pub full_post_slot: FullPostSlot,
+    /// Which epochs `MPI_Win_flush_all` and `MPI_Win_flush_local_all` drain.
+    pub flush_all: FlushAll,
+    /// Whether a local flush with nothing to wait for still polls.
+    pub flush_local: FlushLocal,
+    /// Whether a compare-and-swap that a network atomic can do takes the accumulate lock.
+    pub compare_and_swap: CompareAndSwap,
+    /// Dynamic windows.
+    pub dynamic: DynamicSettings,
 }
 
 /// What makes a transport fit to carry a window alone.
@@ -67,4 +83,59 @@ pub enum StateRoute {
     Leader,
     /// The same way as that peer's data, as the unmerged pull request 9400 proposed.
     WithData,
+}
+
+/// The locking mode. Both are sound.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Locking {
+    /// Through one word on rank 0, which exclusive lockers must also visit.
+    #[default]
+    TwoLevel,
+    /// By a shared lock on each peer, at its first use.
+    OnDemand,
+}
+
+/// A fence that has nothing to complete.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum OpeningFence {
+    /// A barrier, like any other fence.
+    #[default]
+    Barrier,
+    /// Nothing. That was a fault of osc/pt2pt, carried over to this protocol.
+    Skipped,
+}
+
+/// A flush of every target.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum FlushAll {
+    /// All that are open.
+    #[default]
+    EveryEpoch,
+    /// In a window of at most 256 ranks, only that of `lock_all`, as Open MPI reads.
+    SkipsLockArray,
+}
+
+/// A local flush.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum FlushLocal {
+    /// It does.
+    #[default]
+    AlwaysProgresses,
+    /// It does not. That was a fault of osc/pt2pt, carried over to this protocol.
+    ProgressesIfWaiting,
+}
+
+/// A native compare-and-swap.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum CompareAndSwap {
+    /// It does.
+    #[default]
+    UnderLock,
+    /// It does not, as in Open MPI under the default `accumulate_ops` hint.
+    SkipsLock,
 }

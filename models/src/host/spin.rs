@@ -1,0 +1,136 @@
+//! Retrying and polling: what they cost the host, and when they amount to a livelock.
+//!
+//! A rank that spins on memory of its own node is parked until that memory changes. One that spins
+//! across the network sends real traffic. Neither is called a livelock on suspicion: first the
+//! strategy is paused, and the retries are spread out at random, so that a stall of the schedule's
+//! making, or of ranks moving in step, can end.
+
+use std::cell::{Cell, OnceCell, RefCell};
+
+use rankle_sim_core::{Rng, Steering, Time};
+
+use super::{Host, Process, Word};
+use crate::observation::{LockType, Observation, Rank, Round};
+
+/// The rounds without progress anywhere after which the strategy is paused and retries back off.
+const ROUNDS_TO_SUSPECT: u32 = 100;
+/// The further rounds after which it is a livelock.
+const ROUNDS_TO_CONFIRM: u32 = 64;
+/// The longest back-off is 2 to this power times one trip on the slowest transport.
+const BACKOFF_DOUBLINGS: u32 = 8;
+
+#[derive(Default)]
+pub(crate) struct Watchdog {
+    /// The rank whose spinning has paused the strategy.
+    suspect: Cell<Option<Rank>>,
+    jitter: OnceCell<RefCell<Rng>>,
+    pub(crate) retries: Cell<u64>,
+}
+
+/// The application memory of one node, as polling loops see it.
+#[derive(Default)]
+pub(super) struct NodeWatch {
+    changes: Cell<u64>,
+    pollers: RefCell<Vec<Rank>>,
+}
+
+/// How much had happened to a node's memory when a round of a polling loop began.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Quiet(u64);
+
+impl Host {
+    pub(super) fn memory_changed(&self, rank: Rank) {
+        let node = &self.nodes[self.placement.node(rank).index()];
+        node.changes.update(|changes| changes + 1);
+        node.pollers.take().into_iter().for_each(|poller| self.nudge(poller));
+    }
+
+    pub(super) fn stand_down_if_moving(&self) {
+        if self.watchdog.suspect.get().is_some_and(|rank| self.witness.futile_rounds(rank) == 0) {
+            self.watchdog.suspect.set(None);
+            self.sim.steer(Steering::On);
+        }
+    }
+}
+
+impl Process {
+    /// Says that this rank now holds the lock in `word`, so that a hang can name the holder.
+    pub fn acquired(&self, word: &Word, kind: LockType) {
+        self.host.observe(Observation::Acquired(self.rank(), word.as_lock(), kind));
+    }
+
+    /// Says that this rank is giving up the lock in `word`.
+    pub fn released(&self, word: &Word) {
+        self.host.observe(Observation::Released(self.rank(), word.as_lock()));
+    }
+
+    /// Says that an attempt on `word` found `value` there, and makes progress before the next. A
+    /// loop that calls this is found out if it never ends.
+    pub async fn retry(&self, word: &Word, value: u64) {
+        self.host.watchdog.retries.update(|retries| retries + 1);
+        self.host.observe(Observation::Retry(self.rank(), word.as_lock(), value));
+        self.back_off_if_stalled().await;
+        self.progress().await;
+    }
+
+    /// Makes progress until a `word` of this node has a value worth another attempt.
+    pub(crate) async fn watch(&self, word: &Word, mut promising: impl FnMut(u64) -> bool) {
+        self.progress_until(|| promising(word.watch(self.rank()))).await;
+    }
+
+    fn node_watch(&self) -> &NodeWatch {
+        &self.host.nodes[self.node().index()]
+    }
+
+    /// Marks the start of a round of a polling loop.
+    pub(crate) fn begin_round(&self) -> Quiet {
+        self.state().undisturbed.set(self.sim().current());
+        Quiet(self.node_watch().changes.get())
+    }
+
+    /// Notes that this round has reached beyond the node's memory, so the next may differ.
+    pub(crate) fn disturb(&self) {
+        self.state().undisturbed.set(None);
+    }
+
+    /// Ends a round that did not end the loop. `round` is what the program says of its own state.
+    pub(crate) async fn end_round(&self, Quiet(changes): Quiet, round: Round) {
+        self.charge(self.host.cpu.poll);
+        self.settle().await;
+        let node = self.node_watch();
+        let round = if node.changes.get() == changes { round } else { Round::Changed };
+        self.host.observe(Observation::PollRound(self.rank(), round));
+        if round == Round::Changed {
+            return;
+        }
+        if self.state().undisturbed.get().is_some() && !self.has_work() {
+            node.pollers.borrow_mut().push(self.rank());
+            self.idle().await;
+        } else {
+            self.back_off_if_stalled().await;
+        }
+    }
+
+    async fn back_off_if_stalled(&self) {
+        let (host, sim) = (&self.host, self.sim());
+        let Some(rounds) = host.witness.futile_rounds(self.rank()).checked_sub(ROUNDS_TO_SUSPECT)
+        else {
+            return;
+        };
+        host.watchdog.suspect.set(Some(self.rank()));
+        sim.steer(Steering::Paused);
+        let trip = host.hold_scale.max(Time::from_ns(1));
+        // A hold or a long transfer that is still under way may yet change things.
+        let all_settled = sim.horizon() <= sim.now() + trip * (2 << BACKOFF_DOUBLINGS);
+        if rounds >= ROUNDS_TO_CONFIRM && all_settled {
+            host.witness
+                .diagnose_hang()
+                .into_iter()
+                .for_each(|finding| host.witness.report(finding));
+            sim.halt();
+        }
+        let jitter = host.watchdog.jitter.get_or_init(|| sim.noise("retry-jitter").into());
+        let pause = jitter.borrow_mut().time_below(trip * (1 << rounds.min(BACKOFF_DOUBLINGS)));
+        sim.sleep(pause).await;
+    }
+}

@@ -1,0 +1,105 @@
+//! Random one-sided programs that MPI allows, and that check their own results.
+//!
+//! A program makes one or two windows and takes them through a few *phases*, each under one style of
+//! synchronisation, with a barrier between. Operations are drawn at random and kept only if they
+//! are legal beside those already in the phase.
+
+mod dice;
+mod operation;
+mod oracle;
+mod passive;
+mod phase;
+mod window;
+
+use std::sync::Arc;
+
+use crate::diagnostic::Problem;
+use crate::scenario::Document;
+use crate::steps::Program;
+use crate::{Expect, LoadError, Scenario, syntax};
+use dice::Dice;
+use phase::Phase;
+use window::Window;
+
+/// Each rank's steps are written out, so a program grows with their number.
+const RANKS_MAX: u32 = 64;
+
+/// Writes programs for the cluster and the stack of one scenario.
+#[derive(Debug, Clone)]
+pub struct Generator {
+    base: Scenario,
+}
+
+impl Generator {
+    /// A generator that takes everything but the program from `base`.
+    pub fn new(base: &Scenario) -> Result<Self, LoadError> {
+        match base.cluster().ranks {
+            ..=RANKS_MAX => Ok(Self { base: base.clone() }),
+            ranks => Err(Problem::new(format!(
+                "programs are generated for at most {RANKS_MAX} ranks, not {ranks}"
+            ))
+            .alone()),
+        }
+    }
+
+    /// The scenario that they are written for.
+    pub fn base(&self) -> &Scenario {
+        &self.base
+    }
+
+    /// The program with this `number`, as a scenario that a sound stack passes.
+    pub fn program(&self, number: u64) -> Scenario {
+        let Document { name, cluster, stack, limits, .. } = &*self.base.document;
+        let text = format!(
+            "(steps: [{}])",
+            steps(&mut Dice::new(number), cluster.ranks, cluster.nodes_in_use()).join(",\n")
+        );
+        let program = syntax::parse::<Program>(&text)
+            .ok()
+            .and_then(|mut program| program.resolve().is_ok().then_some(program));
+        let document = Document {
+            name: format!("{name}-program-{number}"),
+            about: format!("generated program {number}"),
+            cluster: cluster.clone(),
+            stack: stack.clone(),
+            limits: *limits,
+            #[expect(
+                clippy::expect_used,
+                reason = "the text is this module's own, and no input shapes it"
+            )]
+            program: program.expect("a generated program is well formed"),
+            expect: Expect::Pass,
+            ..Document::default()
+        };
+        Scenario { document: Arc::new(document), ..self.base.clone() }
+    }
+}
+
+fn steps(dice: &mut Dice, ranks: u32, nodes: u32) -> Vec<String> {
+    let mut windows: Vec<_> = ["a", "b"][..dice.between(1, 2)]
+        .iter()
+        .map(|name| Window::new(dice, name, ranks, nodes))
+        .collect();
+    let mut steps: Vec<_> = windows.iter().flat_map(Window::creation).collect();
+    for _ in 0..dice.between(1, 4) {
+        if dice.one_in(2) {
+            windows.reverse();
+        }
+        let Some((first, others)) = windows.split_first_mut() else { break };
+        let outer = Phase::generate(dice, first);
+        steps.extend(outer.opening);
+        // An active-target epoch holds nobody up, so another window can go through a phase inside it.
+        if let Some(second) = others.first_mut().filter(|_| outer.can_enclose && dice.one_in(2)) {
+            let inner = Phase::generate(dice, second);
+            steps.extend(inner.opening.into_iter().chain(inner.closing));
+        }
+        steps.extend(outer.closing);
+    }
+    steps.extend(windows.iter().flat_map(Window::destruction));
+    steps
+}
+
+/// `steps`, for the ranks of which `condition` holds.
+fn when(condition: &str, steps: &[String]) -> Option<String> {
+    (!steps.is_empty()).then(|| format!("If(when: {condition:?}, then: [{}])", steps.join(", ")))
+}

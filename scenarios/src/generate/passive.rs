@@ -1,0 +1,207 @@
+//! The passive-target styles of phase.
+
+use rankle_models::{LockType, ReduceOp};
+
+use super::operation::{Kind, Operation, Standing};
+use super::oracle::Value;
+use super::phase::{Draft, Line, Phase};
+use super::window::Flavor;
+
+/// Which locks a phase's ranks may take, so that `NoCheck` is true and no two can deadlock.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Regime {
+    /// Shared locks only: several at once or `lock_all`, with or without `NoCheck`.
+    Sharing,
+    /// One lock at a time, of any kind.
+    Contending,
+    /// Each rank has one target to itself, this many ranks on, and may lock it with `NoCheck`.
+    Owning(usize),
+}
+
+/// One rank's script, as far as it is written.
+struct Script {
+    lines: Vec<Line>,
+    standing: Standing,
+    /// Operations that are not yet complete at the origin.
+    incomplete: Vec<usize>,
+}
+
+impl Script {
+    fn step(&mut self, step: String) {
+        self.lines.push(Line::Step(step));
+    }
+
+    /// Takes a `step` that completes at the origin those operations that `covers` picks.
+    fn complete(&mut self, step: String, covers: impl Fn(usize) -> bool) {
+        self.step(step);
+        self.lines.extend(
+            self.incomplete.extract_if(.., |&mut operation| covers(operation)).map(Line::Completed),
+        );
+    }
+}
+
+impl Draft<'_> {
+    pub(super) fn locks(&mut self) -> Phase {
+        let owning = Regime::Owning(self.dice.between(0, self.window.ranks() - 1));
+        let regime = self.dice.pick(&[
+            Regime::Sharing,
+            Regime::Sharing,
+            Regime::Contending,
+            Regime::Contending,
+            owning,
+        ]);
+        let scripts = (0..self.window.ranks()).map(|origin| {
+            let standing = Standing { origin, completions: 0, exclusive: false };
+            let mut script = Script { lines: Vec::new(), standing, incomplete: Vec::new() };
+            for _ in 0..self.dice.between(0, 3) {
+                self.epoch(regime, &mut script);
+                self.interlude(&mut script);
+            }
+            script.lines
+        });
+        let scripts = scripts.collect::<Vec<_>>();
+        self.finish(&scripts)
+    }
+
+    fn epoch(&mut self, regime: Regime, script: &mut Script) {
+        let (win, ranks) = (self.window.win(), self.window.ranks());
+        let mode = if regime == Regime::Contending { "" } else { self.dice.maybe("NoCheck") };
+        // Rank 0 is a hot spot, so that epochs meet.
+        let anyone = self.dice.between(0, ranks - 1);
+        let anyone = self.dice.pick(&[0, anyone]);
+        let either = self.dice.pick(&[LockType::Exclusive, LockType::Exclusive, LockType::Shared]);
+        let locks = match regime {
+            Regime::Owning(shift) => Some((either, vec![(script.standing.origin + shift) % ranks])),
+            _ if self.dice.one_in(3) => None,
+            Regime::Contending => Some((either, vec![anyone])),
+            Regime::Sharing => Some((
+                LockType::Shared,
+                (0..ranks).filter(|&rank| rank == anyone || self.dice.one_in(3)).collect(),
+            )),
+        };
+        let Some((kind, targets)) = locks else {
+            script.standing.exclusive = false;
+            script.step(format!("LockAll(assert: [{mode}], {win})"));
+            self.accesses(&Vec::from_iter((0..ranks).chain([anyone; 2])), script);
+            script.complete(format!("UnlockAll({win})"), |_| true);
+            script.standing.completions += 1;
+            return;
+        };
+        script.standing.exclusive = kind == LockType::Exclusive;
+        targets.iter().for_each(|target| {
+            script.step(format!("Lock(kind: {kind:?}, rank: {target}, assert: [{mode}], {win})"))
+        });
+        self.accesses(&targets, script);
+        for target in targets {
+            script.complete(format!("Unlock(rank: {target}, {win})"), |operation| {
+                self.operations[operation].target == target
+            });
+        }
+        script.standing.completions += 1;
+    }
+
+    fn accesses(&mut self, targets: &[usize], script: &mut Script) {
+        let win = self.window.win();
+        for _ in 0..self.dice.between(0, 5) {
+            let target = self.dice.pick(targets);
+            let Some(operation) = self.draw(script.standing, target) else { continue };
+            script.lines.extend(self.preparation(operation));
+            script.incomplete.push(operation);
+            if self.operations[operation].kind.can_have_request() && self.dice.one_in(5) {
+                script.step(self.call(operation, ", request: \"request\""));
+                let test = "Poll(steps: [TestRequest(request: \"request\", flag: \"done\")], until: \"done\")";
+                script.complete(
+                    self.dice.pick(&["WaitRequest(request: \"request\")", test]).into(),
+                    |it| it == operation,
+                );
+                continue;
+            }
+            script.step(self.call(operation, ""));
+            let on_target = |operation: usize| self.operations[operation].target == target;
+            match self.dice.between(0, 11) {
+                0 => script.complete(format!("FlushLocal(rank: {target}, {win})"), on_target),
+                1 => script.complete(format!("FlushLocalAll({win})"), |_| true),
+                2 => {
+                    script.complete(format!("Flush(rank: {target}, {win})"), on_target);
+                    script.standing.completions +=
+                        usize::from(targets.iter().all(|&it| it == target));
+                }
+                3 => {
+                    script.complete(format!("FlushAll({win})"), |_| true);
+                    script.standing.completions += 1;
+                }
+                4 => script.step(format!("Sync({win})")),
+                _ => {}
+            }
+        }
+    }
+
+    /// What a rank may do between epochs, while others go on.
+    fn interlude(&mut self, script: &mut Script) {
+        if self.window.flavor == Flavor::Dynamic && self.dice.one_in(2) {
+            let fields = format!("buffer: \"{}_spare\", {}", self.window.name, self.window.win());
+            script.step(format!("Attach({fields})"));
+            script.step("Compute(\"2us\")".into());
+            script.step(format!("Detach({fields})"));
+        } else if self.dice.one_in(6) {
+            script.step("Compute(\"2us\")".into());
+        }
+    }
+
+    /// One rank polls an element atomically until another replaces it.
+    pub(super) fn signal(&mut self) -> Phase {
+        let (win, ranks) = (self.window.win(), self.window.ranks());
+        let [poller, signaller, elsewhere] = [(); 3].map(|()| self.dice.between(0, ranks - 1));
+        let holder = self.dice.pick(&[poller, poller, elsewhere]);
+        let news = Value::any(self.dice, self.window.element);
+        let is_news = self.window.contents[holder]
+            .first()
+            .is_some_and(|old| old.is_some_and(|old| old.number != news.number));
+        if poller == signaller || !is_news {
+            return self.locks();
+        }
+        let mut scripts: Vec<_> = (0..ranks).map(|_| Vec::new()).collect();
+        for (origin, kind) in [
+            (poller, Kind::FetchAndOp(ReduceOp::NoOp)),
+            (signaller, Kind::Accumulate(ReduceOp::Replace)),
+        ] {
+            let operation = self.add(Operation::single(
+                kind,
+                Standing { origin, completions: 0, exclusive: false },
+                holder,
+                news,
+            ));
+            let mut body = format!(
+                "{}, {}(rank: {holder}, {win})",
+                self.call(operation, ""),
+                self.dice.pick(&["Flush", "FlushLocal"])
+            );
+            if origin == poller {
+                body = format!(
+                    "Poll(steps: [{body}], until: \"{}[0] == {}\")",
+                    self.result_of(operation),
+                    news.number
+                );
+            }
+            let epoch = [format!("LockAll({win})"), body, format!("UnlockAll({win})")];
+            scripts[origin].extend(self.preparation(operation).chain(epoch.map(Line::Step)));
+        }
+        self.finish(&scripts)
+    }
+
+    /// Ends a phase: once all are done, each rank locks its own part and checks it.
+    fn finish(&mut self, scripts: &[Vec<Line>]) -> Phase {
+        self.settle();
+        let (win, barrier) = (self.window.win(), self.window.on_all(&[self.window.barrier()]));
+        let inspect = |rank| {
+            let lock = format!("Lock(kind: Shared, rank: {rank}, {win})");
+            [vec![lock], self.inspection(rank), vec![format!("Unlock(rank: {rank}, {win})")]]
+                .concat()
+        };
+        Phase {
+            opening: self.window.on_each(|rank| self.render(&scripts[rank])),
+            closing: [barrier.clone(), self.window.on_each(inspect), barrier].concat(),
+            can_enclose: false,
+        }
+    }
+}

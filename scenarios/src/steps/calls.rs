@@ -1,0 +1,224 @@
+//! The steps that are MPI calls.
+
+use std::pin::Pin;
+
+use rankle_models::{Flush, Layout, OperationKind, Result, Target};
+
+use super::expression::Expr;
+use super::state::State;
+use super::{Request, Step, Win};
+
+type Calling<'a> = Pin<Box<dyn Future<Output = Result> + 'a>>;
+
+impl State<'_> {
+    /// Each family of calls is boxed, so that a rank is only as large as the call that it is in.
+    pub(super) fn call<'a>(&'a mut self, step: &'a Step) -> Calling<'a> {
+        match step {
+            Step::Send { .. }
+            | Step::Recv { .. }
+            | Step::Barrier { .. }
+            | Step::Allreduce { .. }
+            | Step::CommSplit { .. } => Box::pin(self.communicate(step)),
+            Step::WinCreate { .. }
+            | Step::WinAllocate { .. }
+            | Step::WinAllocateShared { .. }
+            | Step::WinCreateDynamic { .. } => Box::pin(self.create_window(step)),
+            Step::Put { .. }
+            | Step::Get { .. }
+            | Step::Accumulate { .. }
+            | Step::GetAccumulate { .. }
+            | Step::FetchAndOp { .. }
+            | Step::CompareAndSwap { .. } => Box::pin(self.access(step)),
+            _ => Box::pin(self.synchronise(step)),
+        }
+    }
+
+    async fn communicate(&mut self, step: &Step) -> Result {
+        let mpi = self.mpi;
+        match step {
+            Step::Send { buffer, to, tag, comm } => {
+                mpi.send(
+                    &self.slice(buffer)?,
+                    self.natural(to)?,
+                    self.natural(tag)?,
+                    self.comm(comm)?,
+                )
+                .await
+            }
+            Step::Recv { buffer, from, tag, comm } => mpi
+                .recv(
+                    &self.slice(buffer)?,
+                    self.optional(from)?,
+                    self.optional(tag)?,
+                    self.comm(comm)?,
+                )
+                .await
+                .map(drop),
+            Step::Barrier { comm } => mpi.barrier(self.comm(comm)?).await,
+            Step::Allreduce { buffer, op, comm } => {
+                mpi.allreduce(&self.slice(buffer)?, *op, self.comm(comm)?).await
+            }
+            Step::CommSplit { name, color, key, rank, size, comm } => {
+                let color = u32::try_from(self.value(color)?).ok();
+                let part = mpi.comm_split(color, self.value(key)?, self.comm(comm)?).await?;
+                let numbers =
+                    part.as_ref().map_or([-1, 0], |part| [part.rank(), part.size()].map(i64::from));
+                for (name, number) in [rank, size].into_iter().zip(numbers) {
+                    name.iter().for_each(|name| self.values.set(name, number));
+                }
+                self.comms.put(name.slot, part);
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn create_window(&mut self, step: &Step) -> Result {
+        let mpi = self.mpi;
+        let (win, window) = match step {
+            Step::WinCreate { buffer, win, comm } => {
+                (win, mpi.win_create(&self.slice(buffer)?, self.comm(comm)?).await?)
+            }
+            Step::WinCreateDynamic { win, comm } => {
+                (win, mpi.win_create_dynamic(self.comm(comm)?).await?)
+            }
+            Step::WinAllocate { name, count, of, win, comm }
+            | Step::WinAllocateShared { name, count, of, win, comm } => {
+                let (count, comm) = (self.natural(count)?, self.comm(comm)?);
+                let (window, memory) = match step {
+                    Step::WinAllocate { .. } => mpi.win_allocate(*of, count, comm).await?,
+                    _ => mpi.win_allocate_shared(*of, count, comm).await?,
+                };
+                self.buffers.set(name, memory);
+                (win, window)
+            }
+            _ => return Ok(()),
+        };
+        self.windows.set(win, window);
+        Ok(())
+    }
+
+    async fn access(&mut self, step: &Step) -> Result {
+        let (kind, place, request, win): (_, _, &Request, &Win) = match step {
+            Step::Put { from, rank, at, stride, request, win } => {
+                (OperationKind::Put { origin: self.slice(from)? }, (rank, at, stride), request, win)
+            }
+            Step::Get { into, rank, at, stride, request, win } => {
+                (OperationKind::Get { result: self.slice(into)? }, (rank, at, stride), request, win)
+            }
+            Step::Accumulate { from, rank, at, stride, op, request, win } => (
+                OperationKind::Accumulate { origin: self.slice(from)?, op: *op },
+                (rank, at, stride),
+                request,
+                win,
+            ),
+            Step::GetAccumulate { from, into, rank, at, stride, op, request, win } => {
+                let (origin, result) = (self.slice(from)?, self.slice(into)?);
+                (
+                    OperationKind::GetAccumulate { origin, result, op: *op },
+                    (rank, at, stride),
+                    request,
+                    win,
+                )
+            }
+            Step::FetchAndOp { from, into, rank, at, op, win } => {
+                let (origin, result) = (self.slice(from)?, self.slice(into)?);
+                (
+                    OperationKind::FetchAndOp { origin, result, op: *op },
+                    (rank, at, &None),
+                    &None,
+                    win,
+                )
+            }
+            Step::CompareAndSwap { from, compare, into, rank, at, win } => {
+                let (origin, compare, result) =
+                    (self.slice(from)?, self.slice(compare)?, self.slice(into)?);
+                (
+                    OperationKind::CompareAndSwap { origin, compare, result },
+                    (rank, at, &None),
+                    &None,
+                    win,
+                )
+            }
+            _ => return Ok(()),
+        };
+        let (target, window) = (self.target(&kind, place)?, self.windows.get(win)?);
+        match request {
+            None => self.mpi.access(kind, target, window).await?,
+            Some(name) => self.requests.set(name, self.mpi.request(kind, target, window).await?),
+        }
+        Ok(())
+    }
+
+    fn target(
+        &self,
+        kind: &OperationKind,
+        (rank, at, stride): (&Expr, &Expr, &Option<Expr>),
+    ) -> Result<Target> {
+        let target = Target::new(self.natural(rank)?, self.natural(at)?);
+        Ok(match (self.optional::<u64>(stride)?, kind.result().or(kind.source())) {
+            (Some(stride), Some(local)) => {
+                let element = local.layout.element();
+                target.with_layout(Layout::strided(
+                    element,
+                    local.layout.count(),
+                    stride.saturating_mul(element.size()),
+                ))
+            }
+            _ => target,
+        })
+    }
+
+    async fn synchronise(&mut self, step: &Step) -> Result {
+        let (mpi, windows) = (self.mpi, &self.windows);
+        match step {
+            Step::Attach { buffer, win } => {
+                mpi.win_attach(&self.slice(buffer)?, windows.get(win)?).await
+            }
+            Step::Detach { buffer, win } => {
+                mpi.win_detach(self.slice(buffer)?.address, windows.get(win)?).await
+            }
+            Step::WinFree { win } => mpi.win_free(windows.get(win)?).await,
+
+            Step::WaitRequest { request } => mpi.wait(self.requests.get(request)?).await,
+            Step::TestRequest { request, flag } => mpi
+                .test(self.requests.get(request)?)
+                .await
+                .map(|done| self.values.set(flag, done.into())),
+
+            Step::Fence { assert, win } => mpi.win_fence(assert, windows.get(win)?).await,
+            Step::Post { group, assert, win } => {
+                mpi.win_post(&self.group(group, win).await?, assert, self.windows.get(win)?).await
+            }
+            Step::Start { group, assert, win } => {
+                mpi.win_start(&self.group(group, win).await?, assert, self.windows.get(win)?).await
+            }
+            Step::Complete { win } => mpi.win_complete(windows.get(win)?).await,
+            Step::Wait { win } => mpi.win_wait(windows.get(win)?).await,
+            Step::Test { flag, win } => {
+                mpi.win_test(windows.get(win)?).await.map(|done| self.values.set(flag, done.into()))
+            }
+
+            Step::Lock { kind, rank, assert, win } => {
+                mpi.win_lock(*kind, self.natural(rank)?, assert, windows.get(win)?).await
+            }
+            Step::Unlock { rank, win } => {
+                mpi.win_unlock(self.natural(rank)?, windows.get(win)?).await
+            }
+            Step::LockAll { assert, win } => mpi.win_lock_all(assert, windows.get(win)?).await,
+            Step::UnlockAll { win } => mpi.win_unlock_all(windows.get(win)?).await,
+            Step::Flush { rank, win } => {
+                mpi.win_flush(Flush::Remote, Some(self.natural(rank)?), windows.get(win)?).await
+            }
+            Step::FlushLocal { rank, win } => {
+                mpi.win_flush(Flush::Local, Some(self.natural(rank)?), windows.get(win)?).await
+            }
+            Step::FlushAll { win } => mpi.win_flush(Flush::Remote, None, windows.get(win)?).await,
+            Step::FlushLocalAll { win } => {
+                mpi.win_flush(Flush::Local, None, windows.get(win)?).await
+            }
+            Step::Sync { win } => mpi.win_sync(windows.get(win)?).await,
+            _ => Ok(()),
+        }
+    }
+}
