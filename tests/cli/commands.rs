@@ -106,3 +106,28 @@ fn an_unknown_scenario_gets_the_nearest_name() {
         Desk::new().rankle("run pscw-early").stderr.contains("did you mean `pscw-early-counter`?")
     );
 }
+
+#[test]
+fn a_failing_generated_program_is_saved_as_a_scenario_that_fails_too() {
+    let desk = Desk::new();
+    let search = desk.json("explore nonblocking-accumulate --generate --seeds 200");
+    let [program, replay] =
+        ["program", "replay"].map(|file| search["findings"][0][file].as_str().unwrap());
+    assert_eq!(desk.json(&format!("explore {program}"))["findings"][0]["kind"], "atomicity");
+    assert_eq!(desk.rankle(&format!("replay {replay}")).status, 1);
+    assert_eq!(
+        desk.rankle(&format!("explore {program} --set stack.osc_ucx=() --seeds 100")).status,
+        0
+    );
+}
+
+#[test]
+fn generating_needs_no_scenario_and_nothing_else_goes_without_one() {
+    let desk = Desk::new();
+    let search = desk.json("explore --generate -n 3 --seeds 50");
+    assert_eq!((&search["verdict"], &search["nodes"]), (&"pass".into(), &3.into()));
+    assert_eq!(
+        ["explore", "run", "explore --generate -n 65"].map(|line| desk.rankle(line).status),
+        [2; 3]
+    );
+}

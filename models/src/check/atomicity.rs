@@ -39,6 +39,7 @@ struct Intrusion {
 struct Accumulate {
     operation: Rc<Operation>,
     op: ReduceOp,
+    /// Of each byte of the target.
     stages: Vec<Stage>,
     operand: Gathered,
     compare: Vec<u8>,
@@ -115,7 +116,7 @@ impl Accumulate {
         Self {
             operation: operation.clone(),
             op,
-            stages: vec![Stage::Untouched; operation.target_buffer.layout.count() as usize],
+            stages: vec![Stage::Untouched; operation.len() as usize],
             operand: Gathered::default(),
             compare: Vec::new(),
             read: Gathered::default(),
@@ -131,16 +132,12 @@ impl Accumulate {
         self.operation.target_buffer.layout.element()
     }
 
-    /// The indices of the elements that have a byte in `packed`.
-    fn elements(&self, packed: Range<u64>) -> Range<usize> {
-        let size = self.element().size();
-        (packed.start / size) as usize..packed.end.div_ceil(size) as usize
-    }
-
     /// Whether `effect`, of another operation, touches an element whose stage is `wanted`.
     fn is_touched_by(&self, effect: &Effect<'_>, wanted: impl Fn(Stage) -> bool) -> bool {
         let overlap = self.operation.target_buffer.overlap(effect.address, effect.len());
-        overlap.flat_map(|packed| &self.stages[self.elements(packed)]).any(|&stage| wanted(stage))
+        overlap
+            .flat_map(|packed| &self.stages[packed.start as usize..packed.end as usize])
+            .any(|&stage| wanted(stage))
     }
 
     /// Takes down one of its own effects. Returns whether elements took effect by it.
@@ -159,8 +156,10 @@ impl Accumulate {
                 )
             }
             Touch::TargetWrite(offset) => {
-                let seen = self.read.get(&(offset as usize..(offset + effect.len()) as usize));
-                self.disturbed |= !seen.is_empty() && seen != effect.before;
+                let seen = self.stages.iter().zip(&self.read.bytes).skip(offset as usize);
+                self.disturbed |= seen
+                    .zip(effect.before)
+                    .any(|((&stage, seen), now)| stage == Stage::Read && seen != now);
                 self.replaced.add(offset, effect.before);
                 self.written.add(offset, after);
                 (offset, Stage::Done)
@@ -175,8 +174,9 @@ impl Accumulate {
                 return false;
             }
         };
-        let elements = self.elements(offset..offset + effect.len());
-        self.stages[elements].iter_mut().for_each(|reached| *reached = stage.max(*reached));
+        self.stages[offset as usize..][..effect.before.len()]
+            .iter_mut()
+            .for_each(|reached| *reached = stage.max(*reached));
         stage == Stage::Done
     }
 
@@ -241,7 +241,7 @@ impl Accumulate {
 
     fn judge(&self) -> Option<Finding> {
         let size = self.element().size() as usize;
-        let wrong = (0..self.stages.len()).find_map(|index| {
+        let wrong = (0..self.stages.len() / size).find_map(|index| {
             self.fault(index * size..(index + 1) * size).map(|fault| (index, fault))
         });
         let (operation, (index, fault)) = (&self.operation, wrong?);

@@ -31,7 +31,7 @@ impl Locks {
                 return finding;
             }
             Observation::Return(_, Call::Lock(lock)) => {
-                drop(self.claims.insert(lock.call, (*lock, true)))
+                self.claims.insert(lock.call, (*lock, true));
             }
             Observation::Enter(_, Call::Unlock(lock)) => {
                 self.claims.swap_remove(&lock.call);

@@ -113,11 +113,12 @@ impl Process {
 
     async fn back_off_if_stalled(&self) {
         let (host, sim) = (&self.host, self.sim());
-        let Some(rounds) = host.witness.futile_rounds(self.rank()).checked_sub(ROUNDS_TO_SUSPECT)
-        else {
-            return;
-        };
-        host.watchdog.suspect.set(Some(self.rank()));
+        // Everyone backs off with the rank that has spun most: a slower loop may be what starves it.
+        let spinners = host.watchdog.suspect.get().into_iter().chain([self.rank()]);
+        let most = spinners.map(|rank| (host.witness.futile_rounds(rank), rank)).max();
+        let Some((rounds @ ROUNDS_TO_SUSPECT.., suspect)) = most else { return };
+        let rounds = rounds - ROUNDS_TO_SUSPECT;
+        host.watchdog.suspect.set(Some(suspect));
         sim.steer(Steering::Paused);
         let trip = host.hold_scale.max(Time::from_ns(1));
         // A hold or a long transfer that is still under way may yet change things.

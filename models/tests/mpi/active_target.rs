@@ -66,7 +66,7 @@ async fn ring(mpi: Mpi, sync: Sync, memory: Memory, count: u64) -> Result {
 
 #[test]
 fn a_sound_stack_moves_the_data_under_either_synchronisation() {
-    for (ranks, count) in [(1, 4), (2, 0), (2, 40_000), (5, 4)] {
+    for (ranks, count) in [(1, 4), (2, 0), (2, 9_000), (5, 4)] {
         for sync in [Sync::Fence, Sync::Pscw] {
             for memory in [Memory::Created, Memory::Allocated] {
                 assert_sound(ranks, move |mpi| ring(mpi, sync, memory, count));

@@ -5,8 +5,9 @@ mod active_target;
 mod hangs;
 mod messages;
 mod misuse;
+mod passive_target;
 
-use rankle_models::settings::{Cluster, Emulate, SingleCopy, Stack, TransportKind};
+use rankle_models::settings::{Cluster, Emulate, OscKind, SingleCopy, Stack, TransportKind};
 use rankle_models::{Blame, Finding, FindingKind, Mpi, Outcome, Result, Simulation, Verdict};
 use rankle_sim_core::RandomDelays;
 
@@ -39,7 +40,8 @@ fn sound_stacks() -> Vec<Stack> {
     let mut sends_only =
         over(&[TransportKind::Loopback, TransportKind::SharedMemory, TransportKind::Tcp]);
     sends_only.transports.shared_memory.single_copy = SingleCopy::Unavailable;
-    vec![Stack::default(), over(&[TransportKind::Loopback, TransportKind::Tcp]), sends_only]
+    let ucx = stack(|stack| stack.osc = OscKind::Ucx);
+    vec![Stack::default(), ucx, over(&[TransportKind::Loopback, TransportKind::Tcp]), sends_only]
 }
 
 fn schedules(cluster: &Cluster, stack: &Stack, seeds: u64, program: impl Program) -> Vec<Outcome> {

@@ -1,0 +1,135 @@
+//! Generated programs: a sound stack passes them all, and a faulty one is found out.
+#![allow(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
+
+use std::collections::BTreeSet;
+
+use rankle_analysis::Search;
+use rankle_models::{Blame, FindingKind, Verdict};
+use rankle_scenarios::{Generator, Overrides, Source};
+
+const SEEDS_PER_PROGRAM: u64 = 10;
+
+const PROTOCOLS: [&str; 4] = [
+    "osc: Rdma",
+    "osc: Rdma, osc_rdma: (locking: OnDemand, cpu_atomics: OneNodeOrCoherent)",
+    "osc: Ucx",
+    "osc: Ucx, osc_ucx: (accumulate: Nonblocking)",
+];
+
+const TRANSPORTS: [&str; 8] = [
+    "",
+    "rdma: (atomics: NicAndCpu, orders: [ReadAfterWrite, WriteAfterWrite, SendAfterWrite, SendAfterSend])",
+    "loaded: [Rdma], rdma: (landing: TargetPolls, inline_limit: 16)",
+    "loaded: [Rdma], rdma: (completion: Inject, eager_limit: 64, max_send: 200)",
+    "rdma: (completion: Transmit)",
+    "loaded: [Self, Tcp], tcp: (max_send: 200)",
+    "loaded: [Self, SharedMemory, Tcp], shared_memory: (eager_limit: 64)",
+    "loaded: [Self, SharedMemory, Tcp], shared_memory: (single_copy: Unavailable, max_send: 100)",
+];
+
+/// Ranks and nodes.
+const PLACEMENTS: [(u32, u32); 7] = [(1, 1), (2, 1), (2, 2), (3, 3), (4, 1), (4, 2), (7, 3)];
+
+fn generator(text: &str) -> Generator {
+    Generator::new(&Source::new("test", text).load(&Overrides::default()).unwrap()).unwrap()
+}
+
+/// Gives each combination of protocol, transport and placement its own `programs`.
+fn assert_sound_stacks_pass(programs: u64) {
+    let mut search = Search::new(programs * SEEDS_PER_PROGRAM);
+    for protocol in PROTOCOLS {
+        for transports in TRANSPORTS {
+            for (ranks, nodes) in PLACEMENTS {
+                let text = format!(
+                    "(cluster: (ranks: {ranks}, nodes: {nodes}), stack: ({protocol}, transports: ({transports})))"
+                );
+                let exploration =
+                    search.explore_generated(&generator(&text), SEEDS_PER_PROGRAM, |_| {});
+                let findings: Vec<_> = exploration
+                    .groups
+                    .iter()
+                    .map(|it| (it.first_seed, &it.finding.message))
+                    .collect();
+                assert_eq!(
+                    exploration.verdict(),
+                    Verdict::Pass,
+                    "{text}\n{findings:#?} {:?}",
+                    exploration.cut_short
+                );
+                search.first_seed += search.seeds;
+            }
+        }
+    }
+    println!(
+        "{} programs at {SEEDS_PER_PROGRAM} schedules each",
+        search.first_seed / SEEDS_PER_PROGRAM
+    );
+}
+
+#[test]
+fn sound_stacks_raise_no_finding() {
+    assert_sound_stacks_pass(3);
+}
+
+#[test]
+#[ignore = "the same with over 10,000 programs; run it in release"]
+fn sound_stacks_raise_no_finding_at_length() {
+    assert_sound_stacks_pass(45);
+}
+
+#[test]
+fn each_catalogued_bug_is_found_from_its_stack_alone() {
+    let bugs = [
+        ("pscw-early-counter", FindingKind::IncompleteAtSync),
+        ("dynamic-window-livelock", FindingKind::Livelock),
+        ("zero-size-window", FindingKind::RuntimeError),
+        ("nocheck-accumulate", FindingKind::Atomicity),
+        ("nonblocking-accumulate", FindingKind::Atomicity),
+        ("false-delivery-complete", FindingKind::IncompleteAtSync),
+        ("get-accumulate-overtake", FindingKind::Atomicity),
+        ("fetch-op-vs-accumulate", FindingKind::Atomicity),
+        ("unlock-wipes-reader", FindingKind::Livelock),
+        ("flush-local-no-progress", FindingKind::Livelock),
+        ("noprecede-fence", FindingKind::EarlyAccess),
+    ];
+    for (name, kind) in bugs {
+        let mut search = Search::new(5000);
+        search.stop_at_first = true;
+        let exploration = search.explore_generated(
+            &generator(Source::find(name).unwrap().text()),
+            SEEDS_PER_PROGRAM,
+            |_| {},
+        );
+        println!("{name}: first found by schedule {}", exploration.schedules);
+        assert_eq!(
+            exploration.count(kind),
+            1,
+            "{name}: {:?}",
+            exploration.groups.first().map(|it| &it.finding)
+        );
+        assert!(
+            exploration.groups.iter().all(|group| group.finding.blame == Blame::Runtime),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn programs_use_every_one_sided_step_and_run_the_same_once_saved() {
+    let generator = generator("(cluster: (ranks: 3, nodes: 1))");
+    let mut words = BTreeSet::new();
+    for program in (0..100).map(|number| generator.program(number)) {
+        let text = program.to_ron();
+        let saved = Source::new("saved", &text).load(&Overrides::default()).unwrap();
+        assert_eq!(saved.run(|run| run).digest, program.run(|run| run).digest);
+        words.extend(text.split(|c: char| !c.is_alphabetic()).map(str::to_owned));
+    }
+    let steps = "WinCreate WinAllocate WinAllocateShared WinCreateDynamic CommSplit Attach Detach Put Get
+        Accumulate GetAccumulate FetchAndOp CompareAndSwap WaitRequest TestRequest Fence Post Start
+        Complete Wait Test Lock Unlock LockAll UnlockAll Flush FlushLocal FlushAll FlushLocalAll Sync
+        Poll NoCheck NoPrecede NoSucceed stride";
+    assert_eq!(
+        Vec::from_iter(steps.split_whitespace().filter(|&step| !words.contains(step))),
+        [""; 0]
+    );
+}
