@@ -102,7 +102,10 @@ fn the_rejected_fixes_are_correct_but_slower() {
     for (name, variants) in pairs {
         let [merged, rejected] = variants.map(|variant| nominal(name, Some(variant)));
         assert_eq!([merged.verdict(), rejected.verdict()], [Verdict::Pass; 2]);
-        assert!(merged.virtual_time * 5 < rejected.virtual_time * 4, "{name}");
+        assert!(
+            merged.metrics.program_time_ns * 5 < rejected.metrics.program_time_ns * 4,
+            "{name}"
+        );
     }
 }
 

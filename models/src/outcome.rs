@@ -30,10 +30,36 @@ impl fmt::Display for Verdict {
     }
 }
 
-/// What a run cost.
+/// What a run cost. Each phase of start-up ends when the last rank finishes it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Metrics {
+    /// From the start of the launcher until the last rank has done `MPI_Init`: the next five together.
+    pub init_time_ns: u64,
+    /// Starting the daemons and the ranks.
+    pub launch_time_ns: u64,
+    /// Opening components, and committing keys.
+    pub open_time_ns: u64,
+    /// The first fence.
+    pub modex_time_ns: u64,
+    /// The PML check, and adding peers.
+    pub add_procs_time_ns: u64,
+    /// The closing fence.
+    pub barrier_time_ns: u64,
+    /// From then until the end of the run.
+    pub program_time_ns: u64,
+    /// Messages between nodes that carry or ask for ranks' keys. One that is relayed counts once.
+    pub modex_messages: u64,
+    /// Their bytes, headers included.
+    pub modex_bytes: u64,
+    /// Round trips for one rank's keys.
+    pub direct_fetches: u64,
+    /// Every message between daemons, at every hop.
+    pub daemon_messages: u64,
+    /// Their bytes, headers included.
+    pub daemon_bytes: u64,
+    /// The most work that waited at one daemon at once.
+    pub deepest_server_queue: u64,
     /// Packets between nodes, on the fabric.
     pub fabric_packets: u64,
     /// Their bytes, headers included.

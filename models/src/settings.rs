@@ -1,13 +1,14 @@
 //! Everything that can be set. Each type lives beside the model that it configures, and its
 //! documentation is the reference for the scenario field of the same name.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rankle_sim_core::{Budget, Time};
 use serde::{Deserialize, Serialize};
 
 pub use crate::comm::{CollectiveSettings, Signedness};
-pub use crate::fabric::FabricSettings;
+pub use crate::fabric::{FabricSettings, Topology};
 pub use crate::host::CpuSettings;
 pub use crate::osc::dynamic::{DynamicSettings, FullTable, RegionCount, Translation};
 pub use crate::osc::pscw::FullPostSlot;
@@ -18,6 +19,11 @@ pub use crate::osc::rdma::{
 pub use crate::osc::ucx::{
     AccumulateMode, ExclusiveRelease, GetAccumulate, HardwareAtomics, NoCheckType, OscUcxSettings,
     Overlap, TrailingFlush,
+};
+pub use crate::startup::{
+    ClosingBarrier, DaemonSettings, FenceAlgorithm, Launcher, LocalTargets, MissingKey, Modex,
+    PmixSettings, Pml, PmlCheck, PmlCheckers, PmlPriorities, PmlSettings, Refusal, Routing,
+    SlowPeer, StartupSettings,
 };
 pub use crate::transport::{
     AtomicScope, Completion, Emulate, EmulationSettings, Landing, Order, RdmaSettings,
@@ -60,6 +66,11 @@ pub struct Cluster {
     pub ranks_per_node: Option<u32>,
     /// The network between nodes.
     pub fabric: FabricSettings,
+    /// The network between daemons: by default, gigabit Ethernet. With `None` they share the fabric.
+    /// Its `overhead` is not used, since a daemon has a service time of its own.
+    pub management: Option<FabricSettings>,
+    /// Ranks that take this much longer to reach `MPI_Init`.
+    pub late_ranks: BTreeMap<u32, Time>,
     /// The cores.
     pub cpu: CpuSettings,
 }
@@ -71,6 +82,8 @@ impl Default for Cluster {
             nodes: 2,
             ranks_per_node: None,
             fabric: FabricSettings::default(),
+            management: Some(FabricSettings::management()),
+            late_ranks: BTreeMap::new(),
             cpu: CpuSettings::default(),
         }
     }
@@ -85,9 +98,24 @@ impl Cluster {
         Self { ranks, nodes, ..Self::default() }
     }
 
-    /// Checks that it can be simulated.
-    pub fn validate(&self) -> Result<(), SettingError> {
-        self.placement().map(drop)
+    /// Checks that `stack` can be simulated on it.
+    pub fn validate(&self, stack: &Stack) -> Result<(), SettingError> {
+        let nodes = self.placement()?.nodes;
+        let with_launcher = nodes + stack.startup.daemons.launcher.extra_nodes();
+        let networks = [
+            (
+                "cluster.fabric.topology",
+                Some(&self.fabric),
+                if self.management.is_some() { nodes } else { with_launcher },
+            ),
+            ("cluster.management.topology", self.management.as_ref(), with_launcher),
+        ];
+        for (path, network, nodes) in networks {
+            network
+                .map_or(Ok(()), |it| it.topology.validate(nodes))
+                .map_err(|cause| SettingError { path, cause })?;
+        }
+        stack.validate()
     }
 
     /// How many nodes get a rank.
@@ -114,6 +142,8 @@ impl Cluster {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Stack {
+    /// Launch and wire-up.
+    pub startup: StartupSettings,
     /// The transports.
     pub transports: TransportSettings,
     /// The collectives.
@@ -138,8 +168,20 @@ pub enum OscKind {
 }
 
 impl Stack {
-    /// Checks that it can be simulated.
-    pub fn validate(&self) -> Result<(), SettingError> {
+    fn validate(&self) -> Result<(), SettingError> {
+        let StartupSettings { daemons, pml, address_bytes, .. } = &self.startup;
+        ensure(daemons.radix >= 2, "stack.startup.daemons.radix", || {
+            "a tree needs a radix of at least 2".into()
+        })?;
+        ensure(daemons.noise_percent <= 100, "stack.startup.daemons.noise_percent", || {
+            "it is at most 100".into()
+        })?;
+        ensure(address_bytes.0 <= 1 << 30, "stack.startup.address_bytes", || {
+            "it is at most 1GiB".into()
+        })?;
+        let no_pml = || "every node needs a viable PML".into();
+        ensure(!pml.viable.is_empty(), "stack.startup.pml.viable", no_pml)?;
+        ensure(!pml.viable_on.values().any(Vec::is_empty), "stack.startup.pml.viable_on", no_pml)?;
         let TransportSettings { rdma, tcp, shared_memory, .. } = &self.transports;
         let limits = [
             ("stack.transports.rdma.max_send", rdma.max_send),

@@ -3,18 +3,18 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rankle_sim_core::{Config, Sim, Stop, Strategy};
+use rankle_sim_core::{Budget, Config, Sim, Stop, Strategy};
 
 use crate::check::{self, Checkers};
 use crate::comm::{Comm, Messaging};
 use crate::error::Result;
 use crate::fabric::Fabric;
-use crate::host::{Host, Process};
+use crate::host::{Host, Placement, Process};
 use crate::mpi::{Job, Mpi};
 use crate::osc::Protocol;
 use crate::outcome::{Metrics, Outcome, ProtocolPath};
 use crate::settings::{Cluster, Limits, SettingError, Stack};
-use crate::startup::AddressBook;
+use crate::startup::Startup;
 use crate::transport::Network;
 
 /// One run, about to be made. Without a [strategy](Self::strategy) its schedule is nominal.
@@ -73,65 +73,113 @@ impl<'a> Simulation<'a> {
         F: Future<Output = Result> + 'static,
     {
         let (cluster, stack) = (self.cluster, self.stack);
+        cluster.validate(stack)?;
         let placement = cluster.placement()?;
-        stack.validate()?;
-        self.config.budget = self.limits.budget(placement.size);
-        let budget = self.config.budget;
+        let budget = self.limits.budget(placement.size);
+        self.config.budget = budget;
+        let protocol = self.protocol.unwrap_or_else(|| stack.protocol());
+        let layers = Layers::new(Sim::new(self.config), cluster, stack, placement, protocol);
 
-        let sim = Sim::new(self.config);
-        let fabric = Rc::new(Fabric::new(&sim, cluster.fabric, placement.nodes));
+        let messaging = Messaging::new(layers.startup.clone(), stack.collectives, placement.size);
+        let (world, program) = (Comm::world(Rc::new(messaging), placement.size), Rc::new(program));
+        let (host, job, late) =
+            (layers.host.clone(), layers.job.clone(), cluster.late_ranks.clone());
+        layers.startup.launch(Rc::new(move |rank, start| {
+            let start = start + late.get(&rank.0).copied().unwrap_or_default();
+            job.launch(world(&Process::new(&host, rank)), start, &program);
+        }));
+        let stop = layers.sim.run();
+        Ok(layers.conclude(stop, budget))
+    }
+}
+
+/// The parts of one run that outlive its tasks.
+struct Layers {
+    sim: Sim,
+    fabric: Rc<Fabric>,
+    host: Rc<Host>,
+    startup: Rc<Startup>,
+    job: Rc<Job>,
+}
+
+impl Layers {
+    fn new(
+        sim: Sim,
+        cluster: &Cluster,
+        stack: &Stack,
+        placement: Placement,
+        protocol: Arc<dyn Protocol>,
+    ) -> Self {
+        let daemons = placement.nodes + stack.startup.daemons.launcher.extra_nodes();
+        let network = |name, settings, nodes| Rc::new(Fabric::new(&sim, name, settings, nodes));
+        let management =
+            cluster.management.as_ref().map(|settings| network("management", settings, daemons));
+        let fabric = network(
+            "fabric",
+            &cluster.fabric,
+            if management.is_some() { placement.nodes } else { daemons },
+        );
+        let management = management.unwrap_or_else(|| fabric.clone());
+
         let hold_scale = stack.transports.slowest_trip(&cluster.fabric);
         let checkers = Box::new(Checkers::new(placement.size));
         let host = Rc::new(Host::new(&sim, placement, cluster.cpu, hold_scale, checkers));
-        let addresses = AddressBook { network: Network::new(&host, &fabric, &stack.transports) };
-        let messaging = Rc::new(Messaging::new(addresses, stack.collectives, placement.size));
-        let job = Rc::new(Job::new(self.protocol.unwrap_or_else(|| stack.protocol())));
-        let program = Rc::new(program);
-        let processes = placement.ranks().map(|rank| Process::new(&host, rank));
-        Comm::world(&messaging, processes).for_each(|world| job.launch(world, &program));
+        let transports = Network::new(&host, &fabric, &stack.transports);
+        let startup = Rc::new(Startup::new(&host, &stack.startup, transports, management));
+        Self { sim, fabric, host, startup, job: Rc::new(Job::new(protocol)) }
+    }
 
-        let stop = sim.run();
-        let (finished, finish_time) = job.finished.get();
-        let all_finished = finished == placement.size;
-        let hang =
-            (!all_finished && stop != Stop::Halted).then(|| host.witness.diagnose_hang()).flatten();
+    /// Says why the ranks did not all finish: as a finding if they never could, or else in words.
+    fn explain_unfinished(&self, stop: Stop, budget: Budget) -> Option<String> {
+        let witness = &self.host.witness;
         let exhausted = match stop {
-            _ if all_finished => None,
-            Stop::EventBudget => Some(format!("the budget of {} events ran out", budget.events)),
-            Stop::TimeBudget => {
-                Some(format!("the budget of {} of simulated time ran out", budget.time))
+            Stop::EventBudget => format!("{} events", budget.events),
+            Stop::TimeBudget => format!("{} of simulated time", budget.time),
+            Stop::Halted => return None,
+            _ => {
+                let Some(hang) = witness.diagnose_hang() else {
+                    return Some(
+                        "a rank awaits something that is no part of the simulation".into(),
+                    );
+                };
+                witness.report(hang);
+                return None;
             }
-            _ => None,
         };
-        let cut_short = match (exhausted, hang) {
-            (Some(cause), Some(hang)) => Some(format!("{cause}: {}", hang.message)),
-            (None, Some(hang)) => {
-                host.witness.report(hang);
-                None
-            }
-            (None, None) if !all_finished && stop == Stop::Idle => {
-                Some("a rank awaits something that is no part of the simulation".into())
-            }
-            (cause, None) => cause,
+        let waits =
+            witness.diagnose_hang().map(|hang| format!("; at that moment, {}", hang.message));
+        Some(format!("the budget of {exhausted} ran out{}", waits.unwrap_or_default()))
+    }
+
+    fn conclude(self, stop: Stop, budget: Budget) -> Outcome {
+        let (finished, finish_time) = self.job.finished.get();
+        let (cut_short, virtual_time) = if finished == self.host.placement.size {
+            (None, finish_time)
+        } else {
+            (self.explain_unfinished(stop, budget), self.sim.now())
         };
+        let Self { sim, fabric, host, startup, .. } = self;
         let mut findings = host.witness.findings.take();
         check::assign_blame(&mut findings);
-        let virtual_time = if all_finished { finish_time } else { sim.now() };
+        let startup = startup.metrics();
+        let metrics = Metrics {
+            program_time_ns: virtual_time.as_ns().saturating_sub(startup.init_time_ns),
+            fabric_packets: fabric.packets.get(),
+            fabric_bytes: fabric.bytes.get(),
+            lock_retries: host.watchdog.retries.get(),
+            ..startup
+        };
         let summary = sim.finish();
-        Ok(Outcome {
+        Outcome {
             findings,
             cut_short,
-            metrics: Metrics {
-                fabric_packets: fabric.packets.get(),
-                fabric_bytes: fabric.bytes.get(),
-                lock_retries: host.watchdog.retries.get(),
-            },
+            metrics,
             virtual_time,
             paths: host.witness.paths.take().into_iter().map(ProtocolPath).collect(),
             digest: summary.digest,
             events: summary.events,
             decisions: summary.decisions,
             trace: summary.trace,
-        })
+        }
     }
 }

@@ -2,13 +2,15 @@
 
 use crate::Source;
 
+/// The named RON files of a folder of this crate, as (name, text).
 macro_rules! embed {
-    ($($name:literal),* $(,)?) => {
-        &[$(($name, include_str!(concat!("../catalogue/", $name, ".ron")))),*]
+    ($folder:literal: $($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../", $folder, "/", $name, ".ron")))),*]
     };
 }
+pub(crate) use embed;
 
-pub(crate) const ENTRIES: &[(&str, &str)] = embed![
+pub(crate) const ENTRIES: &[(&str, &str)] = embed!["catalogue":
     "pscw-early-counter",
     "dynamic-window-livelock",
     "zero-size-window",
@@ -19,7 +21,12 @@ pub(crate) const ENTRIES: &[(&str, &str)] = embed![
     "fetch-op-vs-accumulate",
     "unlock-wipes-reader",
     "flush-local-no-progress",
-    "noprecede-fence"
+    "noprecede-fence",
+    "pml-check-stall",
+    "pml-mismatch",
+    "modex-read-before-commit",
+    "daemon-connect-race",
+    "modex-scaling",
 ];
 
 /// Every built-in scenario.

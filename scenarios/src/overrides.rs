@@ -56,7 +56,13 @@ impl Overrides {
         };
         (cluster.ranks, cluster.nodes, cluster.ranks_per_node) =
             (ranks, nodes, self.ranks_per_node);
-        cluster.validate().map_err(|error| Problem::new(error.cause))
+        if ranks > Cluster::RANKS_MAX {
+            return Err(Problem::new(format!(
+                "a job has at most {} ranks, not {ranks}",
+                Cluster::RANKS_MAX
+            )));
+        }
+        Ok(())
     }
 }
 

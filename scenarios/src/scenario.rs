@@ -59,6 +59,9 @@ pub(crate) struct Document {
     pub(crate) name: String,
     pub(crate) about: String,
     pub(crate) upstream: String,
+    /// Gone once the document is resolved, since its fields are then spelled out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) preset: Option<String>,
     pub(crate) cluster: Cluster,
     pub(crate) stack: Stack,
     pub(crate) limits: Limits,
@@ -74,6 +77,7 @@ impl Default for Document {
             name: String::new(),
             about: String::new(),
             upstream: String::new(),
+            preset: None,
             cluster: Cluster::default(),
             stack: Stack::default(),
             limits: Limits::default(),
@@ -106,9 +110,9 @@ impl Scenario {
         mut document: Document,
         variant: Option<String>,
     ) -> Result<Self, Invalid> {
-        (document.cluster.validate().and_then(|()| document.stack.validate())).map_err(
-            |error| (error.path.split('.').map(Into::into).collect(), Problem::new(error.cause)),
-        )?;
+        document.cluster.validate(&document.stack).map_err(|error| {
+            (error.path.split('.').map(Into::into).collect(), Problem::new(error.cause))
+        })?;
         document.program.resolve()?;
         for value in document.variants.values_mut().flat_map(|variant| variant.set.values_mut()) {
             *value = value.trim().to_owned();

@@ -9,7 +9,7 @@ use crate::diagnostic::Problem;
 use crate::overrides::assign;
 use crate::scenario::{Document, FORMAT};
 use crate::syntax::{self, Children};
-use crate::{LoadError, Overrides, Scenario, catalogue};
+use crate::{LoadError, Overrides, Scenario, catalogue, preset};
 
 const FILE_MIB_MAX: u64 = 32;
 
@@ -115,6 +115,13 @@ impl Source {
             document.variants.get(name).map(|variant| (name, variant.clone())).ok_or_else(unknown)
         });
         let variant = variant.transpose()?;
+        let is_written = |path: &str| {
+            syntax::locate(&self.text, &[root, &Vec::from_iter(path.split('.'))].concat())
+                .1
+                .is_empty()
+        };
+        document = preset::expand(document, is_written)
+            .map_err(|problem| self.error_at(&[root, &["preset"]].concat(), problem))?;
         let mut edits = Vec::new();
         if let Some((name, variant)) = &variant {
             document.expect = variant.expect;
@@ -132,8 +139,9 @@ impl Source {
                 .map(|(path, value)| (path.as_str(), value.as_str(), Author::Flag(value))),
         );
         for (path, value, author) in &edits {
-            document =
-                assign(&document, path, value).map_err(|problem| blame(path, author, problem))?;
+            let edited =
+                assign(&document, path, value).and_then(|edited| preset::expand(edited, |_| false));
+            document = edited.map_err(|problem| blame(path, author, problem))?;
         }
         overrides.place(&mut document.cluster).map_err(Problem::alone)?;
 

@@ -13,7 +13,13 @@ pub struct Rng(ChaCha8Rng);
 impl Rng {
     /// The stream called `stream` under `seed`.
     pub fn new(seed: u64, stream: &str) -> Self {
+        Self::numbered(seed, stream, 0)
+    }
+
+    /// One of many streams of the same name.
+    pub(crate) fn numbered(seed: u64, stream: &str, number: u32) -> Self {
         let mut key = [0; 32];
+        key[8..12].copy_from_slice(&number.to_le_bytes());
         key[..8].copy_from_slice(&seed.to_le_bytes());
         let mut rng = ChaCha8Rng::from_seed(key);
         rng.set_stream(Digest::default().with_bytes(stream.as_bytes()).into());

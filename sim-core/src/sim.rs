@@ -212,9 +212,9 @@ impl Sim {
         self.0.steering.set(steering);
     }
 
-    /// The model's own noise. Each `stream` is independent of the others and of the schedule.
-    pub fn noise(&self, stream: &str) -> Rng {
-        Rng::new(self.0.seed, stream)
+    /// The model's own noise. Each name and number is a stream of its own, apart from the schedule.
+    pub fn noise(&self, name: &str, number: u32) -> Rng {
+        Rng::numbered(self.0.seed, name, number)
     }
 }
 

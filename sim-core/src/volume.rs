@@ -84,7 +84,12 @@ pub struct Bandwidth(NonZeroU64);
 impl Bandwidth {
     /// From gigabits per second. Zero gives the lowest rate there is, one bit per second.
     pub fn from_gbps(gbps: u64) -> Self {
-        Self(NonZeroU64::new(gbps.saturating_mul(G)).unwrap_or(NonZeroU64::MIN))
+        Self::from_mbps(gbps.saturating_mul(K))
+    }
+
+    /// The same from megabits per second.
+    pub fn from_mbps(mbps: u64) -> Self {
+        Self(NonZeroU64::new(mbps.saturating_mul(M)).unwrap_or(NonZeroU64::MIN))
     }
 
     /// How long `bytes` take at this rate, rounded up.

@@ -1,7 +1,7 @@
 //! `rankle list`.
 
 use rankle_models::Verdict;
-use rankle_scenarios::{Overrides, Scenario, catalogue};
+use rankle_scenarios::{Overrides, Scenario, catalogue, presets};
 use serde_json::json;
 
 use super::output::Format;
@@ -10,10 +10,18 @@ use super::{Failure, text};
 pub(super) fn list(format: Format) -> Result<Verdict, Failure> {
     let scenarios = catalogue().map(|source| source.load(&Overrides::default()));
     let scenarios = scenarios.collect::<Result<Vec<_>, _>>()?;
-    format.print(
-        || scenarios.iter().map(describe).collect::<Vec<_>>().join("\n"),
-        || json!({"scenarios": scenarios.iter().map(entry).collect::<Vec<_>>()}),
-    )?;
+    let report = || {
+        let presets = presets().map(|preset| format!("  {:14} {}\n", preset.name, preset.about));
+        let scenarios: String =
+            scenarios.iter().map(|scenario| describe(scenario) + "\n").collect();
+        scenarios + "presets, for `--set preset=NAME`\n" + &presets.collect::<String>()
+    };
+    let document = || {
+        let presets =
+            presets().map(|it| json!({"name": it.name, "about": it.about, "source": it.source}));
+        json!({"scenarios": Vec::from_iter(scenarios.iter().map(entry)), "presets": Vec::from_iter(presets)})
+    };
+    format.print(report, document)?;
     Ok(Verdict::Pass)
 }
 

@@ -36,7 +36,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// List the built-in scenarios and their variants
+    /// List the built-in scenarios, their variants and the presets
     List,
     /// Print a scenario as RON: the start of a file of your own
     #[command(after_help = "Example: rankle show pscw-early-counter > mine.ron")]

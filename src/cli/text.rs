@@ -60,13 +60,16 @@ fn title(finding: &Finding) -> String {
 }
 
 fn timeline(records: &[&Record]) -> String {
+    let Some(start) = records.first().map(|first| first.time) else { return String::new() };
+    let width = records.iter().map(|record| record.actor.to_string().len()).max().unwrap_or(0);
     let line = |record: &&Record| {
         let mark = match record.kind {
             RecordKind::Finding => '!',
             RecordKind::Decision => '~',
             _ => ' ',
         };
-        let label = format!("  {mark} {:>9}  {:<7} ", record.time.rounded(), record.actor);
+        let time = format!("+{}", (record.time - start).rounded());
+        let label = format!("  {mark} {time:>8}  {:<width$} ", record.actor);
         paragraph(&label, &record.text)
     };
     records.iter().map(line).collect()

@@ -68,11 +68,12 @@ fn what_show_prints_runs_as_it_is() {
 
 #[test]
 fn the_seed_of_a_run_moves_only_the_scenarios_own_jitter() {
+    const QUIET: &str = "--set 'stack.startup.daemons=(noise_percent: 0, launch_skew: 0)'";
     let desk = Desk::new();
     let digests = |jitter| {
         let run = |seed| {
             format!(
-                "run pscw-early-counter --nodes 2 --seed {seed} --set cluster.fabric.jitter={jitter}"
+                "run pscw-early-counter --nodes 2 --seed {seed} --set cluster.fabric.jitter={jitter} {QUIET}"
             )
         };
         [1, 2].map(|seed| desk.json(&run(seed))["digest"].clone())

@@ -11,7 +11,7 @@ use rankle_sim_core::Map;
 use super::Checkers;
 use super::excuse::{AWAITED_MAX, Excuse, Excuser};
 use super::progress::Progress;
-use crate::observation::{Blame, Call, CallId, Finding, FindingKind, LockWord, Rank};
+use crate::observation::{Blame, Call, CallId, Finding, FindingKind, LockWord, Lookup, Rank};
 
 const DESCRIBED_MAX: usize = 3;
 
@@ -20,6 +20,7 @@ struct Waiter<'a> {
     call: &'a Call,
     excuse: Option<Excuse>,
     retry: Option<(LockWord, u64)>,
+    lookup: Option<Lookup>,
 }
 
 pub(super) fn diagnose(checkers: &Checkers) -> Option<Finding> {
@@ -72,13 +73,12 @@ fn who_waits(checkers: &Checkers) -> (Vec<Waiter<'_>>, Vec<Rank>) {
         progress.pollers.get(rank).is_some_and(|it| it.going_round || waits.inside(*rank).is_none())
     };
     let mut excuser = Excuser::new(checkers);
-    let waiters =
-        waits.blocked().filter(|(id, _)| !goes_round(&id.rank)).map(|(id, call)| Waiter {
-            id,
-            call,
-            excuse: excuser.excuse(id.rank, call),
-            retry: progress.retries.get(&id.rank).copied(),
-        });
+    let waiters = waits.blocked().filter(|(id, _)| !goes_round(&id.rank)).map(|(id, call)| {
+        let lookup = waits.lookups.get(&id.rank).copied();
+        // Every rank publishes its keys in MPI_Init, so none can be blamed for a get that hangs.
+        let excuse = excuser.excuse(id.rank, call).filter(|_| lookup.is_none());
+        Waiter { id, call, excuse, retry: progress.retries.get(&id.rank).copied(), lookup }
+    });
     let mut pollers: Vec<_> = progress.pollers.keys().copied().filter(goes_round).collect();
     pollers.sort();
     (waiters.collect(), pollers)
@@ -104,11 +104,11 @@ fn heart<'w, 'a>(
     };
     let mut components = kosaraju_scc(&graph);
     components.iter_mut().for_each(|component| component.sort());
-    // Of several, one that retries a word says the most.
+    // Of several, one that is known to wait on a word or a key says the most.
     let sink = components
         .into_iter()
         .filter(is_sink)
-        .min_by_key(|it| (graph[it[0]].retry.is_none(), it[0]));
+        .min_by_key(|it| (graph[it[0]].retry.is_none() && graph[it[0]].lookup.is_none(), it[0]));
     sink.into_iter().flatten().take(DESCRIBED_MAX).map(|node| graph[node]).collect()
 }
 
@@ -137,6 +137,9 @@ impl Waiter<'_> {
             return format!(
                 "{rank} retries {word} for ever in {function} and finds {value:#x}: {holder}"
             );
+        }
+        if let Some(lookup) = self.lookup {
+            return format!("{rank} waits in {function} on {lookup}, and no answer will come");
         }
         let Some(Excuse { awaits, ranks }) = &self.excuse else {
             return format!("{rank} is stuck in {}, though no rank owes it a call", self.call);

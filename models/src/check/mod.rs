@@ -13,6 +13,7 @@ mod locks;
 mod matching;
 mod origin_buffer;
 mod progress;
+mod stall;
 mod waits;
 
 use crate::observation::{Blame, Finding, FindingKind, Observation, Observer, Peek, Rank};
@@ -75,6 +76,7 @@ impl Observer for Checkers {
         self.completion.observe(observation, &self.epochs, findings);
         self.atomicity.observe(observation, findings);
         findings.extend(self.exclusion.observe(observation));
+        findings.extend(stall::check(observation, &self.waits));
     }
 
     fn futile_rounds(&self, rank: Rank) -> u32 {
@@ -90,10 +92,14 @@ impl Observer for Checkers {
 /// nothing, and a program that has been given wrong data cannot be held to account. A wrong value
 /// is the runtime's doing if the runtime was first, even if it was caught only later.
 pub(crate) fn assign_blame(findings: &mut [Finding]) {
-    let breaks_a_rule =
-        |it: &Finding| it.kind == FindingKind::ProgramError || it.blame == Blame::Runtime;
-    if let Some(culprit) = findings.iter().find(|it| breaks_a_rule(it)).map(|first| first.blame) {
-        findings.iter_mut().for_each(|finding| finding.blame = culprit);
+    // A stall loses time and nothing else.
+    let mut breaches: Vec<_> =
+        findings.iter_mut().filter(|it| it.kind != FindingKind::Stall).collect();
+    let first = breaches
+        .iter()
+        .find(|it| it.kind == FindingKind::ProgramError || it.blame == Blame::Runtime);
+    if let Some(culprit) = first.map(|first| first.blame) {
+        breaches.iter_mut().for_each(|finding| finding.blame = culprit);
     }
 }
 

@@ -2,17 +2,22 @@
 
 use rankle_sim_core::Map;
 
-use crate::observation::{Call, CallId, Envelope, Observation, Rank};
+use crate::observation::{Call, CallId, Envelope, Lookup, Observation, Rank};
 
 pub(super) struct Waits {
     inside: Vec<Option<(u32, Call)>>,
     /// Messages that have been sent and not received.
     in_flight: Map<Envelope, u32>,
+    pub(super) lookups: Map<Rank, Lookup>,
 }
 
 impl Waits {
     pub(super) fn new(ranks: u32) -> Self {
-        Self { inside: vec![None; ranks as usize], in_flight: Map::default() }
+        Self {
+            inside: vec![None; ranks as usize],
+            in_flight: Map::default(),
+            lookups: Map::default(),
+        }
     }
 
     pub(super) fn observe(&mut self, observation: Observation<'_>) {
@@ -24,6 +29,12 @@ impl Waits {
                 }
             }
             Observation::Return(id, _) => self.inside[id.rank.index()] = None,
+            Observation::LookingUp(id, lookup) => {
+                self.lookups.insert(id.rank, lookup);
+            }
+            Observation::LookedUp(id, ..) => {
+                self.lookups.swap_remove(&id.rank);
+            }
             Observation::Matched(envelope) => {
                 if let Some(count) = self.in_flight.get_mut(&envelope).filter(|count| **count > 1) {
                     *count -= 1;

@@ -2,12 +2,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::rc::Rc;
 
 use super::{CollectiveSettings, Comm};
 use crate::error::{ErrorClass, Result, require};
 use crate::host::Payload;
 use crate::observation::{Buffer, ContextId};
-use crate::startup::AddressBook;
+use crate::startup::Startup;
 use crate::transport::{Counter, Endpoint, Traffic};
 
 const MATCH_HEADER: u64 = 16;
@@ -38,7 +39,7 @@ enum Body {
 
 /// The job's message layer.
 pub(crate) struct Messaging {
-    pub(crate) addresses: AddressBook,
+    pub(crate) startup: Rc<Startup>,
     pub(super) collectives: CollectiveSettings,
     /// For each rank, what its progress engine has taken in and no receive has matched.
     unmatched: Vec<RefCell<VecDeque<Message>>>,
@@ -46,9 +47,9 @@ pub(crate) struct Messaging {
 }
 
 impl Messaging {
-    pub(crate) fn new(addresses: AddressBook, collectives: CollectiveSettings, ranks: u32) -> Self {
+    pub(crate) fn new(startup: Rc<Startup>, collectives: CollectiveSettings, ranks: u32) -> Self {
         let unmatched = (0..ranks).map(|_| RefCell::default()).collect();
-        Self { addresses, collectives, unmatched, contexts: Cell::new(0) }
+        Self { startup, collectives, unmatched, contexts: Cell::new(0) }
     }
 
     pub(super) fn new_context(&self) -> ContextId {
@@ -58,9 +59,14 @@ impl Messaging {
 
 impl Comm {
     fn dispatch(&self, endpoint: &Endpoint, tag: Tag, bytes: u64, body: Body) {
-        let arrival = endpoint.send(MATCH_HEADER + bytes, Traffic::Matched);
         let message = Message { context: self.context(), from: self.rank(), tag, body };
         let (messaging, to) = (self.0.messaging.clone(), endpoint.route.to.rank());
+        if !messaging.startup.speak_alike(self.process().rank(), to) {
+            return self
+                .process()
+                .note(None, || format!("sends {to} a message that its PML will never take"));
+        }
+        let arrival = endpoint.send(MATCH_HEADER + bytes, Traffic::Matched);
         self.process().sim().spawn(async move {
             arrival.await;
             messaging.unmatched[to.index()].borrow_mut().push_back(message);

@@ -46,14 +46,10 @@ struct Member {
 pub struct Comm(Rc<Member>);
 
 impl Comm {
-    /// `MPI_COMM_WORLD`, for each of `processes` in turn.
-    pub(crate) fn world(
-        messaging: &Rc<Messaging>,
-        processes: impl ExactSizeIterator<Item = Process>,
-    ) -> impl Iterator<Item = Self> {
-        let group = Group::world(processes.len() as u32);
-        let shared = Rc::new(Shared::new(messaging, group, Rc::default()));
-        processes.map(move |process| Self::join(shared.clone(), messaging, &process))
+    /// What makes each rank's handle to an `MPI_COMM_WORLD` of `size`.
+    pub(crate) fn world(messaging: Rc<Messaging>, size: u32) -> impl Fn(&Process) -> Self {
+        let shared = Rc::new(Shared::new(&messaging, Group::world(size), Rc::default()));
+        move |process| Self::join(shared.clone(), &messaging, process)
     }
 
     fn join(shared: Rc<Shared>, messaging: &Rc<Messaging>, process: &Process) -> Self {
@@ -102,7 +98,7 @@ impl Comm {
         usable: impl Fn(TransportKind) -> bool,
     ) -> Result<Endpoint> {
         let (from, to) = (self.process(), self.member(rank)?);
-        self.0.messaging.addresses.look_up(from, to, usable).await.ok_or_else(|| {
+        self.0.messaging.startup.look_up(from, to, usable).await?.ok_or_else(|| {
             let peer = if to == from.rank() { "itself".to_owned() } else { to.to_string() };
             let cause = format!("no usable transport gives {} an endpoint to {peer}", from.rank());
             Error::runtime(ErrorClass::Intern, cause)

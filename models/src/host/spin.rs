@@ -130,7 +130,7 @@ impl Process {
                 .for_each(|finding| host.witness.report(finding));
             sim.halt();
         }
-        let jitter = host.watchdog.jitter.get_or_init(|| sim.noise("retry-jitter").into());
+        let jitter = host.watchdog.jitter.get_or_init(|| sim.noise("retry-jitter", 0).into());
         let pause = jitter.borrow_mut().time_below(trip * (1 << rounds.min(BACKOFF_DOUBLINGS)));
         sim.sleep(pause).await;
     }

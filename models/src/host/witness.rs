@@ -55,6 +55,9 @@ impl Witness {
             Observation::Acquired(rank, word, kind) => {
                 self.tell(rank, || format!("takes {word}, {kind}"))
             }
+            Observation::LookingUp(id, lookup) => {
+                self.tell(id.rank, || format!("waits on {lookup}"))
+            }
             Observation::Released(rank, word) => {
                 self.tell(rank, || format!("begins to release {word}"))
             }

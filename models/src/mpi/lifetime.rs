@@ -25,17 +25,23 @@ impl Job {
         Self { protocol, finalizing: Cell::new(0), finished: Cell::default() }
     }
 
-    /// Starts the rank of `world` that runs `program`.
-    pub(crate) fn launch<F>(self: &Rc<Self>, world: Comm, program: &Rc<impl Fn(Mpi) -> F + 'static>)
-    where
+    /// Starts the rank of `world` that reaches `MPI_Init` at `start`, and then runs `program`.
+    pub(crate) fn launch<F>(
+        self: &Rc<Self>,
+        world: Comm,
+        start: Time,
+        program: &Rc<impl Fn(Mpi) -> F + 'static>,
+    ) where
         F: Future<Output = Result> + 'static,
     {
         let (mpi, program) = (Mpi { job: self.clone(), world }, program.clone());
         mpi.process().sim().clone().spawn(async move {
+            // Each stage is boxed, so that a rank is only as large as the stage that it is in.
             let life = async {
-                mpi.call(Call::Local("MPI_Init"), async || Ok(())).await?;
-                program(mpi.clone()).await?;
-                mpi.finalize().await
+                mpi.process().sim().sleep_until(start).await;
+                Box::pin(mpi.init()).await?;
+                Box::pin(program(mpi.clone())).await?;
+                Box::pin(mpi.finalize()).await
             };
             if let Err(error) = life.await {
                 if !error.is_inexcusable() {
@@ -48,6 +54,11 @@ impl Job {
 }
 
 impl Mpi {
+    async fn init(&self) -> Result {
+        let startup = &self.world.messaging().startup;
+        self.call(Call::Local("MPI_Init"), async || startup.init(self.process()).await).await
+    }
+
     /// Waits for every rank, making progress meanwhile. As in Open MPI, the ranks meet out of band.
     async fn finalize(&self) -> Result {
         let (job, process) = (&self.job, self.process());

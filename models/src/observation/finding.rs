@@ -29,6 +29,8 @@ pub enum FindingKind {
     Deadlock,
     /// Some rank retries or polls for ever, and none gets anywhere.
     Livelock,
+    /// A call went on only after a time-out had expired.
+    Stall,
 }
 
 impl FindingKind {
@@ -44,6 +46,7 @@ impl FindingKind {
             Self::WrongValue => "wrong-value",
             Self::Deadlock => "deadlock",
             Self::Livelock => "livelock",
+            Self::Stall => "stall",
         }
     }
 }

@@ -13,6 +13,8 @@ mod reduce;
 
 use std::fmt;
 
+use rankle_sim_core::Time;
+
 pub use call::{Assertion, CallId, Flush, LockType};
 pub(crate) use call::{Call, Collective, ContextId, Envelope, Lock, Pscw};
 pub(crate) use effect::{Effect, Touch};
@@ -42,10 +44,27 @@ pub(crate) enum Observation<'a> {
     Released(Rank, LockWord),
     /// It found this value in the word, and will try again.
     Retry(Rank, LockWord, u64),
+    /// A call has to wait for a key of another rank's.
+    LookingUp(CallId, Lookup),
+    /// That wait is over. If a time-out ended it: whose, and after how long.
+    LookedUp(CallId, Lookup, Option<(&'static str, Time)>),
     /// The program entered a polling loop that waits for this.
     PollBegan(Rank, &'a str),
     PollRound(Rank, Round),
     PollEnded(Rank),
+}
+
+/// A `PMIx_Get`.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Lookup {
+    pub(crate) key: &'static str,
+    pub(crate) target: Rank,
+}
+
+impl fmt::Display for Lookup {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "a PMIx_Get of {}'s key {}", self.target, self.key)
+    }
 }
 
 /// How a round of a polling loop compares with the one before.

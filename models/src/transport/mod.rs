@@ -90,6 +90,9 @@ trait Transport {
 
     fn reaches(&self, from: &Process, to: Rank) -> bool;
 
+    /// `rank` has failed to wire up with `peer`, and so neither sends to it nor polls for it.
+    fn forgo(&self, _rank: Rank, _peer: Rank) {}
+
     fn send(self: Rc<Self>, route: Route, bytes: u64, traffic: Traffic) -> Arrival;
 
     /// Starts `request` natively, or gives it back if this transport has no such operation.

@@ -123,6 +123,14 @@ impl Network {
         offers.find(|offer| offer.put >= Some(least) && offer.get && offer.atomics.is_some())
     }
 
+    pub(crate) fn forgo_shared_memory(&self, rank: Rank, peer: Rank) {
+        let shared = self
+            .transports
+            .iter()
+            .filter(|it| it.capabilities().kind == TransportKind::SharedMemory);
+        shared.for_each(|transport| transport.forgo(rank, peer));
+    }
+
     /// An endpoint on the best `usable` transport that reaches `to`. For the address look-up only.
     pub(crate) fn endpoint(
         &self,

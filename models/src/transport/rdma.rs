@@ -302,7 +302,11 @@ impl Flight {
             return;
         }
         let acknowledged = stage != Completion::Inject;
-        let way_back = if acknowledged { self.nic.fabric.flight() } else { Time::ZERO };
+        let way_back = if acknowledged {
+            self.nic.fabric.flight(self.route.to.node(), self.route.from.node())
+        } else {
+            Time::ZERO
+        };
         let (origin, request) = (self.route.from.clone(), self.request.clone());
         let wait = way_back + self.completion;
         self.route.from.sim().spawn(async move {

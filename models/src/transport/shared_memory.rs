@@ -1,5 +1,7 @@
 //! Shared memory within a node, and a rank's loop-back to itself.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rankle_sim_core::{Bytes, Sim, Time};
@@ -56,6 +58,8 @@ pub(super) struct SharedMemory {
     kind: TransportKind,
     settings: SharedMemorySettings,
     order: Sequencer,
+    /// Each rank that never attached to a peer's queue, with that peer.
+    unattached: RefCell<BTreeSet<(Rank, Rank)>>,
 }
 
 impl SharedMemory {
@@ -64,6 +68,7 @@ impl SharedMemory {
             kind: TransportKind::SharedMemory,
             settings,
             order: Sequencer::new(sim, &Order::ALL),
+            unattached: RefCell::default(),
         }
     }
 
@@ -98,7 +103,13 @@ impl Transport for SharedMemory {
     }
 
     fn reaches(&self, from: &Process, to: Rank) -> bool {
-        from.shares_node(to) && (from.rank() == to) == (self.kind == TransportKind::Loopback)
+        from.shares_node(to)
+            && (from.rank() == to) == (self.kind == TransportKind::Loopback)
+            && !self.unattached.borrow().contains(&(from.rank(), to))
+    }
+
+    fn forgo(&self, rank: Rank, peer: Rank) {
+        self.unattached.borrow_mut().insert((rank, peer));
     }
 
     fn send(self: Rc<Self>, route: Route, bytes: u64, traffic: Traffic) -> Arrival {
@@ -110,6 +121,12 @@ impl Transport for SharedMemory {
         }
         Box::pin(async move {
             to.sim().sleep_until(visible).await;
+            while self.unattached.borrow().contains(&(to.rank(), from.rank())) {
+                from.note(None, || {
+                    format!("leaves a message in a queue that {} never polls", to.rank())
+                });
+                to.sim().park().await;
+            }
             self.order.pass(ticket).await;
             to.turn().await;
             self.handle(&to, bytes);

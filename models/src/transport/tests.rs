@@ -59,7 +59,7 @@ impl Link {
         let mut config = Config::default();
         config.strategy = Some(Box::new(RandomDelays::new(seed)));
         let sim = Sim::new(config);
-        let fabric = Rc::new(Fabric::new(&sim, FabricSettings::default(), self.nodes));
+        let fabric = Rc::new(Fabric::new(&sim, "test", &FabricSettings::default(), self.nodes));
         let (placement, scale) =
             (Placement::even(2, self.nodes), self.settings.slowest_trip(&fabric.settings));
         let host = Rc::new(Host::new(
