@@ -4,14 +4,15 @@
 //! Each side is a whole process, timed from outside.
 
 mod process;
+mod scale;
 mod smpi;
 
-use process::{Outcome, median_seconds, rankle};
+use process::{Outcome, median_cost, rankle};
 use smpi::Smpi;
 
 type Benchmark = (&'static str, fn() -> Outcome<()>);
 
-const BENCHMARKS: [Benchmark; 1] = [("search", search)];
+const BENCHMARKS: &[Benchmark] = &[("search", search), ("startup", scale::startup)];
 
 fn main() -> Outcome<()> {
     let filters: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
@@ -28,11 +29,15 @@ fn main() -> Outcome<()> {
 fn search() -> Outcome<()> {
     const SCHEDULES: u32 = 100_000;
     let smpi = Smpi::build("pscw_exchange", 2)?;
-    let peer = 1.0 / median_seconds(21, 0, &mut smpi.command())?;
+    let peer = 1.0 / median_cost(21, 0, &mut smpi.command())?.seconds;
     println!("  SMPI, pscw_exchange.c: {peer:.1} runs/s");
     let out = tempfile::tempdir()?;
-    let mut explore = rankle(&format!("explore pscw-early-counter --jobs 1 --seeds {SCHEDULES}"));
-    let rate = f64::from(SCHEDULES) / median_seconds(5, 1, explore.current_dir(&out))?;
-    println!("  rankle: {rate:.0} schedules/s, {:.0} times SMPI", rate / peer);
+    for modex in ["InstantOn", "Full"] {
+        let mut explore = rankle(&format!(
+            "explore pscw-early-counter --jobs 1 --seeds {SCHEDULES} --set stack.startup.modex={modex}"
+        ));
+        let rate = f64::from(SCHEDULES) / median_cost(5, 1, explore.current_dir(&out))?.seconds;
+        println!("  rankle, modex {modex}: {rate:.0} schedules/s, {:.0} times SMPI", rate / peer);
+    }
     Ok(())
 }

@@ -1,8 +1,11 @@
 //! Runs and times whole processes.
 #![expect(clippy::disallowed_types, clippy::disallowed_methods, reason = "this measures the host")]
 
-use std::process::Command;
+use std::io::read_to_string;
+use std::process::{Command, Stdio};
 use std::time::Instant;
+
+use wait4::Wait4;
 
 pub(crate) type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -12,23 +15,29 @@ pub(crate) fn rankle(arguments: &str) -> Command {
     command
 }
 
-/// Runs `command`, which must end with `status`, and returns how long it took.
-pub(crate) fn seconds(status: i32, command: &mut Command) -> Outcome<f64> {
-    let start = Instant::now();
-    let output = command.output().map_err(|cause| format!("cannot run {command:?}: {cause}"))?;
-    if output.status.code() != Some(status) {
-        return Err(format!(
-            "{command:?}: {}\n{}",
-            output.status,
-            String::from_utf8_lossy(&output.stderr)
-        )
-        .into());
-    }
-    Ok(start.elapsed().as_secs_f64())
+#[derive(Clone, Copy)]
+pub(crate) struct Cost {
+    pub(crate) seconds: f64,
+    /// The most memory that was resident.
+    pub(crate) peak_bytes: u64,
 }
 
-pub(crate) fn median_seconds(runs: usize, status: i32, command: &mut Command) -> Outcome<f64> {
-    let mut times = (0..runs).map(|_| seconds(status, command)).collect::<Outcome<Vec<_>>>()?;
-    times.sort_by(f64::total_cmp);
-    Ok(times[runs / 2])
+/// Runs `command`, which must end with `status`.
+pub(crate) fn cost(status: i32, command: &mut Command) -> Outcome<Cost> {
+    let errors = tempfile::NamedTempFile::new()?;
+    let start = Instant::now();
+    let child = command.stdout(Stdio::null()).stderr(errors.reopen()?).spawn();
+    let end = child.map_err(|cause| format!("cannot run {command:?}: {cause}"))?.wait4()?;
+    let seconds = start.elapsed().as_secs_f64();
+    if end.status.code() != Some(status) {
+        return Err(format!("{command:?}: {}\n{}", end.status, read_to_string(errors)?).into());
+    }
+    Ok(Cost { seconds, peak_bytes: end.rusage.maxrss })
+}
+
+/// The run of median time.
+pub(crate) fn median_cost(runs: usize, status: i32, command: &mut Command) -> Outcome<Cost> {
+    let mut costs = (0..runs).map(|_| cost(status, command)).collect::<Outcome<Vec<_>>>()?;
+    costs.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
+    Ok(costs[runs / 2])
 }

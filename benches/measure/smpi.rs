@@ -5,7 +5,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::process::{Outcome, seconds};
+use crate::process::{Outcome, cost};
 
 /// One of the example C programs, built for a cluster like rankle's default: 100 Gb/s and 1 µs.
 pub(crate) struct Smpi {
@@ -17,7 +17,7 @@ impl Smpi {
     pub(crate) fn build(program: &str, ranks: u32) -> Outcome<Self> {
         let folder = tempfile::tempdir()?;
         let source = format!("{}/examples/c/{program}.c", env!("CARGO_MANIFEST_DIR"));
-        seconds(
+        cost(
             0,
             Command::new("smpicc").args(["-O2", &source, "-o", "program"]).current_dir(&folder),
         )?;
