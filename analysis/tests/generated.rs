@@ -16,8 +16,11 @@ const PROTOCOLS: [&str; 4] = [
     "osc: Ucx, osc_ucx: (accumulate: Nonblocking)",
 ];
 
-const TRANSPORTS: [&str; 8] = [
+const TRANSPORTS: [&str; 11] = [
     "",
+    "loaded: [Self, SharedMemory, Ugni]",
+    "loaded: [Ugni], ugni: (credits: 1, wildcards: 1, receive_queue: 1, fma_put_limit: 8, fma_get_limit: 8, mpi: (cache: (entries: 1)))",
+    "loaded: [Ugni], ugni: (connections: Static, completion: Local, smsg_limit: 64, credits: 2, mpi: (cache: (mode: Off)))",
     "rdma: (atomics: NicAndCpu, orders: [ReadAfterWrite, WriteAfterWrite, SendAfterWrite, SendAfterSend])",
     "loaded: [Rdma], rdma: (landing: TargetPolls, inline_limit: 16)",
     "loaded: [Rdma], rdma: (completion: Inject, eager_limit: 64, max_send: 200)",

@@ -47,7 +47,7 @@ mod simulation;
 
 pub use comm::Comm;
 pub use error::{Error, ErrorClass, Result};
-pub use mpi::{Mpi, Poll, Request, Status, Target, Window};
+pub use mpi::{Domain, Mpi, Mutex, Poll, RemoteKey, Request, Status, Target, Thread, Window};
 pub use observation::{
     Address, Assertion, Blame, Buffer, CallId, Element, Finding, FindingKind, Flush, Group, Layout,
     LockType, OperationKind, Rank, ReduceOp, Run,

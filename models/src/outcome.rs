@@ -66,6 +66,22 @@ pub struct Metrics {
     pub fabric_bytes: u64,
     /// Attempts on a lock or a slot that had to be made again.
     pub lock_retries: u64,
+    /// uGNI's bound datagrams.
+    pub datagrams: u64,
+    /// Those of them that were posted after `MPI_Init`.
+    pub datagrams_after_init: u64,
+    /// The memory of all its mailboxes.
+    pub mailbox_bytes: u64,
+    /// How often a receive queue overran.
+    pub queue_overruns: u64,
+    /// Calls of `GNI_MemRegister`.
+    pub registrations: u64,
+    /// The CPU time of those and of deregistering, over all ranks.
+    pub registration_time_ns: u64,
+    /// Registrations that a cache had already.
+    pub cache_hits: u64,
+    /// Those that it gave up for lack of room.
+    pub cache_evictions: u64,
 }
 
 /// A way that the runtime took, such as "put native to TCP".

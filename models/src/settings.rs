@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rankle_sim_core::{Budget, Time};
+use rankle_sim_core::{Budget, Bytes, Time};
 use serde::{Deserialize, Serialize};
 
 pub use crate::comm::{CollectiveSettings, Signedness};
@@ -24,6 +24,10 @@ pub use crate::startup::{
     ClosingBarrier, DaemonSettings, FenceAlgorithm, Launcher, LocalTargets, MissingKey, Modex,
     PmixSettings, Pml, PmlCheck, PmlCheckers, PmlPriorities, PmlSettings, Refusal, Routing,
     SlowPeer, StartupSettings,
+};
+pub use crate::transport::ugni::{
+    CacheMode, CacheSettings, CompletionEvent, Connections, InstanceIds, LibrarySettings, Locks,
+    Notification, Overrun, Pids, ThreadSafety, UgniSettings,
 };
 pub use crate::transport::{
     AtomicScope, Completion, Emulate, EmulationSettings, Landing, Order, RdmaSettings,
@@ -182,9 +186,17 @@ impl Stack {
         let no_pml = || "every node needs a viable PML".into();
         ensure(!pml.viable.is_empty(), "stack.startup.pml.viable", no_pml)?;
         ensure(!pml.viable_on.values().any(Vec::is_empty), "stack.startup.pml.viable_on", no_pml)?;
-        let TransportSettings { rdma, tcp, shared_memory, .. } = &self.transports;
+        let TransportSettings { rdma, ugni, tcp, shared_memory, .. } = &self.transports;
+        for (path, count) in [
+            ("stack.transports.ugni.wildcards", ugni.wildcards),
+            ("stack.transports.ugni.credits", ugni.credits),
+            ("stack.transports.ugni.receive_queue", ugni.receive_queue),
+        ] {
+            ensure((1..=1 << 20).contains(&count), path, || "it is from 1 to 1,048,576".into())?;
+        }
         let limits = [
             ("stack.transports.rdma.max_send", rdma.max_send),
+            ("stack.transports.ugni.smsg_limit", ugni.smsg_limit.unwrap_or(Bytes(u64::MAX))),
             ("stack.transports.tcp.max_send", tcp.max_send),
             ("stack.transports.shared_memory.max_send", shared_memory.max_send),
         ];

@@ -26,6 +26,10 @@ pub(crate) const ENTRIES: &[(&str, &str)] = embed!["catalogue":
     "pml-mismatch",
     "modex-read-before-commit",
     "daemon-connect-race",
+    "ugni-cdm-collision",
+    "ugni-shared-domain",
+    "ugni-stale-registration",
+    "ugni-late-abort",
     "modex-scaling",
 ];
 

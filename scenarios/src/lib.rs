@@ -27,5 +27,5 @@ pub use generate::Generator;
 pub use overrides::Overrides;
 pub use preset::{Preset, presets};
 pub use replay::Recording;
-pub use scenario::{Expect, Scenario, Variant};
+pub use scenario::{Expect, Experiment, Scenario, Variant};
 pub use source::Source;

@@ -13,6 +13,8 @@ use crate::syntax::{self, Children};
 pub struct Overrides {
     /// One of the scenario's variants.
     pub variant: Option<String>,
+    /// One of its experiments.
+    pub experiment: Option<String>,
     /// Fields, each as a dotted path and a RON value.
     pub assignments: Vec<(String, String)>,
     /// The number of ranks. Alone, it keeps the number of nodes.

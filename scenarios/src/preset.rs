@@ -1,13 +1,11 @@
 //! Named sets of costs, from published measurements.
 
-use indexmap::IndexMap;
-use ron::value::RawValue;
 use serde::Deserialize;
 
 use crate::catalogue::embed;
 use crate::diagnostic::Problem;
 use crate::overrides::assign;
-use crate::scenario::Document;
+use crate::scenario::{Changes, Document};
 use crate::syntax;
 
 const ENTRIES: &[(&str, &str)] = embed!["presets": "ethernet-tcp", "shared-memory", "edr", "hdr", "omni-path", "efa", "aries", "slingshot"];
@@ -24,7 +22,7 @@ pub struct Preset {
     pub about: String,
     /// The figures that it is made from, and where they were published.
     pub source: String,
-    set: IndexMap<String, Box<RawValue>>,
+    set: Changes,
 }
 
 /// Every built-in preset.

@@ -47,10 +47,23 @@ impl fmt::Display for Expect {
 pub struct Variant {
     /// What it tries, in a line.
     pub about: String,
-    pub(crate) set: IndexMap<String, Box<RawValue>>,
+    pub(crate) set: Changes,
     /// What a search should come to.
     pub expect: Expect,
 }
+
+/// A few changes that can be tried on top of any variant, and what came of them in reality.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Experiment {
+    pub(crate) set: Changes,
+    /// What was seen on the real system.
+    pub reported: String,
+}
+
+/// RON values, by the paths of their fields.
+pub(crate) type Changes = IndexMap<String, Box<RawValue>>;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename = "Scenario")]
@@ -68,6 +81,8 @@ pub(crate) struct Document {
     pub(crate) program: Program,
     pub(crate) expect: Expect,
     pub(crate) variants: IndexMap<String, Variant>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub(crate) experiments: IndexMap<String, Experiment>,
 }
 
 impl Default for Document {
@@ -84,6 +99,7 @@ impl Default for Document {
             program: Program::default(),
             expect: Expect::Pass,
             variants: IndexMap::default(),
+            experiments: IndexMap::default(),
         }
     }
 }
@@ -114,7 +130,9 @@ impl Scenario {
             (error.path.split('.').map(Into::into).collect(), Problem::new(error.cause))
         })?;
         document.program.resolve()?;
-        for value in document.variants.values_mut().flat_map(|variant| variant.set.values_mut()) {
+        let variants = document.variants.values_mut().map(|variant| &mut variant.set);
+        let experiments = document.experiments.values_mut().map(|experiment| &mut experiment.set);
+        for value in variants.chain(experiments).flat_map(Changes::values_mut) {
             *value = value.trim().to_owned();
         }
         Ok(Self { document: Arc::new(document), variant, protocol: None })
@@ -172,6 +190,11 @@ impl Scenario {
         self.document.variants.iter().map(|(name, variant)| (name.as_str(), variant))
     }
 
+    /// Its experiments, by name.
+    pub fn experiments(&self) -> impl Iterator<Item = (&str, &Experiment)> {
+        self.document.experiments.iter().map(|(name, experiment)| (name.as_str(), experiment))
+    }
+
     /// The scenario as a file, with every setting spelled out. Variants are left out, because they
     /// describe changes to the file that it came from.
     pub fn to_ron(&self) -> String {
@@ -187,7 +210,7 @@ impl Scenario {
         )
         .run(move |mpi| {
             let document = document.clone();
-            async move { document.program.run(&mpi).await }
+            async move { document.program.run(mpi).await }
         });
         #[expect(
             clippy::expect_used,

@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
+use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 
 use crate::diagnostic::Problem;
@@ -22,7 +23,8 @@ pub struct Source {
 
 /// Who last set a field, and so is told if its value is wrong.
 enum Author<'a> {
-    Variant(&'a str),
+    /// A variant or an experiment: the field that holds it, and its name.
+    Entry(&'static str, &'a str),
     Flag(&'a str),
 }
 
@@ -104,17 +106,14 @@ impl Source {
         overrides: &Overrides,
     ) -> Result<Scenario, LoadError> {
         let blame = |path: &str, author: &Author<'_>, problem: Problem| match author {
-            Author::Variant(name) => {
-                self.error_at(&[root, &["variants", name, "set", path]].concat(), problem)
+            Author::Entry(field, name) => {
+                self.error_at(&[root, &[field, name, "set", path]].concat(), problem)
             }
             Author::Flag(value) => problem.within(&format!("--set {path}={value}")),
         };
-        let variant = overrides.variant.as_deref().map(|name| {
-            let names = document.variants.keys().map(String::as_str);
-            let unknown = || Problem::unknown("variant", name, names).within(&self.origin);
-            document.variants.get(name).map(|variant| (name, variant.clone())).ok_or_else(unknown)
-        });
-        let variant = variant.transpose()?;
+        let variant = self.entry("variant", &document.variants, overrides.variant.as_deref())?;
+        let experiment =
+            self.entry("experiment", &document.experiments, overrides.experiment.as_deref())?;
         let is_written = |path: &str| {
             syntax::locate(&self.text, &[root, &Vec::from_iter(path.split('.'))].concat())
                 .1
@@ -122,14 +121,14 @@ impl Source {
         };
         document = preset::expand(document, is_written)
             .map_err(|problem| self.error_at(&[root, &["preset"]].concat(), problem))?;
+        document.expect = variant.as_ref().map_or(document.expect, |(_, variant)| variant.expect);
+        let entries = (variant.iter().map(|(name, it)| ("variants", name, &it.set)))
+            .chain(experiment.iter().map(|(name, it)| ("experiments", name, &it.set)));
         let mut edits = Vec::new();
-        if let Some((name, variant)) = &variant {
-            document.expect = variant.expect;
+        for (field, name, changes) in entries {
+            let author = || Author::Entry(field, name);
             edits.extend(
-                variant
-                    .set
-                    .iter()
-                    .map(|(path, value)| (path.as_str(), value.get_ron(), Author::Variant(name))),
+                changes.iter().map(|(path, value)| (path.as_str(), value.get_ron(), author())),
             );
         }
         edits.extend(
@@ -156,6 +155,18 @@ impl Source {
                 ),
             }
         })
+    }
+
+    fn entry<'a, T: Clone>(
+        &self,
+        what: &str,
+        entries: &IndexMap<String, T>,
+        name: Option<&'a str>,
+    ) -> Result<Option<(&'a str, T)>, LoadError> {
+        let Some(name) = name else { return Ok(None) };
+        let unknown = || Problem::unknown(what, name, entries.keys().map(String::as_str));
+        let entry = entries.get(name).ok_or_else(|| unknown().within(&self.origin))?;
+        Ok(Some((name, entry.clone())))
     }
 
     fn error_at(&self, path: &[&str], problem: Problem) -> LoadError {

@@ -18,6 +18,9 @@ pub(super) struct ScenarioArguments {
     /// Apply one of the scenario's variants
     #[arg(long, value_name = "NAME")]
     variant: Option<String>,
+    /// Apply one of the scenario's experiments
+    #[arg(long, value_name = "NAME")]
+    experiment: Option<String>,
     /// Override a field, as in cluster.fabric.latency=2us; VALUE is RON
     #[arg(long, value_name = "PATH=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
@@ -47,6 +50,7 @@ impl ScenarioArguments {
         (overrides.variant, overrides.assignments) = (self.variant.clone(), self.set.clone());
         (overrides.ranks, overrides.nodes, overrides.ranks_per_node) =
             (self.ranks, self.nodes, self.ppn);
+        overrides.experiment = self.experiment.clone();
         if self.scenario.is_none() && self.nodes.is_none() && self.ppn.is_none() {
             overrides.nodes = self.ranks;
         }

@@ -5,6 +5,7 @@ mod check;
 mod explore;
 mod json;
 mod list;
+mod matrix;
 mod output;
 mod replay;
 mod run;
@@ -58,12 +59,17 @@ enum Command {
     /// Search every variant, and compare each with what is expected of it
     #[command(after_help = "Example: rankle check pscw-early-counter")]
     Check(check::Arguments),
+    /// Search each variant under each experiment, and show that beside what was reported
+    #[command(after_help = "Example: rankle matrix ugni-late-abort")]
+    Matrix(matrix::Arguments),
 }
 
 #[derive(Debug, thiserror::Error)]
 enum Failure {
     #[error(transparent)]
     Load(#[from] LoadError),
+    #[error("{0}")]
+    Usage(String),
     #[error("cannot write {}: {cause}", path.display())]
     Write { path: PathBuf, cause: std::io::Error },
     #[error("cannot start the worker threads: {0}")]
@@ -80,6 +86,7 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::run(&arguments, format),
         Command::Explore(arguments) => explore::explore(&arguments, format),
         Command::Replay(arguments) => replay::replay(&arguments, format),
+        Command::Matrix(arguments) => matrix::matrix(&arguments, format),
         Command::Check(arguments) => check::check(&arguments, format),
     };
     ExitCode::from(match verdict {

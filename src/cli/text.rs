@@ -25,6 +25,30 @@ pub(super) fn counted(count: impl Into<u64>, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
+/// A share, with enough digits that a rare event does not read as none, nor a common one as all.
+pub(super) fn percent(share: f64) -> String {
+    let (percent, margin) = (100.0 * share, 100.0 * share.min(1.0 - share));
+    let decimals =
+        [1.0, 0.1, 0.01, 0.001].iter().filter(|&&step| margin > 0.0 && margin < step).count();
+    format!("{percent:.decimals$}%")
+}
+
+/// Indented rows, with their columns lined up.
+pub(super) fn table(rows: &[Vec<String>]) -> String {
+    let width = |column| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell: &String| cell.chars().count())
+            .max()
+    };
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).map(|(cell, width)| format!("  {cell:width$}"));
+        cells.collect::<String>().trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
 pub(super) fn stack(scenario: &Scenario) -> String {
     let transports: Vec<_> =
         scenario.stack().transports.loaded.iter().map(|kind| kind.name()).collect();

@@ -39,3 +39,32 @@ fn on_the_nic_the_completion_level_alone_turns_the_race_on_and_off() {
     };
     assert_eq!(["Inject", "Transmit", "Delivery"].map(status), [1, 1, 0]);
 }
+
+#[test]
+fn the_matrix_shows_that_an_id_collision_fails_at_attach_and_not_late() {
+    let matrix = Desk::new().json("matrix ugni-late-abort --seeds 20");
+    let symptoms = |variant: &str, experiment: &str| -> Vec<String> {
+        let named = |list: &serde_json::Value, name| {
+            list.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap().clone()
+        };
+        let cell = named(
+            &named(&matrix["variants"], variant.to_owned())["experiments"],
+            experiment.to_owned(),
+        );
+        cell["symptoms"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["function"].as_str().unwrap().into())
+            .collect()
+    };
+    assert_eq!(symptoms("id-collision", "as-reported"), ["fi_domain"]);
+    assert!(symptoms("corrupted-handle", "as-reported").iter().all(|it| it.contains("PostData")));
+    for cured in [
+        ("no-fault", "as-reported"),
+        ("corrupted-handle", "static-connections"),
+        ("stale-cache-entry", "cache-off"),
+    ] {
+        assert_eq!(symptoms(cured.0, cured.1), [""; 0]);
+    }
+}

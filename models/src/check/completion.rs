@@ -46,11 +46,6 @@ impl Completion {
                 findings.extend(self.issue(operation, epochs));
             }
             Observation::Effect(effect) => findings.extend(self.account(effect)),
-            Observation::Fault(operation, rank) => {
-                let message =
-                    format!("{operation} touched memory that {rank} does not have mapped");
-                findings.push(runtime_error(operation, message));
-            }
             Observation::Return(id, call) if !self.deadlines.is_empty() => {
                 let deadlines = Deadline::set_by(id.rank, call, &self.deadlines).into_iter();
                 findings.extend(

@@ -81,7 +81,7 @@ impl Deadline {
             _ => return Vec::new(),
         };
         let bound = |setter, extreme| {
-            let operation = CallId { rank: Rank(extreme), ordinal: extreme };
+            let operation = CallId { rank: Rank(extreme), ordinal: extreme, thread: extreme as u8 };
             Self { window, caller, setter, target: target.unwrap_or(Rank(extreme)), operation }
         };
         setters

@@ -45,8 +45,9 @@ impl<'a> Excuser<'a> {
         let Checkers { epochs, waits, locks, .. } = self.checkers;
         match call {
             Call::Local(_) | Call::Pscw(Pscw::Post { .. }, ..) => None,
+            Call::Thread(_, awaits) => awaiting(awaits, [rank]),
             Call::Send(envelope) => {
-                let receiving = waits.inside(envelope.to).is_some_and(|call| takes(call, envelope));
+                let receiving = waits.calls(envelope.to).any(|(_, call)| takes(call, envelope));
                 awaiting("to receive it", (!receiving).then_some(envelope.to))
             }
             Call::Recv { from, .. } => {

@@ -11,7 +11,9 @@ use rankle_sim_core::Map;
 use super::Checkers;
 use super::excuse::{AWAITED_MAX, Excuse, Excuser};
 use super::progress::Progress;
-use crate::observation::{Blame, Call, CallId, Finding, FindingKind, LockWord, Lookup, Rank};
+use crate::observation::{
+    Blame, Call, CallId, Finding, FindingKind, LockWord, Lookup, Rank, ThreadId,
+};
 
 const DESCRIBED_MAX: usize = 3;
 
@@ -31,7 +33,7 @@ pub(super) fn diagnose(checkers: &Checkers) -> Option<Finding> {
     }
     let stuck = waiters.iter().any(|waiter| waiter.excuse.is_none());
     let spins = !pollers.is_empty() || waiters.iter().any(|waiter| waiter.retry.is_some());
-    let blame = if pollers.iter().any(|rank| !progress.pollers[rank].calls_mpi) {
+    let blame = if pollers.iter().any(|thread| !progress.pollers[thread].calls_mpi) {
         Blame::Program
     } else if stuck {
         Blame::Runtime
@@ -45,10 +47,10 @@ pub(super) fn diagnose(checkers: &Checkers) -> Option<Finding> {
     let suspects =
         waiters.iter().filter(|waiter| waiter.excuse.is_none() || (!stuck && pollers.is_empty()));
     let heart = heart(suspects, progress);
-    let polls = pollers.iter().take(DESCRIBED_MAX).map(|rank| {
-        let poller = &progress.pollers[rank];
+    let polls = pollers.iter().take(DESCRIBED_MAX).map(|thread| {
+        let poller = &progress.pollers[thread];
         let how = if poller.calls_mpi { "" } else { ", outside MPI," };
-        format!("{rank} polls{how} until `{}`, and always finds the same", poller.condition)
+        format!("{thread} polls{how} until `{}`, and always finds the same", poller.condition)
     });
     let mut clauses: Vec<_> =
         heart.iter().map(|waiter| waiter.describe(progress)).chain(polls).collect();
@@ -67,13 +69,16 @@ pub(super) fn diagnose(checkers: &Checkers) -> Option<Finding> {
 }
 
 /// The ranks that are blocked in one call, and those that go round a polling loop.
-fn who_waits(checkers: &Checkers) -> (Vec<Waiter<'_>>, Vec<Rank>) {
+fn who_waits(checkers: &Checkers) -> (Vec<Waiter<'_>>, Vec<ThreadId>) {
     let Checkers { waits, progress, .. } = checkers;
-    let goes_round = |rank: &Rank| {
-        progress.pollers.get(rank).is_some_and(|it| it.going_round || waits.inside(*rank).is_none())
+    let goes_round = |thread: &ThreadId| {
+        progress
+            .pollers
+            .get(thread)
+            .is_some_and(|it| it.going_round || waits.inside(*thread).is_none())
     };
     let mut excuser = Excuser::new(checkers);
-    let waiters = waits.blocked().filter(|(id, _)| !goes_round(&id.rank)).map(|(id, call)| {
+    let waiters = waits.blocked().filter(|(id, _)| !goes_round(&id.caller())).map(|(id, call)| {
         let lookup = waits.lookups.get(&id.rank).copied();
         // Every rank publishes its keys in MPI_Init, so none can be blamed for a get that hangs.
         let excuse = excuser.excuse(id.rank, call).filter(|_| lookup.is_none());
@@ -89,11 +94,13 @@ fn heart<'w, 'a>(
     progress: &Progress,
 ) -> Vec<&'w Waiter<'a>> {
     let mut graph = DiGraph::new();
-    let nodes: Map<_, _> =
-        suspects.map(|waiter| (waiter.id.rank, graph.add_node(waiter))).collect();
-    for &node in nodes.values() {
-        for awaited in graph[node].awaited(progress).iter().filter_map(|rank| nodes.get(rank)) {
-            graph.add_edge(node, *awaited, ());
+    let mut nodes = Map::<_, Vec<_>>::default();
+    suspects
+        .for_each(|waiter| nodes.entry(waiter.id.rank).or_default().push(graph.add_node(waiter)));
+    for &node in nodes.values().flatten() {
+        let awaited = graph[node].awaited(progress);
+        for &thread in awaited.iter().filter_map(|rank| nodes.get(rank)).flatten() {
+            graph.add_edge(node, thread, ());
         }
     }
     let is_sink = |component: &Vec<_>| {
@@ -124,9 +131,9 @@ impl Waiter<'_> {
     }
 
     fn describe(&self, progress: &Progress) -> String {
-        let (rank, function) = (self.id.rank, self.call.function());
+        let (caller, function) = (self.id.caller(), self.call.function());
         if let Some((word, value)) = &self.retry {
-            let own = progress.holders(word).find(|&(holder, _)| holder == rank);
+            let own = progress.holders(word).find(|&(holder, _)| holder == caller.rank);
             let holder = match own.or_else(|| progress.holders(word).next()) {
                 Some((_, kind)) if own.is_some() => {
                     format!("it waits for a lock that it holds itself, {kind}")
@@ -135,17 +142,20 @@ impl Waiter<'_> {
                 None => "no rank holds it as a lock".into(),
             };
             return format!(
-                "{rank} retries {word} for ever in {function} and finds {value:#x}: {holder}"
+                "{caller} retries {word} for ever in {function} and finds {value:#x}: {holder}"
             );
         }
         if let Some(lookup) = self.lookup {
-            return format!("{rank} waits in {function} on {lookup}, and no answer will come");
+            return format!("{caller} waits in {function} on {lookup}, and no answer will come");
         }
         let Some(Excuse { awaits, ranks }) = &self.excuse else {
-            return format!("{rank} is stuck in {}, though no rank owes it a call", self.call);
+            return format!("{caller} is stuck in {}, though no rank owes it a call", self.call);
         };
-        let whom = ranks.first().map_or("any rank".into(), ToString::to_string);
+        let whom = match self.call {
+            Call::Thread(..) => "a thread of its own rank".into(),
+            _ => ranks.first().map_or("any rank".into(), ToString::to_string),
+        };
         let others = if ranks.len() > 1 { " and others" } else { "" };
-        format!("{rank} waits in {function} for {whom}{others} {awaits}")
+        format!("{caller} waits in {function} for {whom}{others} {awaits}")
     }
 }

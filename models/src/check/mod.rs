@@ -13,6 +13,7 @@ mod locks;
 mod matching;
 mod origin_buffer;
 mod progress;
+mod registration;
 mod stall;
 mod waits;
 
@@ -25,6 +26,7 @@ use locks::Locks;
 use matching::Matching;
 use origin_buffer::OriginBuffers;
 use progress::Progress;
+use registration::Registrations;
 use waits::Waits;
 
 pub(crate) struct Checkers {
@@ -37,6 +39,7 @@ pub(crate) struct Checkers {
     completion: Completion,
     atomicity: Atomicity,
     exclusion: Exclusion,
+    registrations: Registrations,
 }
 
 impl Checkers {
@@ -51,6 +54,7 @@ impl Checkers {
             completion: Completion::default(),
             atomicity: Atomicity::default(),
             exclusion: Exclusion::default(),
+            registrations: Registrations::default(),
         }
     }
 }
@@ -63,7 +67,8 @@ impl Observer for Checkers {
         findings: &mut Vec<Finding>,
     ) {
         self.epochs.observe(observation);
-        self.waits.observe(observation);
+        findings.extend(self.waits.observe(observation));
+        findings.extend(self.registrations.observe(observation));
         self.progress.observe(observation);
         self.matching.observe(observation, &self.epochs, findings);
         findings.extend(self.locks.observe(observation));
@@ -92,12 +97,11 @@ impl Observer for Checkers {
 /// nothing, and a program that has been given wrong data cannot be held to account. A wrong value
 /// is the runtime's doing if the runtime was first, even if it was caught only later.
 pub(crate) fn assign_blame(findings: &mut [Finding]) {
+    let is_rule = |kind| matches!(kind, FindingKind::ProgramError | FindingKind::StaleRegistration);
     // A stall loses time and nothing else.
     let mut breaches: Vec<_> =
         findings.iter_mut().filter(|it| it.kind != FindingKind::Stall).collect();
-    let first = breaches
-        .iter()
-        .find(|it| it.kind == FindingKind::ProgramError || it.blame == Blame::Runtime);
+    let first = breaches.iter().find(|it| is_rule(it.kind) || it.blame == Blame::Runtime);
     if let Some(culprit) = first.map(|first| first.blame) {
         breaches.iter_mut().for_each(|finding| finding.blame = culprit);
     }

@@ -5,7 +5,9 @@
 
 use rankle_sim_core::Map;
 
-use crate::observation::{Call, Collective, LockType, LockWord, Observation, Rank, Round};
+use crate::observation::{
+    Call, Collective, LockType, LockWord, Observation, Rank, Round, ThreadId,
+};
 
 pub(super) struct Poller {
     pub(super) condition: String,
@@ -18,10 +20,10 @@ pub(super) struct Poller {
 }
 
 pub(super) struct Progress {
-    /// Ranks that are at work of their own: in no call and no polling loop, and not finished.
+    /// Threads that are at work of their own: in no call and no polling loop, and not finished.
     computing: u32,
     futile_rounds: Map<Rank, u32>,
-    pub(super) pollers: Map<Rank, Poller>,
+    pub(super) pollers: Map<ThreadId, Poller>,
     /// The word on which each rank's current call last failed, and what it found there.
     pub(super) retries: Map<Rank, (LockWord, u64)>,
     holders: Map<LockWord, Map<Rank, LockType>>,
@@ -48,13 +50,13 @@ impl Progress {
 
     pub(super) fn observe(&mut self, observation: Observation<'_>) {
         match observation {
-            Observation::Enter(id, _) => match self.pollers.get_mut(&id.rank) {
+            Observation::Enter(id, _) => match self.pollers.get_mut(&id.caller()) {
                 Some(poller) => poller.calls_mpi = true,
                 None => self.computing = self.computing.saturating_sub(1),
             },
             Observation::Return(id, call) => {
                 self.retries.swap_remove(&id.rank);
-                if !self.pollers.contains_key(&id.rank) {
+                if !self.pollers.contains_key(&id.caller()) {
                     self.computing +=
                         u32::from(!matches!(call, Call::Collective(Collective::Finalize, ..)));
                     self.advance();
@@ -62,7 +64,7 @@ impl Progress {
             }
             Observation::Effect(effect) => {
                 let changed = effect.after.is_some_and(|after| after != effect.before);
-                if changed || !self.pollers.contains_key(&effect.operation.origin()) {
+                if changed || !self.pollers.contains_key(&effect.operation.call.caller()) {
                     self.advance();
                 }
             }
@@ -79,19 +81,21 @@ impl Progress {
                 self.retries.insert(rank, (word, value));
                 self.count_round(rank);
             }
-            Observation::PollBegan(rank, condition) => self.begin_poll(rank, condition),
+            Observation::PollBegan(thread, condition) => self.begin_poll(thread, condition),
             Observation::PollRound(_, Round::Changed) => self.advance(),
-            Observation::PollRound(rank, Round::Repeated) => {
-                self.pollers.entry(rank).and_modify(|poller| poller.going_round = true);
-                self.count_round(rank);
+            Observation::PollRound(thread, Round::Repeated) => {
+                self.pollers.entry(thread).and_modify(|poller| poller.going_round = true);
+                self.count_round(thread.rank);
             }
-            Observation::PollEnded(rank) => self.end_poll(rank),
+            Observation::PollEnded(thread) => self.end_poll(thread),
+            Observation::ThreadStarted => self.computing += 1,
+            Observation::ThreadEnded => self.computing = self.computing.saturating_sub(1),
             _ => {}
         }
     }
 
-    fn begin_poll(&mut self, rank: Rank, condition: &str) {
-        if let Some(outer) = self.pollers.get_mut(&rank) {
+    fn begin_poll(&mut self, thread: ThreadId, condition: &str) {
+        if let Some(outer) = self.pollers.get_mut(&thread) {
             outer.nested += 1;
             return;
         }
@@ -101,15 +105,15 @@ impl Progress {
             calls_mpi: false,
             nested: 0,
         };
-        self.pollers.insert(rank, poller);
+        self.pollers.insert(thread, poller);
         self.computing = self.computing.saturating_sub(1);
     }
 
-    fn end_poll(&mut self, rank: Rank) {
-        match self.pollers.get_mut(&rank) {
+    fn end_poll(&mut self, thread: ThreadId) {
+        match self.pollers.get_mut(&thread) {
             Some(outer) if outer.nested > 0 => outer.nested -= 1,
             _ => {
-                self.pollers.swap_remove(&rank);
+                self.pollers.swap_remove(&thread);
                 self.computing += 1;
                 self.advance();
             }
@@ -124,8 +128,9 @@ impl Progress {
     }
 
     fn advance(&mut self) {
-        while let Some((rank, _)) = self.futile_rounds.pop() {
-            self.pollers.entry(rank).and_modify(|poller| poller.going_round = false);
+        if !self.futile_rounds.is_empty() {
+            self.futile_rounds.clear();
+            self.pollers.values_mut().for_each(|poller| poller.going_round = false);
         }
     }
 }

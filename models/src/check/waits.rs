@@ -1,11 +1,12 @@
-//! Which call each rank is in, and which messages are on their way.
+//! Which call each thread is in, and which messages are on their way.
 
 use rankle_sim_core::Map;
 
-use crate::observation::{Call, CallId, Envelope, Lookup, Observation, Rank};
+use crate::observation::{Call, CallId, Envelope, Finding, Lookup, Observation, Rank, ThreadId};
 
 pub(super) struct Waits {
-    inside: Vec<Option<(u32, Call)>>,
+    main: Vec<Option<(u32, Call)>>,
+    helpers: Map<Rank, Vec<(CallId, Call)>>,
     /// Messages that have been sent and not received.
     in_flight: Map<Envelope, u32>,
     pub(super) lookups: Map<Rank, Lookup>,
@@ -14,21 +15,18 @@ pub(super) struct Waits {
 impl Waits {
     pub(super) fn new(ranks: u32) -> Self {
         Self {
-            inside: vec![None; ranks as usize],
+            main: vec![None; ranks as usize],
+            helpers: Map::default(),
             in_flight: Map::default(),
             lookups: Map::default(),
         }
     }
 
-    pub(super) fn observe(&mut self, observation: Observation<'_>) {
+    pub(super) fn observe(&mut self, observation: Observation<'_>) -> Option<Finding> {
         match observation {
-            Observation::Enter(id, call) => {
-                self.inside[id.rank.index()] = Some((id.ordinal, call.clone()));
-                if let Call::Send(envelope) = *call {
-                    *self.in_flight.entry(envelope).or_default() += 1;
-                }
-            }
-            Observation::Return(id, _) => self.inside[id.rank.index()] = None,
+            Observation::Enter(id, call) => return self.enter(id, call),
+            Observation::Return(id, _) if id.thread == 0 => self.main[id.rank.index()] = None,
+            Observation::Return(id, _) => self.helpers.get_mut(&id.rank)?.retain(|it| it.0 != id),
             Observation::LookingUp(id, lookup) => {
                 self.lookups.insert(id.rank, lookup);
             }
@@ -44,18 +42,47 @@ impl Waits {
             }
             _ => {}
         }
+        None
     }
 
-    pub(super) fn inside(&self, rank: Rank) -> Option<&Call> {
-        self.inside[rank.index()].as_ref().map(|(_, call)| call)
+    fn enter(&mut self, id: CallId, call: &Call) -> Option<Finding> {
+        if let Call::Send(envelope) = *call {
+            *self.in_flight.entry(envelope).or_default() += 1;
+        }
+        if id.thread == 0 {
+            self.main[id.rank.index()] = Some((id.ordinal, call.clone()));
+        } else {
+            self.helpers.entry(id.rank).or_default().push((id, call.clone()));
+        }
+        if self.helpers.is_empty() || !call.is_one_sided() {
+            return None;
+        }
+        let (other, its) = self.calls(id.rank).find(|it| it.0 != id && it.1.is_one_sided())?;
+        let message = format!(
+            "{} called {} while {} was in {}, and one-sided calls are for one thread at a time",
+            id.caller(),
+            call.function(),
+            other.caller(),
+            its.function()
+        );
+        let finding = Finding::program_error(message).involving(id, call.function());
+        Some(finding.involving(other, its.function()))
     }
 
-    /// The ranks that are inside a call.
+    /// The calls that the threads of `rank` are in.
+    pub(super) fn calls(&self, rank: Rank) -> impl Iterator<Item = (CallId, &Call)> {
+        let main = self.main[rank.index()].iter();
+        let helpers = self.helpers.get(&rank).into_iter().flatten();
+        main.map(move |&(ordinal, ref call)| (CallId { rank, ordinal, thread: 0 }, call))
+            .chain(helpers.map(|(id, call)| (*id, call)))
+    }
+
+    pub(super) fn inside(&self, thread: ThreadId) -> Option<&Call> {
+        self.calls(thread.rank).find(|(id, _)| id.caller() == thread).map(|(_, call)| call)
+    }
+
     pub(super) fn blocked(&self) -> impl Iterator<Item = (CallId, &Call)> {
-        self.inside.iter().zip(0..).filter_map(|(inside, rank)| {
-            let (ordinal, call) = inside.as_ref()?;
-            Some((CallId { rank: Rank(rank), ordinal: *ordinal }, call))
-        })
+        (0..self.main.len() as u32).flat_map(|rank| self.calls(Rank(rank)))
     }
 
     pub(super) fn in_flight(&self) -> impl Iterator<Item = Envelope> {

@@ -111,7 +111,7 @@ impl Host {
             memory.read(rank, address, &mut bytes).map(|()| bytes)
         });
         if let (Err(_), Some(operation)) = (&fetched, tag) {
-            self.observe(Observation::Fault(operation, rank));
+            self.observe(Observation::Fault(operation, rank, address));
         }
         fetched.ok()
     }

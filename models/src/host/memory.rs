@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rankle_sim_core::Map;
+
 use crate::observation::{Address, Rank};
 
 /// The bytes asked for are not all mapped in that rank.
@@ -13,7 +15,11 @@ pub(crate) struct Unmapped;
 pub(crate) trait Memory {
     /// Zeroed, page-aligned bytes at one address in all of `ranks`, unless a limit forbids them.
     fn allocate(&mut self, ranks: Range<u32>, len: u64) -> Option<Address>;
+    /// Unmaps the allocation that holds `address`. The rank's next one may take its address.
     fn free(&mut self, rank: Rank, address: Address);
+
+    /// The start and the length of the allocation that holds `address`.
+    fn mapping(&self, rank: Rank, address: Address) -> Result<(Address, u64), Unmapped>;
     fn check(&self, rank: Rank, address: Address, len: u64) -> Result<(), Unmapped>;
     fn read(&self, rank: Rank, address: Address, into: &mut [u8]) -> Result<(), Unmapped>;
     fn write(&mut self, rank: Rank, address: Address, bytes: &[u8]) -> Result<(), Unmapped>;
@@ -25,8 +31,11 @@ pub(crate) trait Memory {
 pub(crate) struct SimulatedMemory {
     allocations: Vec<Allocation>,
     allocated: u64,
+    /// The allocations that each rank has freed.
+    vacant: Map<u32, Vec<usize>>,
 }
 
+#[derive(Default)]
 struct Allocation {
     owners: Range<u32>,
     bytes: Box<[u8]>,
@@ -52,15 +61,30 @@ impl Memory for SimulatedMemory {
             return None;
         }
         self.allocated += len;
-        let bytes = vec![0; len as usize].into();
-        self.allocations.push(Allocation { owners: ranks, bytes });
-        Some(Address((self.allocations.len() as u64) << 32))
+        let reused = self.vacant.get_mut(&ranks.start).and_then(Vec::pop);
+        let allocation = Allocation { owners: ranks, bytes: vec![0; len as usize].into() };
+        let index = reused.unwrap_or(self.allocations.len());
+        match self.allocations.get_mut(index) {
+            Some(place) => *place = allocation,
+            None => self.allocations.push(allocation),
+        }
+        Some(Address((index as u64 + 1) << 32))
     }
 
     fn free(&mut self, rank: Rank, address: Address) {
         if let Ok((index, _)) = self.find(rank, address, 0) {
-            self.allocated -= std::mem::take(&mut self.allocations[index].bytes).len() as u64;
+            let Allocation { owners, bytes } = std::mem::take(&mut self.allocations[index]);
+            self.allocated -= bytes.len() as u64;
+            // The others that share a segment are still to free it, so its address stays theirs.
+            if owners.len() == 1 {
+                self.vacant.entry(rank.0).or_default().push(index);
+            }
         }
+    }
+
+    fn mapping(&self, rank: Rank, address: Address) -> Result<(Address, u64), Unmapped> {
+        let (index, _) = self.find(rank, address, 0)?;
+        Ok((Address((index as u64 + 1) << 32), self.allocations[index].bytes.len() as u64))
     }
 
     fn check(&self, rank: Rank, address: Address, len: u64) -> Result<(), Unmapped> {

@@ -4,12 +4,14 @@ mod access;
 mod atomic;
 mod location;
 mod memory;
+mod pages;
 mod placement;
 mod process;
 mod spin;
+mod thread;
 mod witness;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use rankle_sim_core::{Bandwidth, Sim, Time};
 use serde::{Deserialize, Serialize};
@@ -18,6 +20,7 @@ pub(crate) use access::{Payload, Tag};
 pub use atomic::Atomic;
 pub use location::{Block, Location, Word};
 pub(crate) use memory::{Memory, SimulatedMemory};
+pub(crate) use pages::Pinned;
 pub(crate) use placement::Placement;
 pub use process::Process;
 pub(crate) use witness::Witness;
@@ -65,7 +68,12 @@ pub(crate) struct Host {
     processes: Vec<ProcessState>,
     nodes: Vec<NodeWatch>,
     pub(crate) watchdog: Watchdog,
+    pub(crate) pages: pages::PageTable,
+    /// What a transport does in each pass of any rank's progress engine.
+    pub(crate) every_poll: OnceCell<PollHook>,
 }
+
+type PollHook = Box<dyn Fn(&Process)>;
 
 impl Host {
     pub(crate) fn new(
@@ -85,6 +93,8 @@ impl Host {
             processes: placement.ranks().map(ProcessState::new).collect(),
             nodes: (0..placement.nodes).map(|_| NodeWatch::default()).collect(),
             watchdog: Watchdog::default(),
+            pages: Default::default(),
+            every_poll: OnceCell::new(),
         }
     }
 

@@ -4,51 +4,47 @@
 //! Progress is explicit: work that needs a rank's CPU, such as a completion callback or a socket
 //! read, waits in [`Process::turn`] until that rank calls [`Process::progress`].
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use rankle_sim_core::{Agent, RecordKind, Sim, Site, TaskId, Time};
 use smallvec::SmallVec;
 
+use super::thread::{Helpers, ThreadState};
 use super::{Atomic, Host, Location, Payload, Tag};
 use crate::fabric::Node;
-use crate::observation::{Buffer, CallId, Operation, Rank};
+use crate::observation::{Blame, Buffer, CallId, Finding, FindingKind, Operation, Rank};
 
 static POLL: Site = Site::new("poll", "is held back, before it polls,");
 static CPU_ACCESS: Site = Site::new("cpu-access", "is held back, before it touches shared memory,");
 
 pub(super) struct ProcessState {
-    agent: Agent,
-    busy_until: Cell<Time>,
+    main: ThreadState,
+    pub(super) helpers: OnceCell<Box<Helpers>>,
+    /// How many calls its threads have begun.
+    calls: Cell<u32>,
     /// Tasks that wait for the next pass of the progress engine.
     queue: RefCell<SmallVec<[TaskId; 2]>>,
-    /// The rank's own task, while it has nothing to poll.
-    idle: Cell<Option<TaskId>>,
-    /// The rank's own task, while it is in a polling loop that nothing has disturbed.
-    pub(super) undisturbed: Cell<Option<TaskId>>,
 }
 
 impl ProcessState {
     pub(super) fn new(rank: Rank) -> Self {
         Self {
-            agent: Agent::new(rank.actor()),
-            busy_until: Cell::default(),
+            main: ThreadState::new(rank, 0),
+            helpers: OnceCell::new(),
+            calls: Cell::new(0),
             queue: RefCell::default(),
-            idle: Cell::new(None),
-            undisturbed: Cell::new(None),
         }
     }
 }
 
 impl Host {
-    /// Makes `rank`, if it is idle, look again at what it waits for.
+    /// Makes the idle threads of `rank` look again at what they wait for.
     pub(crate) fn nudge(&self, rank: Rank) {
         let Some(state) = self.processes.get(rank.index()) else { return };
-        if state.undisturbed.get().is_some_and(|task| Some(task) != self.sim.current()) {
-            state.undisturbed.set(None);
-        }
-        if let Some(task) = state.idle.take() {
-            self.sim.wake(task);
+        state.main.nudge(&self.sim);
+        if let Some(helpers) = state.helpers.get() {
+            helpers.threads.iter().for_each(|thread| thread.nudge(&self.sim));
         }
     }
 }
@@ -70,6 +66,10 @@ impl Process {
         self.rank
     }
 
+    pub(crate) fn peer(&self, rank: Rank) -> Self {
+        Self::new(&self.host, rank)
+    }
+
     pub(crate) fn sim(&self) -> &Sim {
         &self.host.sim
     }
@@ -87,18 +87,39 @@ impl Process {
         &self.host.processes[self.rank.index()]
     }
 
-    pub(crate) fn agent(&self) -> &Agent {
-        &self.state().agent
+    #[inline]
+    pub(super) fn thread(&self) -> &ThreadState {
+        let state = self.state();
+        state.helpers.get().and_then(|helpers| helpers.running(self.sim())).unwrap_or(&state.main)
     }
 
-    /// The MPI call that it is in, or was last in.
+    pub(crate) fn agent(&self) -> &Agent {
+        &self.thread().agent
+    }
+
+    /// The call that the running thread is in, or was last in.
     pub(crate) fn call(&self) -> CallId {
-        CallId { rank: self.rank, ordinal: self.agent().step() }
+        let thread = self.thread();
+        CallId { rank: self.rank, ordinal: thread.call.get(), thread: thread.number }
     }
 
     /// The call that it will make next.
     pub(crate) fn next_call(&self) -> CallId {
-        CallId { rank: self.rank, ordinal: self.agent().step().wrapping_add(1) }
+        CallId { ordinal: self.state().calls.get().wrapping_add(1), ..self.call() }
+    }
+
+    pub(crate) fn begin_call(&self) {
+        let (calls, thread) = (&self.state().calls, self.thread());
+        calls.update(|calls| calls.wrapping_add(1));
+        thread.call.set(calls.get());
+        thread.agent.advance();
+    }
+
+    /// Ends the job, as when a library's assertion fails in `function`.
+    pub(crate) fn abort(&self, function: &'static str, cause: &str) {
+        let message = format!("{} aborted in {function}: {cause}", self.thread_id());
+        let finding = Finding::new(FindingKind::RuntimeError, Blame::Runtime, message);
+        self.host.witness.abort(finding.involving(self.call(), function));
     }
 
     /// Asks the schedule for a delay to something that this rank sets in motion.
@@ -113,7 +134,7 @@ impl Process {
 
     /// Books CPU time, and returns when the CPU will be free again.
     pub(crate) fn charge(&self, cost: Time) -> Time {
-        let busy_until = &self.state().busy_until;
+        let busy_until = &self.thread().busy_until;
         busy_until.set(busy_until.get().max(self.sim().now()) + cost);
         busy_until.get()
     }
@@ -124,8 +145,9 @@ impl Process {
 
     /// Waits until the CPU has done all that was booked.
     pub(crate) async fn settle(&self) {
-        while self.state().busy_until.get() > self.sim().now() {
-            self.sim().sleep_until(self.state().busy_until.get()).await;
+        let busy_until = &self.thread().busy_until;
+        while busy_until.get() > self.sim().now() {
+            self.sim().sleep_until(busy_until.get()).await;
         }
     }
 
@@ -141,10 +163,18 @@ impl Process {
         self.hold(&POLL);
         self.charge(self.host.cpu.poll);
         self.settle().await;
+        if let Some(hook) = self.host.every_poll.get() {
+            hook(self);
+            self.settle().await;
+        }
         let queue = self.state().queue.take();
         if !queue.is_empty() {
+            let helpers = || self.state().helpers.get();
+            helpers().iter().for_each(|all| all.poller.set(self.thread().number));
             queue.into_iter().for_each(|task| self.sim().wake(task));
             self.sim().yield_now().await;
+            // The pass may have brought what another thread waits for.
+            helpers().iter().for_each(|_| self.host.nudge(self.rank));
             self.settle().await;
         }
     }
@@ -163,7 +193,7 @@ impl Process {
 
     /// Parks the rank until it is nudged.
     pub(super) fn idle(&self) -> impl Future<Output = ()> + use<> {
-        self.state().idle.set(self.sim().current());
+        self.thread().idle.set(self.sim().current());
         self.sim().park()
     }
 
@@ -202,6 +232,6 @@ impl Process {
     /// Tells the trace what this rank does.
     pub(crate) fn note(&self, tag: Tag<'_>, text: impl FnOnce() -> String) {
         let subject = tag.map(|operation| operation.call.subject());
-        self.sim().record(self.rank.actor(), RecordKind::Event, subject, text);
+        self.sim().record(self.agent().actor(), RecordKind::Event, subject, text);
     }
 }

@@ -84,13 +84,13 @@ impl Process {
 
     /// Marks the start of a round of a polling loop.
     pub(crate) fn begin_round(&self) -> Quiet {
-        self.state().undisturbed.set(self.sim().current());
+        self.thread().undisturbed.set(self.sim().current());
         Quiet(self.node_watch().changes.get())
     }
 
     /// Notes that this round has reached beyond the node's memory, so the next may differ.
     pub(crate) fn disturb(&self) {
-        self.state().undisturbed.set(None);
+        self.thread().undisturbed.set(None);
     }
 
     /// Ends a round that did not end the loop. `round` is what the program says of its own state.
@@ -99,11 +99,11 @@ impl Process {
         self.settle().await;
         let node = self.node_watch();
         let round = if node.changes.get() == changes { round } else { Round::Changed };
-        self.host.observe(Observation::PollRound(self.rank(), round));
+        self.host.observe(Observation::PollRound(self.thread_id(), round));
         if round == Round::Changed {
             return;
         }
-        if self.state().undisturbed.get().is_some() && !self.has_work() {
+        if self.thread().undisturbed.get().is_some() && !self.has_work() {
             node.pollers.borrow_mut().push(self.rank());
             self.idle().await;
         } else {

@@ -1,6 +1,6 @@
 //! Takes down what happens: for the checkers, the digest and the report.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use rankle_sim_core::{Actor, RecordKind, Sim};
 
@@ -13,6 +13,7 @@ pub(crate) struct Witness {
     sim: Sim,
     observer: RefCell<Box<dyn Observer>>,
     pub(crate) findings: RefCell<Vec<Finding>>,
+    aborted: Cell<bool>,
     /// The protocol paths taken.
     pub(crate) paths: RefCell<Vec<[&'static str; 3]>>,
 }
@@ -23,6 +24,7 @@ impl Witness {
             sim: sim.clone(),
             observer: RefCell::new(observer),
             findings: RefCell::default(),
+            aborted: Cell::new(false),
             paths: RefCell::default(),
         }
     }
@@ -40,12 +42,12 @@ impl Witness {
             Observation::Enter(id, call) => {
                 self.sim.absorb(id.subject());
                 let text = || format!("calls {call}");
-                self.sim.record(id.rank.actor(), RecordKind::Enter, Some(id.subject()), text);
+                self.sim.record(id.caller().actor(), RecordKind::Enter, Some(id.subject()), text);
             }
             Observation::Return(id, call) => {
                 self.sim.absorb(!id.subject());
                 let text = || format!("returns from {}", call.function());
-                self.sim.record(id.rank.actor(), RecordKind::Return, Some(id.subject()), text);
+                self.sim.record(id.caller().actor(), RecordKind::Return, Some(id.subject()), text);
             }
             Observation::Effect(effect) => {
                 self.sim.absorb(effect.operation.call.subject());
@@ -80,10 +82,18 @@ impl Witness {
             return;
         }
         let job = Actor { role: "job", index: 0 };
-        let actor = finding.calls.first().map_or(job, |call| call.rank.actor());
+        let actor = finding.calls.first().map_or(job, |call| call.caller().actor());
         let text = || format!("{}: {}", finding.kind, finding.message);
         finding.record = self.sim.record(actor, RecordKind::Finding, None, text);
         findings.push(finding);
+    }
+
+    /// Reports what ends the job. Whatever else runs in that instant is not heard.
+    pub(super) fn abort(&self, finding: Finding) {
+        if !self.aborted.replace(true) {
+            self.report(finding);
+            self.sim.halt();
+        }
     }
 
     pub(super) fn futile_rounds(&self, rank: Rank) -> u32 {

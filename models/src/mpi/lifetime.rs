@@ -1,12 +1,13 @@
 //! A rank's life: `MPI_Init`, the program, and `MPI_Finalize` or an abort.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rankle_sim_core::Time;
+use rankle_sim_core::{Map, Time};
 
 use super::Mpi;
+use super::provider::MemoryRegion;
 use crate::comm::Comm;
 use crate::error::Result;
 use crate::observation::{Call, Collective};
@@ -15,6 +16,9 @@ use crate::osc::Protocol;
 /// What the ranks of a job have in common.
 pub(crate) struct Job {
     pub(super) protocol: Arc<dyn Protocol>,
+    /// The second library's open registrations by key, and the last key that it gave out.
+    pub(super) regions: RefCell<Map<u64, MemoryRegion>>,
+    pub(super) keys: Cell<u64>,
     finalizing: Cell<u32>,
     /// How many ranks have returned from `MPI_Finalize`, and when the last one did.
     pub(crate) finished: Cell<(u32, Time)>,
@@ -22,7 +26,8 @@ pub(crate) struct Job {
 
 impl Job {
     pub(crate) fn new(protocol: Arc<dyn Protocol>) -> Self {
-        Self { protocol, finalizing: Cell::new(0), finished: Cell::default() }
+        let (regions, keys, finalizing, finished) = Default::default();
+        Self { protocol, regions, keys, finalizing, finished }
     }
 
     /// Starts the rank of `world` that reaches `MPI_Init` at `start`, and then runs `program`.
@@ -44,10 +49,7 @@ impl Job {
                 Box::pin(mpi.finalize()).await
             };
             if let Err(error) = life.await {
-                if !error.is_inexcusable() {
-                    mpi.report_error(&error);
-                }
-                mpi.process().sim().halt();
+                mpi.abort(&error);
             }
         });
     }
@@ -62,6 +64,7 @@ impl Mpi {
     /// Waits for every rank, making progress meanwhile. As in Open MPI, the ranks meet out of band.
     async fn finalize(&self) -> Result {
         let (job, process) = (&self.job, self.process());
+        self.join_all().await?;
         let call = Call::Collective(
             Collective::Finalize,
             self.world.context(),

@@ -3,16 +3,27 @@
 use super::Mpi;
 use crate::error::{Error, ErrorClass, Result, require};
 use crate::host::{Location, SimulatedMemory};
-use crate::observation::{Address, Buffer, Element, Layout};
+use crate::observation::{Address, Blame, Buffer, Element, Layout};
 
 impl Mpi {
-    /// `count` zeroed elements, which last until the run ends.
+    /// `count` zeroed elements, in pages of their own, as from `mmap`.
     pub fn allocate(&self, element: Element, count: u64) -> Result<Buffer> {
         let layout = Layout::contiguous(element, count);
         let process = self.process();
         let address =
             process.host.memory.borrow_mut().allocate(self.rank()..self.rank() + 1, layout.len());
         Ok(Buffer::new(address.ok_or_else(|| out_of_memory(layout.len()))?, layout))
+    }
+
+    /// `munmap` of what [`allocate`](Self::allocate) gave. The next allocation takes its address.
+    pub fn unmap(&self, buffer: &Buffer) -> Result {
+        let (process, host) = (self.process(), &self.process().host);
+        let mapping = host.memory.borrow().mapping(process.rank(), buffer.address);
+        let (base, len) = mapping
+            .map_err(|_| Error::program(ErrorClass::Buffer, "it unmaps what is not mapped"))?;
+        process.note(None, || format!("unmaps {len} bytes"));
+        host.unmap(process.rank(), base, Blame::Program);
+        Ok(())
     }
 
     /// Loads bytes.

@@ -10,7 +10,9 @@ mod lifetime;
 mod memory;
 mod passive_target;
 mod poll;
+mod provider;
 mod request;
+mod thread;
 mod window;
 
 use std::rc::Rc;
@@ -21,13 +23,16 @@ pub use access::Target;
 pub use communication::Status;
 pub(crate) use lifetime::Job;
 pub use poll::Poll;
+pub use provider::{Domain, RemoteKey};
 pub use request::Request;
+pub use thread::{Mutex, Thread};
 pub use window::Window;
 
 use crate::comm::Comm;
 use crate::error::{Error, Result};
 use crate::host::Process;
 use crate::observation::{Blame, Call, Finding, FindingKind, Observation};
+use crate::transport::Network;
 
 static CALL: Site = Site::new("call", "is held back, before its next MPI call,");
 
@@ -80,12 +85,16 @@ impl Mpi {
 
     /// Reports that the program's own check failed. The run goes on.
     pub fn wrong_value(&self, what: impl std::fmt::Display) {
-        let message = format!("{}: {what}", self.process().rank());
+        let message = format!("{}: {what}", self.process().thread_id());
         self.report(Finding::new(FindingKind::WrongValue, Blame::Program, message), "");
     }
 
     fn process(&self) -> &Process {
         self.world.process()
+    }
+
+    fn network(&self) -> &Network {
+        &self.world.messaging().startup.network
     }
 
     /// Makes a call that has been found valid.
@@ -106,7 +115,7 @@ impl Mpi {
 
     async fn enter(&self, call: &Call) {
         let process = self.process();
-        process.agent().advance();
+        process.begin_call();
         process.hold(&CALL);
         process.settle().await;
         process.host.observe(Observation::Enter(process.call(), call));
@@ -137,8 +146,16 @@ impl Mpi {
         error
     }
 
+    /// Ends the job for an error that the program did not handle.
+    fn abort(&self, error: &Error) {
+        if !error.is_inexcusable() {
+            self.report_error(error);
+        }
+        self.process().sim().halt();
+    }
+
     fn report_error(&self, error: &Error) {
-        let (rank, function) = (self.process().rank(), error.0.function);
+        let (rank, function) = (self.process().thread_id(), error.0.function);
         let (kind, message) = match (error.0.blame, function) {
             (Blame::Runtime, Some(function)) => (
                 FindingKind::RuntimeError,

@@ -2,7 +2,7 @@
 
 use super::Mpi;
 use crate::host::{Process, Quiet};
-use crate::observation::{Observation, Round};
+use crate::observation::{Observation, Round, ThreadId};
 
 /// A polling loop, from [`Mpi::poll`] until it is dropped.
 ///
@@ -11,6 +11,7 @@ use crate::observation::{Observation, Round};
 /// repeated until something has changed.
 pub struct Poll {
     process: Process,
+    thread: ThreadId,
     quiet: Quiet,
     state: Option<u64>,
 }
@@ -19,8 +20,8 @@ impl Mpi {
     /// Begins a loop that polls until `condition`, which is text for reports.
     pub fn poll(&self, condition: &str) -> Poll {
         let process = self.process().clone();
-        process.host.observe(Observation::PollBegan(process.rank(), condition));
-        Poll { quiet: process.begin_round(), process, state: None }
+        process.host.observe(Observation::PollBegan(process.thread_id(), condition));
+        Poll { quiet: process.begin_round(), thread: process.thread_id(), process, state: None }
     }
 }
 
@@ -38,6 +39,6 @@ impl Poll {
 
 impl Drop for Poll {
     fn drop(&mut self) {
-        self.process.host.observe(Observation::PollEnded(self.process.rank()));
+        self.process.host.observe(Observation::PollEnded(self.thread));
     }
 }

@@ -10,7 +10,7 @@ use super::exposure::Exposure;
 use super::memory::out_of_memory;
 use crate::comm::Comm;
 use crate::error::{Error, ErrorClass, Result, require};
-use crate::observation::{Address, Buffer, Call, Collective, Element, Group, Layout};
+use crate::observation::{Address, Blame, Buffer, Call, Collective, Element, Group, Layout};
 use crate::osc::{Flavor, Osc, Region};
 
 /// One rank's handle to a window.
@@ -115,6 +115,7 @@ impl Mpi {
         let comm = parent.duplicate();
         let exposures = comm.share(|| vec![Exposure::default(); comm.size() as usize]);
         exposures[comm.rank() as usize].begin(flavor, region);
+        self.network().expose(self.process(), comm.context(), region.base, region.size);
         let osc = self.job.protocol.create(comm.clone(), flavor, region).await?;
         Ok(Window(Rc::new(WindowState {
             comm,
@@ -134,8 +135,11 @@ impl Mpi {
             self.require_mapped(base, size)?;
             own.require_unattached(base, size)
         })?;
-        self.call(Call::Local("MPI_Win_attach"), async || window.osc.attach(base, size).await)
-            .await?;
+        let attach = async || {
+            self.network().expose(self.process(), window.comm.context(), base, size);
+            window.osc.attach(base, size).await
+        };
+        self.call(Call::Local("MPI_Win_attach"), attach).await?;
         own.attach(base, size);
         Ok(())
     }
@@ -146,6 +150,7 @@ impl Mpi {
             window.require_flavor(Flavor::Dynamic)?;
             window.own_exposure().detach(base)
         })?;
+        self.network().withdraw(self.process(), window.comm.context(), Some(base));
         self.call(Call::Local("MPI_Win_detach"), async || window.osc.detach(base).await).await
     }
 
@@ -155,9 +160,9 @@ impl Mpi {
         self.validate("MPI_Win_free", || window.epochs.borrow_mut().free())?;
         self.call(collective(Collective::WinFree, &window.comm), async || window.osc.free().await)
             .await?;
+        self.network().withdraw(self.process(), window.comm.context(), None);
         if matches!(window.flavor, Flavor::Allocate | Flavor::Shared) {
-            let process = self.process();
-            process.host.memory.borrow_mut().free(process.rank(), window.region.base);
+            self.process().host.unmap(self.process().rank(), window.region.base, Blame::Runtime);
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Group, Operation, Rank};
+use super::{Group, Operation, Rank, ThreadId};
 
 /// One MPI call of one rank. `MPI_Init` is call 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,9 +15,18 @@ pub struct CallId {
     pub rank: Rank,
     /// Which of its calls this is.
     pub ordinal: u32,
+    pub(crate) thread: u8,
 }
 
 impl CallId {
+    pub(crate) fn is_init(self) -> bool {
+        self.ordinal == 1
+    }
+
+    pub(crate) fn caller(self) -> ThreadId {
+        ThreadId { rank: self.rank, number: self.thread }
+    }
+
     /// The subject of this call's records in a trace.
     pub fn subject(self) -> u64 {
         u64::from(self.rank.0) << 32 | u64::from(self.ordinal)
@@ -88,6 +97,8 @@ pub(crate) struct Lock {
 pub(crate) enum Call {
     /// One that concerns no other rank, by the name of its function.
     Local(&'static str),
+    /// One that may wait for another thread of the rank, with what that has to do.
+    Thread(&'static str, &'static str),
     Send(Envelope),
     /// A wildcard is `None`.
     Recv {
@@ -175,9 +186,20 @@ impl fmt::Display for LockType {
 }
 
 impl Call {
+    pub(crate) fn is_one_sided(&self) -> bool {
+        match self {
+            Self::Local(_) | Self::Thread(..) | Self::Send(_) | Self::Recv { .. } => false,
+            Self::Collective(kind, ..) => {
+                matches!(kind, Collective::WinFence | Collective::WinFree)
+            }
+            _ => true,
+        }
+    }
+
     pub(crate) fn function(&self) -> &'static str {
         match self {
             Self::Local(function)
+            | Self::Thread(function, _)
             | Self::Await(function, _)
             | Self::Pscw(Pscw::Wait(function), ..) => function,
             Self::Send(_) => "MPI_Send",

@@ -19,6 +19,8 @@ pub enum FindingKind {
     Atomicity,
     /// Accesses under conflicting locks overlapped.
     LockExclusion,
+    /// A transfer used a registration whose pages had been unmapped.
+    StaleRegistration,
     /// The runtime refused a valid call, or aborted.
     RuntimeError,
     /// The program broke an MPI rule.
@@ -41,6 +43,7 @@ impl FindingKind {
             Self::EarlyAccess => "early-access",
             Self::Atomicity => "atomicity",
             Self::LockExclusion => "lock-exclusion",
+            Self::StaleRegistration => "stale-registration",
             Self::RuntimeError => "runtime-error",
             Self::ProgramError => "program-error",
             Self::WrongValue => "wrong-value",

@@ -25,6 +25,32 @@ impl fmt::Display for Rank {
     }
 }
 
+/// One thread of a process. The main thread is number 0.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ThreadId {
+    pub(crate) rank: Rank,
+    pub(crate) number: u8,
+}
+
+macro_rules! thread_roles {
+    ($($number:literal)*) => { ["rank", $(concat!("thread ", $number, " of rank")),*] };
+}
+
+impl ThreadId {
+    const ROLES: [&str; 16] = thread_roles!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+    pub(crate) const PER_RANK_MAX: usize = Self::ROLES.len();
+
+    pub(crate) fn actor(self) -> Actor {
+        Actor { role: Self::ROLES[usize::from(self.number)], index: self.rank.0 }
+    }
+}
+
+impl fmt::Display for ThreadId {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.actor().fmt(out)
+    }
+}
+
 /// An ordered set of processes. Clones share their storage.
 #[derive(Debug, Clone)]
 pub struct Group(Members);

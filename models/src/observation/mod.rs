@@ -9,6 +9,7 @@ mod group;
 mod layout;
 mod number;
 mod operation;
+mod pages;
 mod reduce;
 
 use std::fmt;
@@ -20,11 +21,13 @@ pub(crate) use call::{Call, Collective, ContextId, Envelope, Lock, Pscw};
 pub(crate) use effect::{Effect, Touch};
 pub use element::Element;
 pub use finding::{Blame, Finding, FindingKind};
+pub(crate) use group::ThreadId;
 pub use group::{Group, Rank};
 pub use layout::{Address, Buffer, Layout, Run};
 pub(crate) use number::load_integer;
 pub(crate) use operation::Epoch;
 pub use operation::{Operation, OperationKind};
+pub(crate) use pages::{PAGE, PageEvent, RegistrationId, pages_of};
 pub use reduce::ReduceOp;
 
 /// One thing that happened.
@@ -38,7 +41,7 @@ pub(crate) enum Observation<'a> {
     Matched(Envelope),
     Effect(&'a Effect<'a>),
     /// An operation touched application memory that is not mapped.
-    Fault(&'a Operation, Rank),
+    Fault(&'a Operation, Rank, Address),
     /// The runtime took one of its own locks.
     Acquired(Rank, LockWord, LockType),
     Released(Rank, LockWord),
@@ -49,9 +52,12 @@ pub(crate) enum Observation<'a> {
     /// That wait is over. If a time-out ended it: whose, and after how long.
     LookedUp(CallId, Lookup, Option<(&'static str, Time)>),
     /// The program entered a polling loop that waits for this.
-    PollBegan(Rank, &'a str),
-    PollRound(Rank, Round),
-    PollEnded(Rank),
+    PollBegan(ThreadId, &'a str),
+    PollRound(ThreadId, Round),
+    PollEnded(ThreadId),
+    ThreadStarted,
+    ThreadEnded,
+    Pages(Rank, &'a PageEvent),
 }
 
 /// A `PMIx_Get`.

@@ -10,9 +10,8 @@ use super::peer::{Path, Peer};
 use super::state::{DYNAMIC_REGIONS_MAX, REGION_COUNT, REGIONS, REGIONS_LOCK};
 use crate::error::{Error, ErrorClass, Result};
 use crate::host::Block;
-use crate::observation::{Address, LockType};
+use crate::observation::{Address, LockType, PAGE};
 
-const PAGE: u64 = 4096;
 const READING: Hold = Hold::new(REGIONS_LOCK, LockType::Shared, 1 << 63);
 const WRITING: Hold = Hold::new(REGIONS_LOCK, LockType::Exclusive, 1 << 63);
 

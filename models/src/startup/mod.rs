@@ -107,6 +107,7 @@ impl Startup {
         finish(Phase::Launch);
 
         let opening = self.settings.pml.open * self.viable_pmls(process.node()).len() as u64;
+        self.network.ugni.iter().try_for_each(|ugni| ugni.attach(process))?;
         process.charge(opening + process.delay(&OPEN, self.settings.daemons.fork));
         process.settle().await;
         self.commit(process, self.staged(process.rank())).await;
@@ -119,6 +120,9 @@ impl Startup {
 
         self.check_pml_at_init(process).await?;
         self.add_procs(process).await?;
+        if let Some(ugni) = self.network.ugni.as_ref().filter(|ugni| ugni.connects_statically()) {
+            Box::pin(self.connect_statically(process, ugni)).await?;
+        }
         finish(Phase::AddProcs);
 
         if self.settings.closing_barrier == ClosingBarrier::Awaited {
@@ -162,7 +166,7 @@ impl Startup {
             daemon_messages: self.daemons.traffic.messages.get(),
             daemon_bytes: self.daemons.traffic.bytes.get(),
             deepest_server_queue: self.daemons.deepest_queue.get(),
-            ..Metrics::default()
+            ..self.network.driver.metrics.borrow().clone()
         }
     }
 }

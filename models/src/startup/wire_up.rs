@@ -1,11 +1,14 @@
 //! Adding peers: the one source of endpoints.
 
+use std::rc::Rc;
+
 use super::get::Effort;
 use super::store::Key;
 use super::{Modex, PmlCheck, SlowPeer, Startup};
 use crate::error::{Error, ErrorClass, Result};
 use crate::host::Process;
 use crate::observation::Rank;
+use crate::transport::ugni::Ugni;
 use crate::transport::{Endpoint, TransportKind};
 
 impl Startup {
@@ -62,6 +65,14 @@ impl Startup {
         }
         process.charge(self.settings.pmix.lookup * (neighbours.len() as u64 - 1));
         process.settle().await;
+    }
+
+    pub(super) async fn connect_statically(&self, process: &Process, ugni: &Rc<Ugni>) -> Result {
+        for peer in self.placement.ranks() {
+            self.look_up(process, peer, |_| true).await?;
+        }
+        ugni.connect_to_all(process).await;
+        Ok(())
     }
 
     async fn add_remote(&self, process: &Process, peer: Rank) -> Result {

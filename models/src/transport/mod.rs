@@ -17,6 +17,7 @@ mod shared_memory;
 mod tcp;
 #[cfg(test)]
 mod tests;
+pub(crate) mod ugni;
 
 use std::pin::Pin;
 use std::rc::Rc;

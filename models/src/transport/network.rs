@@ -9,13 +9,14 @@ use super::emulation::REQUEST_HEADER;
 use super::rdma::Rdma;
 use super::shared_memory::SharedMemory;
 use super::tcp::Tcp;
+use super::ugni::{Driver, Ugni, UgniSettings};
 use super::{
     Capabilities, Completion, Emulate, EmulationSettings, Endpoint, RdmaSettings, Route,
     SharedMemorySettings, TcpSettings, Transport,
 };
 use crate::fabric::{Fabric, FabricSettings};
 use crate::host::{Host, Process};
-use crate::observation::Rank;
+use crate::observation::{Address, ContextId, Rank};
 
 /// A transport. Where several reach a peer, the first in this order is used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -26,6 +27,8 @@ pub enum TransportKind {
     Loopback,
     /// To other ranks of the node.
     SharedMemory,
+    /// To any rank, itself included, through Cray's uGNI.
+    Ugni,
     /// To any rank, itself included, through the node's RDMA NIC.
     Rdma,
     /// To any other rank, through a socket.
@@ -33,13 +36,14 @@ pub enum TransportKind {
 }
 
 impl TransportKind {
-    const ALL: [Self; 4] = [Self::Loopback, Self::SharedMemory, Self::Rdma, Self::Tcp];
+    const ALL: [Self; 5] = [Self::Loopback, Self::SharedMemory, Self::Ugni, Self::Rdma, Self::Tcp];
 
     /// Its name in reports.
     pub fn name(self) -> &'static str {
         match self {
             Self::Loopback => "self",
             Self::SharedMemory => "shared memory",
+            Self::Ugni => "uGNI",
             Self::Rdma => "the RDMA NIC",
             Self::Tcp => "TCP",
         }
@@ -55,6 +59,8 @@ pub struct TransportSettings {
     pub loaded: Vec<TransportKind>,
     /// The RDMA NIC.
     pub rdma: RdmaSettings,
+    /// uGNI.
+    pub ugni: UgniSettings,
     /// TCP.
     pub tcp: TcpSettings,
     /// Shared memory.
@@ -68,6 +74,7 @@ impl Default for TransportSettings {
         Self {
             loaded: vec![TransportKind::Loopback, TransportKind::SharedMemory, TransportKind::Rdma],
             rdma: RdmaSettings::default(),
+            ugni: UgniSettings::default(),
             tcp: TcpSettings::default(),
             shared_memory: SharedMemorySettings::default(),
             emulation: EmulationSettings::default(),
@@ -86,6 +93,7 @@ impl TransportSettings {
                 self.shared_memory.latency + self.shared_memory.overhead * 2
             }
             TransportKind::Rdma => fabric.latency + fabric.overhead * 2 + self.rdma.dma,
+            TransportKind::Ugni => fabric.latency + fabric.overhead * 2 + self.ugni.system_call,
             TransportKind::Tcp => Tcp::trip(&self.tcp, fabric.latency),
         });
         trips.max().unwrap_or_default()
@@ -96,11 +104,16 @@ pub(crate) struct Network {
     /// In order of preference.
     transports: Vec<Rc<dyn Transport>>,
     pub(crate) emulation: EmulationSettings,
+    /// A second library may use it, whatever MPI has loaded.
+    pub(crate) driver: Rc<Driver>,
+    pub(crate) ugni: Option<Rc<Ugni>>,
 }
 
 impl Network {
     pub(crate) fn new(host: &Host, fabric: &Rc<Fabric>, settings: &TransportSettings) -> Self {
         let (sim, nodes) = (&host.sim, host.placement.nodes);
+        let driver = Rc::new(Driver::new(settings.ugni, fabric));
+        let mut ugni = None;
         let load = |kind: TransportKind| -> Rc<dyn Transport> {
             match kind {
                 TransportKind::Loopback => {
@@ -109,12 +122,24 @@ impl Network {
                 TransportKind::SharedMemory => {
                     Rc::new(SharedMemory::new(sim, settings.shared_memory))
                 }
+                TransportKind::Ugni => ugni.insert(Ugni::new(host, &driver)).clone(),
                 TransportKind::Rdma => Rc::new(Rdma::new(sim, &settings.rdma, fabric, nodes)),
                 TransportKind::Tcp => Rc::new(Tcp::new(sim, settings.tcp, fabric)),
             }
         };
         let loaded = TransportKind::ALL.into_iter().filter(|kind| settings.loaded.contains(kind));
-        Self { transports: loaded.map(load).collect(), emulation: settings.emulation }
+        let transports = loaded.map(load).collect();
+        Self { transports, emulation: settings.emulation, driver, ugni }
+    }
+
+    /// Registers memory of a window, with the transports that need that.
+    pub(crate) fn expose(&self, process: &Process, window: ContextId, base: Address, size: u64) {
+        self.ugni.iter().for_each(|ugni| ugni.expose(process, window, base, size));
+    }
+
+    /// Releases what was exposed at `base`, or with `None` all of the window.
+    pub(crate) fn withdraw(&self, process: &Process, window: ContextId, base: Option<Address>) {
+        self.ugni.iter().for_each(|ugni| ugni.withdraw(process, window, base));
     }
 
     /// The best transport with a native get, atomics, and a put that advertises at least `least`.
@@ -141,7 +166,7 @@ impl Network {
         let transport = (self.transports.iter()).find(|transport| {
             transport.reaches(from, to) && usable(transport.capabilities().kind)
         })?;
-        let route = Route { from: from.clone(), to: Process::new(&from.host, to) };
+        let route = Route { from: from.clone(), to: from.peer(to) };
         Some(Endpoint { transport: transport.clone(), route, emulate: Emulate::MissingOperations })
     }
 }

@@ -82,6 +82,8 @@ pub(super) struct Rdma {
     settings: RdmaSettings,
     fabric: Rc<Fabric>,
     order: Sequencer,
+    /// CPU time to post a request.
+    posting: Time,
     /// When each NIC can begin its next atomic.
     atomic_units: Vec<Cell<Time>>,
 }
@@ -104,8 +106,14 @@ impl Rdma {
             settings: settings.clone(),
             fabric: fabric.clone(),
             order: Sequencer::new(sim, &settings.orders),
+            posting: fabric.settings.overhead,
             atomic_units: vec![Cell::default(); nodes as usize],
         }
+    }
+
+    /// The same NIC, for a caller that has already paid for posting its requests.
+    pub(super) fn without_overhead(self) -> Self {
+        Self { posting: Time::ZERO, ..self }
     }
 
     fn delay(&self, origin: &Process, site: &'static Site) -> Time {
@@ -145,7 +153,7 @@ impl Transport for Rdma {
 
     fn start(self: Rc<Self>, route: Route, request: Request) -> Option<Request> {
         let (nic, origin) = (&self, route.from.clone());
-        let posted = origin.charge(nic.fabric.settings.overhead);
+        let posted = origin.charge(nic.posting);
         let (traffic, gap) = match request.action {
             Action::Put(_, len) => (Traffic::Write, tear_point(len).map(|_| &TEAR)),
             Action::Get(_, len) => (Traffic::Read, tear_point(len).map(|_| &TEAR)),

@@ -10,7 +10,7 @@ use super::{Request, Step, Win};
 
 type Calling<'a> = Pin<Box<dyn Future<Output = Result> + 'a>>;
 
-impl State<'_> {
+impl State {
     /// Each family of calls is boxed, so that a rank is only as large as the call that it is in.
     pub(super) fn call<'a>(&'a mut self, step: &'a Step) -> Calling<'a> {
         match step {
@@ -29,12 +29,23 @@ impl State<'_> {
             | Step::GetAccumulate { .. }
             | Step::FetchAndOp { .. }
             | Step::CompareAndSwap { .. } => Box::pin(self.access(step)),
+            Step::Thread { .. }
+            | Step::Join { .. }
+            | Step::Mutex { .. }
+            | Step::MutexLock { .. }
+            | Step::MutexUnlock { .. }
+            | Step::OpenDomain { .. }
+            | Step::Register { .. }
+            | Step::Deregister { .. }
+            | Step::RemoteRead { .. }
+            | Step::RemoteWrite { .. }
+            | Step::OverwriteNicHandle { .. } => Box::pin(self.call_library(step)),
             _ => Box::pin(self.synchronise(step)),
         }
     }
 
     async fn communicate(&mut self, step: &Step) -> Result {
-        let mpi = self.mpi;
+        let mpi = &self.mpi;
         match step {
             Step::Send { buffer, to, tag, comm } => {
                 mpi.send(
@@ -74,7 +85,7 @@ impl State<'_> {
     }
 
     async fn create_window(&mut self, step: &Step) -> Result {
-        let mpi = self.mpi;
+        let mpi = &self.mpi;
         let (win, window) = match step {
             Step::WinCreate { buffer, win, comm } => {
                 (win, mpi.win_create(&self.slice(buffer)?, self.comm(comm)?).await?)
@@ -170,7 +181,7 @@ impl State<'_> {
     }
 
     async fn synchronise(&mut self, step: &Step) -> Result {
-        let (mpi, windows) = (self.mpi, &self.windows);
+        let (mpi, windows) = (&self.mpi.clone(), &self.windows);
         match step {
             Step::Attach { buffer, win } => {
                 mpi.win_attach(&self.slice(buffer)?, windows.get(win)?).await

@@ -33,17 +33,23 @@ impl<'a> Frame<'a> {
 }
 
 impl Program {
-    pub(crate) async fn run(&self, mpi: &Mpi) -> Result {
+    pub(crate) async fn run(&self, mpi: Mpi) -> Result {
         let mut state = State::new(mpi);
         for (value, slot) in self.values.values().zip(FIRST_VALUE..) {
             state.values.put(slot, Some(state.value(value)?));
         }
-        let mut frames = vec![Frame::new(&self.steps, Repeat::Never)];
+        state.run(&self.steps).await
+    }
+}
+
+impl State {
+    pub(super) async fn run(&mut self, steps: &[Step]) -> Result {
+        let mut frames = vec![Frame::new(steps, Repeat::Never)];
         while let Some(frame) = frames.last_mut() {
             if let Some(step) = frame.steps.get(frame.next) {
                 frame.next += 1;
-                frames.extend(state.step(step).await?);
-            } else if state.goes_round_again(&mut frame.repeat).await? {
+                frames.extend(self.step(step).await?);
+            } else if self.goes_round_again(&mut frame.repeat).await? {
                 frame.next = 0;
             } else {
                 frames.pop();
@@ -51,9 +57,7 @@ impl Program {
         }
         Ok(())
     }
-}
 
-impl State<'_> {
     async fn goes_round_again(&mut self, repeat: &mut Repeat<'_>) -> Result<bool> {
         match repeat {
             Repeat::Counting(counter, values) => {
@@ -70,7 +74,7 @@ impl State<'_> {
 
     /// Returns the steps nested in `step`, if they are to run next.
     async fn step<'p>(&mut self, step: &'p Step) -> Result<Option<Frame<'p>>> {
-        let mpi = self.mpi;
+        let mpi = &self.mpi.clone();
         match step {
             Step::If { when, then, otherwise } => {
                 return Ok(Some(Frame::new(
@@ -92,6 +96,7 @@ impl State<'_> {
             Step::Buffer { name, of, count } => {
                 self.buffers.set(name, mpi.allocate(*of, self.natural(count)?)?)
             }
+            Step::Unmap { buffer } => mpi.unmap(self.buffers.get(buffer)?)?,
             Step::SharedQuery { name, rank, of, win } => {
                 self.buffers
                     .set(name, self.windows.get(win)?.shared_query(self.natural(rank)?, *of)?);

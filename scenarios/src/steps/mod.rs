@@ -3,10 +3,13 @@
 mod calls;
 mod expression;
 mod interpreter;
+mod libraries;
 mod name;
 mod parser;
 mod resolve;
 mod state;
+
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rankle_models::{Assertion, Element, LockType, ReduceOp};
@@ -14,7 +17,7 @@ use rankle_sim_core::Time;
 use serde::{Deserialize, Serialize};
 
 use expression::{Expr, Indexed, Ranks, Slice};
-use name::{BUFFER, COMM, Known, New, REQUEST, VALUE, WINDOW};
+use name::{BUFFER, COMM, DOMAIN, Known, MUTEX, New, REQUEST, THREAD, VALUE, WINDOW};
 use resolve::{Resolve, Resolved, Resolver};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -78,6 +81,7 @@ steps! {
     Poll { steps: Vec<Step>, until: Expr; }
 
     Buffer { name: New<BUFFER>, count: Expr; of: Element }
+    Unmap { buffer: Known<BUFFER>; }
     Fill { buffer: Slice, with: Indexed; }
     Expect { buffer: Slice, equals: Indexed; }
 
@@ -121,4 +125,17 @@ steps! {
     FlushAll { ; win: Win }
     FlushLocalAll { ; win: Win }
     Sync { ; win: Win }
+
+    Thread { steps: Arc<Vec<Step>>; name: New<THREAD> }
+    Join { ; thread: Known<THREAD> }
+    Mutex { ; name: New<MUTEX> }
+    MutexLock { ; mutex: Known<MUTEX> }
+    MutexUnlock { ; mutex: Known<MUTEX> }
+
+    OpenDomain { ; name: New<DOMAIN> }
+    Register { buffer: Slice, key: New<VALUE>; domain: Known<DOMAIN> }
+    Deregister { key: Expr; }
+    RemoteRead { into: Slice, key: Expr; at: Expr, domain: Known<DOMAIN> }
+    RemoteWrite { from: Slice, key: Expr; at: Expr, domain: Known<DOMAIN> }
+    OverwriteNicHandle { ; }
 }

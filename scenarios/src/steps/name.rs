@@ -7,10 +7,14 @@ pub(super) const BUFFER: usize = 1;
 pub(super) const WINDOW: usize = 2;
 pub(super) const COMM: usize = 3;
 pub(super) const REQUEST: usize = 4;
-pub(super) const KINDS: [&str; 5] = ["value", "buffer", "window", "communicator", "request"];
+pub(super) const THREAD: usize = 5;
+pub(super) const MUTEX: usize = 6;
+pub(super) const DOMAIN: usize = 7;
+pub(super) const KINDS: [&str; 8] =
+    ["value", "buffer", "window", "communicator", "request", "thread", "mutex", "domain"];
 
 /// A name for a thing of some `KIND`, which either `DEFINES` it or refers to it. The empty name is
-/// the unnamed window, or `MPI_COMM_WORLD`.
+/// the unnamed one of its kind, or `MPI_COMM_WORLD`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(super) struct Name<const KIND: usize, const DEFINES: bool> {

@@ -1,6 +1,8 @@
 //! Gives every name its slot, so that a misspelling is caught before the run, and nothing is looked
 //! up by name during it.
 
+use std::sync::Arc;
+
 use indexmap::IndexSet;
 use rankle_models::{Assertion, Element, LockType, ReduceOp};
 use rankle_sim_core::Time;
@@ -84,6 +86,12 @@ impl<T: Resolve> Resolve for Option<T> {
 impl<T: Resolve> Resolve for Vec<T> {
     fn resolve(&mut self, resolver: &mut Resolver) -> Resolved {
         self.iter_mut().enumerate().try_for_each(|(index, item)| resolver.field(index, item))
+    }
+}
+
+impl<T: Resolve + Clone> Resolve for Arc<T> {
+    fn resolve(&mut self, resolver: &mut Resolver) -> Resolved {
+        Self::make_mut(self).resolve(resolver)
     }
 }
 

@@ -4,11 +4,19 @@ use rankle_models::{Buffer, Comm, Error, ErrorClass, Group, Layout, Mpi, Request
 use rankle_sim_core::Digest;
 
 use super::expression::{Expr, Operator, Part, Ranks, Slice, Term};
-use super::name::{BUFFER, COMM, Known, New, REQUEST, VALUE, WINDOW};
+use super::libraries::Handles;
+use super::name::{BUFFER, COMM, KINDS, Known, New, REQUEST, VALUE, WINDOW};
 use super::resolve::{NODE, PEER, RANK, SIZE};
 
 /// The things of one kind, by slot.
+#[derive(Clone)]
 pub(super) struct Slots<T, const KIND: usize>(Vec<Option<T>>);
+
+impl<T, const KIND: usize> Default for Slots<T, KIND> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
 
 impl<T, const KIND: usize> Slots<T, KIND> {
     pub(super) fn put(&mut self, slot: usize, value: Option<T>) {
@@ -24,39 +32,40 @@ impl<T, const KIND: usize> Slots<T, KIND> {
 
     pub(super) fn get(&self, name: &Known<KIND>) -> Result<&T> {
         self.0.get(name.slot).and_then(Option::as_ref).ok_or_else(|| match name.text.as_str() {
-            "" => mistake("it uses a window that only other ranks have made".into()),
+            "" => mistake(format!(
+                "it uses the unnamed {}, but skipped the step that makes it",
+                KINDS[KIND]
+            )),
             name => mistake(format!("it uses `{name}`, but skipped the step that defines it")),
         })
     }
 }
 
-pub(super) struct State<'a> {
-    pub(super) mpi: &'a Mpi,
+/// A new thread starts with a copy.
+#[derive(Clone)]
+pub(super) struct State {
+    pub(super) mpi: Mpi,
     pub(super) values: Slots<i64, VALUE>,
     pub(super) buffers: Slots<Buffer, BUFFER>,
     pub(super) windows: Slots<Window, WINDOW>,
     pub(super) comms: Slots<Comm, COMM>,
     pub(super) requests: Slots<Request, REQUEST>,
+    /// Boxed, since few programs have any.
+    pub(super) handles: Option<Box<Handles>>,
 }
 
 fn mistake(cause: String) -> Error {
     Error::program(ErrorClass::Arg, cause)
 }
 
-impl<'a> State<'a> {
-    pub(super) fn new(mpi: &'a Mpi) -> Self {
+impl State {
+    pub(super) fn new(mpi: Mpi) -> Self {
         let mut values = Slots(Vec::with_capacity(10));
         for (slot, value) in [(RANK, mpi.rank()), (SIZE, mpi.size()), (NODE, mpi.node())] {
             values.put(slot, Some(value.into()));
         }
-        Self {
-            mpi,
-            values,
-            buffers: Slots(Vec::new()),
-            windows: Slots(Vec::new()),
-            comms: Slots(Vec::new()),
-            requests: Slots(Vec::new()),
-        }
+        let (buffers, windows, comms, requests, handles) = Default::default();
+        Self { mpi, values, buffers, windows, comms, requests, handles }
     }
 
     pub(super) fn comm(&self, name: &Known<COMM>) -> Result<&Comm> {
