@@ -97,7 +97,7 @@ impl Osc for Window {
 
 fn search(fence: Fence) -> Result<Exploration, LoadError> {
     let scenario = Source::new("halo", HALO).load(&Overrides::default())?.with_protocol(fence);
-    Ok(Search::new(1000).explore(&scenario, |_| {}))
+    Ok(Search::new(1000).explore(&scenario, &()))
 }
 
 fn main() -> Result<(), LoadError> {

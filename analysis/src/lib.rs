@@ -5,19 +5,22 @@
 //! use rankle_scenarios::{Overrides, Source};
 //!
 //! let scenario = Source::find("pscw-early-counter")?.load(&Overrides::default())?;
-//! let exploration = Search::new(100).explore(&scenario, |_| {});
+//! let exploration = Search::new(100).explore(&scenario, &());
 //! let race = &exploration.groups[0];
 //! assert_eq!(replay(&race.recording).outcome.digest, race.recording.digest);
 //! # Ok::<(), rankle_scenarios::LoadError>(())
 //! ```
 
-mod exploration;
+mod explain;
+mod markup;
 mod replay;
 mod search;
-mod story;
-mod tally;
+mod statistics;
 
-pub use exploration::{Exploration, FindingGroup};
-pub use replay::{Replayed, replay};
-pub use search::Search;
-pub use story::story;
+pub use explain::{Story, chrome_trace};
+pub use replay::{Replayed, replay, replay_changed};
+pub use search::{
+    Distinct, Ending, Exploration, FindingGroup, Method, Patience, Search, Shrinking, Subject,
+    Watch,
+};
+pub use statistics::Rate;

@@ -1,8 +1,8 @@
 //! Runs a recorded schedule again.
 
 use rankle_models::{Outcome, Verdict};
-use rankle_scenarios::Recording;
-use rankle_sim_core::Replay;
+use rankle_scenarios::{Recording, Scenario};
+use rankle_sim_core::{Record, Replay};
 
 /// The result of a replay.
 #[derive(Debug, Clone)]
@@ -10,33 +10,73 @@ use rankle_sim_core::Replay;
 pub struct Replayed {
     /// The run, with its trace.
     pub outcome: Outcome,
-    /// How it differed from the recorded run, if it did.
+    /// Why the recording did not apply, if it did not.
     pub divergence: Option<String>,
+    /// On a changed scenario: the first event that differs from the recorded run, if any does.
+    pub first_difference: Option<String>,
+    changed: bool,
 }
 
 impl Replayed {
-    /// The run's verdict, unless it was not the recorded run.
+    /// The run's verdict, unless it diverged. On a changed scenario a finding stands even then.
     pub fn verdict(&self) -> Verdict {
-        if self.divergence.is_some() { Verdict::Inconclusive } else { self.outcome.verdict() }
+        match self.outcome.verdict() {
+            Verdict::Fail if self.changed => Verdict::Fail,
+            _ if self.divergence.is_some() => Verdict::Inconclusive,
+            verdict => verdict,
+        }
     }
 }
 
 /// Runs `recording` with a trace.
 pub fn replay(recording: &Recording) -> Replayed {
-    let Recording { scenario, seed, decisions, digest, .. } = recording;
-    let outcome = scenario.run(|run| run.seed(*seed).strategy(Replay::new(decisions)).traced());
-    let divergence = match Replay::unused(decisions, &outcome.decisions).as_slice() {
-        [] if outcome.digest == *digest => None,
-        [] => Some(format!(
-            "the digest is {} and not the recorded {digest}: the file was edited, or another version of rankle wrote it",
-            outcome.digest
-        )),
-        unused @ [first, ..] => Some(format!(
-            "{} of the {} recorded decisions never came up; the first is at {}",
-            unused.len(),
-            decisions.len(),
-            first.at
-        )),
+    let outcome = run(recording, &recording.scenario);
+    let divergence = unused_decisions(recording, &outcome).or_else(|| {
+        (outcome.digest != recording.digest).then(|| format!(
+            "the digest is {} and not the recorded {}: the file was edited, or another version of rankle wrote it",
+            outcome.digest, recording.digest
+        ))
+    });
+    Replayed { outcome, divergence, first_difference: None, changed: false }
+}
+
+/// Tries the schedule of `recording` on another scenario, such as its own with a fix.
+pub fn replay_changed(recording: &Recording, changed: &Scenario) -> Replayed {
+    let (recorded, outcome) = (run(recording, &recording.scenario), run(recording, changed));
+    Replayed {
+        divergence: unused_decisions(recording, &outcome),
+        first_difference: first_difference(&recorded.trace, &outcome.trace),
+        outcome,
+        changed: true,
+    }
+}
+
+fn run(recording: &Recording, scenario: &Scenario) -> Outcome {
+    scenario
+        .run(|run| run.seed(recording.seed).strategy(Replay::new(&recording.decisions)).traced())
+}
+
+fn unused_decisions(recording: &Recording, outcome: &Outcome) -> Option<String> {
+    let unused = Replay::unused(&recording.decisions, &outcome.decisions);
+    let (first, all) = (unused.first()?, recording.decisions.len());
+    Some(format!(
+        "{} of the {all} recorded decisions never came up; the first is at {}",
+        unused.len(),
+        first.at
+    ))
+}
+
+/// Times are left out: nearly any change moves them.
+fn first_difference(recorded: &[Record], now: &[Record]) -> Option<String> {
+    let tell = |record: Option<&Record>| {
+        record.map_or("nothing more happens".into(), |it| format!("{} {}", it.actor, it.phrase()))
     };
-    Replayed { outcome, divergence }
+    let place = (0..recorded.len().max(now.len()))
+        .find(|&it| tell(recorded.get(it)) != tell(now.get(it)))?;
+    let time = now.get(place).or(recorded.get(place))?.time.rounded();
+    Some(format!(
+        "at {time}, where the recorded run had \"{}\", this one has \"{}\"",
+        tell(recorded.get(place)),
+        tell(now.get(place))
+    ))
 }

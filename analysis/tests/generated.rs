@@ -3,9 +3,10 @@
 
 use std::collections::BTreeSet;
 
-use rankle_analysis::Search;
+use rankle_analysis::{Search, Subject};
 use rankle_models::{Blame, FindingKind, Verdict};
 use rankle_scenarios::{Generator, Overrides, Source};
+use rankle_sim_core::Rng;
 
 const SEEDS_PER_PROGRAM: u64 = 10;
 
@@ -47,7 +48,7 @@ fn assert_sound_stacks_pass(programs: u64) {
                     "(cluster: (ranks: {ranks}, nodes: {nodes}), stack: ({protocol}, transports: ({transports})))"
                 );
                 let exploration =
-                    search.explore_generated(&generator(&text), SEEDS_PER_PROGRAM, |_| {});
+                    search.explore(Subject::Generated(&generator(&text), SEEDS_PER_PROGRAM), &());
                 let findings: Vec<_> = exploration
                     .groups
                     .iter()
@@ -98,10 +99,9 @@ fn each_catalogued_bug_is_found_from_its_stack_alone() {
     for (name, kind) in bugs {
         let mut search = Search::new(5000);
         search.stop_at_first = true;
-        let exploration = search.explore_generated(
-            &generator(Source::find(name).unwrap().text()),
-            SEEDS_PER_PROGRAM,
-            |_| {},
+        let exploration = search.explore(
+            Subject::Generated(&generator(Source::find(name).unwrap().text()), SEEDS_PER_PROGRAM),
+            &(),
         );
         println!("{name}: first found by schedule {}", exploration.schedules);
         assert_eq!(
@@ -134,5 +134,31 @@ fn programs_use_every_one_sided_step_and_run_the_same_once_saved() {
     assert_eq!(
         Vec::from_iter(steps.split_whitespace().filter(|&step| !words.contains(step))),
         [""; 0]
+    );
+}
+
+#[test]
+fn whatever_shrinking_leaves_of_a_program_is_still_correct() {
+    let (generator, mut rng) = (generator("(cluster: (ranks: 3, nodes: 2))"), Rng::new(0, "test"));
+    for number in 0..25 {
+        generator.shrink(number, |smaller| {
+            let exploration = Search::new(2).explore(smaller, &());
+            assert_eq!(exploration.verdict(), Verdict::Pass, "{}", smaller.to_ron());
+            rng.below(4) == 0
+        });
+    }
+}
+
+#[test]
+fn a_failing_program_shrinks_to_the_two_accumulates_that_race() {
+    let generator = generator(Source::find("nonblocking-accumulate").unwrap().text());
+    let exploration =
+        Search::new(300).explore(Subject::Generated(&generator, SEEDS_PER_PROGRAM), &());
+    let text = exploration.groups[0].recording.scenario.to_ron();
+    let operations = ["Put(", "Get(", "Accumulate(", "FetchAndOp(", "CompareAndSwap("];
+    assert_eq!(
+        operations.map(|step| text.matches(step).count()).iter().sum::<usize>(),
+        2,
+        "{text}"
     );
 }

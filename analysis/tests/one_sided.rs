@@ -17,7 +17,7 @@ fn nominal(name: &str, variant: Option<&str>) -> Outcome {
 }
 
 fn search(scenario: &Scenario) -> Exploration {
-    Search::new(300).explore(scenario, |_| {})
+    Search::new(300).explore(scenario, &())
 }
 
 fn explore(cluster: &str, stack: &str, steps: &str) -> Exploration {
@@ -299,7 +299,7 @@ fn sixty_four_ranks_contending_for_one_lock_all_get_it() {
             let outcome = scenario.run(|run| run);
             assert_eq!(outcome.verdict(), Verdict::Pass, "{text}");
             assert!(outcome.metrics.lock_retries >= 63);
-            assert_passes(&Search::new(4).explore(&scenario, |_| {}));
+            assert_passes(&Search::new(4).explore(&scenario, &()));
         }
     }
 }

@@ -6,13 +6,15 @@
 mod process;
 mod scale;
 mod smpi;
+mod strategies;
 
 use process::{Outcome, median_cost, rankle};
 use smpi::Smpi;
 
 type Benchmark = (&'static str, fn() -> Outcome<()>);
 
-const BENCHMARKS: &[Benchmark] = &[("search", search), ("startup", scale::startup)];
+const BENCHMARKS: &[Benchmark] =
+    &[("search", search), ("startup", scale::startup), ("strategies", strategies::strategies)];
 
 fn main() -> Outcome<()> {
     let filters: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();

@@ -50,7 +50,7 @@ pub use error::{Error, ErrorClass, Result};
 pub use mpi::{Domain, Mpi, Mutex, Poll, RemoteKey, Request, Status, Target, Thread, Window};
 pub use observation::{
     Address, Assertion, Blame, Buffer, CallId, Element, Finding, FindingKind, Flush, Group, Layout,
-    LockType, OperationKind, Rank, ReduceOp, Run,
+    LockType, OperationKind, Probe, Rank, ReduceOp, Run,
 };
 pub use outcome::{Metrics, Outcome, ProtocolPath, Verdict};
 pub use simulation::Simulation;

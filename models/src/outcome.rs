@@ -5,7 +5,7 @@ use std::fmt;
 use rankle_sim_core::{Decision, Digest, Record, Time};
 use serde::Serialize;
 
-use crate::observation::Finding;
+use crate::observation::{Finding, Probe};
 
 /// The judgement on a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -110,6 +110,10 @@ pub struct Outcome {
     pub paths: Vec<ProtocolPath>,
     /// Equal for runs in which the same calls and effects happened at the same times.
     pub digest: Digest,
+    /// Equal for runs in which they happened in the same order, whatever the times.
+    pub interleaving: Digest,
+    /// The probes that were reached.
+    pub probes: Vec<Probe>,
     /// How many events were simulated.
     pub events: u64,
     /// The schedule: the decisions that differed from nominal.

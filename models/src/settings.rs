@@ -36,6 +36,7 @@ pub use crate::transport::{
 };
 
 use crate::host::Placement;
+use crate::observation::{Area, Probe};
 use crate::osc::Protocol;
 
 /// A setting that cannot be simulated.
@@ -203,6 +204,18 @@ impl Stack {
         let least = TransportSettings::MAX_SEND_MIN;
         limits.into_iter().try_for_each(|(path, max_send)| {
             ensure(max_send >= least, path, || format!("a send must hold at least {least}"))
+        })
+    }
+
+    /// The probes in the parts that it loads.
+    pub fn probes(&self) -> impl Iterator<Item = Probe> {
+        let loads = |kind| self.transports.loaded.contains(&kind);
+        Probe::ALL.iter().copied().filter(move |probe| match probe.area() {
+            Area::Anywhere => true,
+            Area::Nic => loads(TransportKind::Rdma) || loads(TransportKind::Ugni),
+            Area::Ugni => loads(TransportKind::Ugni),
+            Area::OscUcx => self.osc == OscKind::Ucx,
+            Area::DirectModex => !matches!(self.startup.modex, Modex::Full | Modex::InstantOn),
         })
     }
 

@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::fabric::Fabric;
 use crate::host::{Host, Placement, Process};
 use crate::mpi::{Job, Mpi};
+use crate::observation::Probe;
 use crate::osc::Protocol;
 use crate::outcome::{Metrics, Outcome, ProtocolPath};
 use crate::settings::{Cluster, Limits, SettingError, Stack};
@@ -177,6 +178,8 @@ impl Layers {
             virtual_time,
             paths: host.witness.paths.take().into_iter().map(ProtocolPath).collect(),
             digest: summary.digest,
+            interleaving: summary.interleaving,
+            probes: Probe::among(summary.probes),
             events: summary.events,
             decisions: summary.decisions,
             trace: summary.trace,

@@ -56,10 +56,15 @@ impl Recording {
 
     /// Reads a replay file.
     pub fn load(source: &Source) -> Result<Self, LoadError> {
+        Self::load_changed(source, &Overrides::default())
+    }
+
+    /// The same, with `overrides` applied on top of the scenario that it holds.
+    pub fn load_changed(source: &Source, overrides: &Overrides) -> Result<Self, LoadError> {
         let Replay { findings, variant, seed, digest, decisions, scenario, .. } =
             source.parse(FORMAT)?;
-        let scenario =
-            Scenario { variant, ..source.resolve(scenario, &["scenario"], &Overrides::default())? };
+        let mut scenario = source.resolve(scenario, &["scenario"], overrides)?;
+        scenario.variant = scenario.variant.or(variant);
         Ok(Self { scenario, seed, decisions, digest, findings })
     }
 

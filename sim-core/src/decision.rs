@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 /// The menu of every delay, in multiples of the cost that it stretches.
-pub(crate) const DELAY_FACTORS: [u64; 5] = [0, 1, 4, 16, 64];
+pub(crate) const DELAY_FACTORS: [u64; 6] = [0, 1, 4, 16, 64, 1024];
 
 /// Something that acts, such as rank 3.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

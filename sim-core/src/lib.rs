@@ -40,7 +40,9 @@ pub use executor::TaskId;
 pub use quantity::QuantityError;
 pub use rng::Rng;
 pub use sim::{Config, Sim, Steering, Summary};
-pub use strategy::{Choice, RandomDelays, Replay, Strategy};
+pub use strategy::{
+    Choice, LongHold, Menu, Portfolio, Priorities, RandomDelays, Replay, Strategy, Survey,
+};
 pub use time::Time;
 pub use trace::{Record, RecordId, RecordKind};
 pub use volume::{Bandwidth, Bytes};

@@ -7,8 +7,8 @@ use std::task::{Context, Waker};
 use crate::decision::DELAY_FACTORS;
 use crate::executor::{Executor, Suspend};
 use crate::{
-    Actor, Agent, Budget, Choice, Decision, Digest, Record, RecordId, RecordKind, Rng, Site, Stop,
-    Strategy, TaskId, Time,
+    Actor, Agent, Budget, Choice, Decision, Digest, Menu, Record, RecordId, RecordKind, Rng, Site,
+    Stop, Strategy, TaskId, Time,
 };
 
 /// How one run is made.
@@ -41,6 +41,10 @@ pub enum Steering {
 pub struct Summary {
     /// Equal for two runs in which the same things happened at the same times.
     pub digest: Digest,
+    /// The same without the times: equal if they happened in the same order.
+    pub interleaving: Digest,
+    /// A bit for each probe that was [reached](Sim::reach).
+    pub probes: u64,
     /// How many times a task was resumed.
     pub events: u64,
     /// The answers that differed from nominal, in the order given.
@@ -63,6 +67,8 @@ struct Shared {
     steering: Cell<Steering>,
     decisions: RefCell<Vec<Decision>>,
     digest: Cell<Digest>,
+    interleaving: Cell<Digest>,
+    probes: Cell<u64>,
     trace: Option<RefCell<Vec<Record>>>,
 }
 
@@ -77,6 +83,8 @@ impl Sim {
             steering: Cell::new(Steering::On),
             decisions: RefCell::default(),
             digest: Cell::default(),
+            interleaving: Cell::default(),
+            probes: Cell::new(0),
             trace: config.traced.then(RefCell::default),
         }))
     }
@@ -161,6 +169,8 @@ impl Sim {
         self.absorb(0);
         Summary {
             digest: self.0.digest.get(),
+            interleaving: self.0.interleaving.get(),
+            probes: self.0.probes.get(),
             events: self.0.executor.borrow().events,
             decisions: self.0.decisions.take(),
             trace: self.0.trace.as_ref().map(RefCell::take).unwrap_or_default(),
@@ -173,17 +183,17 @@ impl Sim {
     /// Picks one of `options` alternatives. The nominal one is 0.
     #[inline]
     pub fn choose(&self, agent: &Agent, site: &'static Site, options: u8) -> u8 {
-        let answer = self.ask(agent, site, options);
+        let answer = self.ask(agent, site, Menu::Alternatives(options));
         if answer != 0 {
             self.record(agent.actor(), RecordKind::Decision, None, || site.story.to_owned());
         }
         answer
     }
 
-    /// Picks a delay: nominally none, or else 1, 4, 16 or 64 times `scale`.
+    /// Picks a delay: nominally none, or else 1, 4, 16, 64 or 1,024 times `scale`.
     #[inline]
     pub fn delay(&self, agent: &Agent, site: &'static Site, scale: Time) -> Time {
-        let answer = self.ask(agent, site, DELAY_FACTORS.len() as u8);
+        let answer = self.ask(agent, site, Menu::Delays);
         let delay = scale * DELAY_FACTORS[usize::from(answer)];
         if answer != 0 {
             let text = || format!("{} by {}", site.story, delay.rounded());
@@ -193,14 +203,14 @@ impl Sim {
     }
 
     #[inline]
-    fn ask(&self, agent: &Agent, site: &'static Site, options: u8) -> u8 {
+    fn ask(&self, agent: &Agent, site: &'static Site, menu: Menu) -> u8 {
         let Some(strategy) = &self.0.strategy else { return 0 };
-        let choice = Choice::next(agent, site, options);
+        let choice = Choice::next(agent, site, menu);
         if self.0.steering.get() == Steering::Paused {
             return 0;
         }
         let answer = strategy.borrow_mut().choose(&choice);
-        if answer == 0 || answer >= options {
+        if answer == 0 || answer > menu.last() {
             return 0;
         }
         self.0.decisions.borrow_mut().push(Decision { at: choice.key(), choice: answer });
@@ -224,6 +234,25 @@ impl Sim {
     #[inline]
     pub fn absorb(&self, what: u64) {
         self.0.digest.set(self.0.digest.get().with(self.now().as_ps()).with(what));
+        self.0.interleaving.update(|order| order.with(what));
+    }
+
+    /// Notes that the run has met the condition that the model numbers `probe`, below 64.
+    #[inline]
+    pub fn reach(&self, probe: u8) {
+        self.0.probes.update(|reached| reached | 1 << (probe % 64));
+    }
+
+    /// Lets `change` add to the running task's latest record, if that is of this instant.
+    #[inline]
+    pub fn amend(&self, change: impl FnOnce(&mut Record)) {
+        let Some(trace) = &self.0.trace else { return };
+        let latest = self.0.executor.borrow_mut().lineage().and_then(|lineage| lineage.cause);
+        let mut trace = trace.borrow_mut();
+        let record = latest.and_then(|id| trace.get_mut(id.index()));
+        if let Some(record) = record.filter(|record| record.time == self.now()) {
+            change(record);
+        }
     }
 
     /// Adds to the trace, if one is kept; `text` is not called otherwise. Records with the same
@@ -242,7 +271,8 @@ impl Sim {
         let id = RecordId::new(trace.len());
         let lineage = executor.lineage().map(|lineage| lineage.advance(id)).unwrap_or_default();
         let (time, cause, woken_by) = (executor.now, lineage.cause, lineage.woken_by);
-        trace.push(Record { time, actor, kind, subject, text, cause, woken_by });
+        let (object, detail) = Default::default();
+        trace.push(Record { time, actor, kind, subject, object, text, detail, cause, woken_by });
         Some(id)
     }
 }

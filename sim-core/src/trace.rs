@@ -29,6 +29,10 @@ pub enum RecordKind {
     Return,
     /// Something happened.
     Event,
+    /// An event that read or changed the data that the model is about.
+    Access,
+    /// The actor came to a conclusion, or left something out, and what follows rests on that.
+    Premise,
     /// The strategy deviated from the nominal schedule.
     Decision,
     /// A rule was broken.
@@ -47,12 +51,27 @@ pub struct Record {
     pub kind: RecordKind,
     /// The piece of work that it belongs to, in the model's own numbering.
     pub subject: Option<u64>,
+    /// The thing that it was done to, likewise.
+    pub object: Option<u64>,
     /// What happened, as words that follow the actor's name.
     pub text: String,
+    /// The values involved, or nothing.
+    pub detail: String,
     /// The previous record of the same task, or else of the task that spawned it.
     pub cause: Option<RecordId>,
     /// The latest record of whichever task last woke this one since `cause`.
     pub woken_by: Option<RecordId>,
+}
+
+impl Record {
+    /// The text, with any detail.
+    pub fn phrase(&self) -> String {
+        if self.detail.is_empty() {
+            self.text.clone()
+        } else {
+            format!("{}: {}", self.text, self.detail)
+        }
+    }
 }
 
 /// The links that a task's next record will carry.

@@ -1,13 +1,14 @@
 //! The flags that several commands share.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::value_parser;
-use indicatif::{ProgressBar, ProgressStyle};
-use rankle_analysis::{Exploration, Search};
+use rankle_analysis::{Ending, Exploration, Method, Search, Shrinking, Subject};
 use rankle_scenarios::{LoadError, Overrides, Scenario, Source};
 
 use super::Failure;
+use super::supervisor::{Jobs, Supervisor, was_interrupted};
 
 /// A scenario, and changes to it.
 #[derive(clap::Args)]
@@ -15,15 +16,8 @@ pub(super) struct ScenarioArguments {
     /// A built-in name, or the path of a RON file
     #[arg(required = true)]
     scenario: Option<PathBuf>,
-    /// Apply one of the scenario's variants
-    #[arg(long, value_name = "NAME")]
-    variant: Option<String>,
-    /// Apply one of the scenario's experiments
-    #[arg(long, value_name = "NAME")]
-    experiment: Option<String>,
-    /// Override a field, as in cluster.fabric.latency=2us; VALUE is RON
-    #[arg(long, value_name = "PATH=VALUE", value_parser = assignment)]
-    set: Vec<(String, String)>,
+    #[command(flatten)]
+    changes: Changes,
     /// The number of ranks
     #[arg(short = 'n', long, value_name = "RANKS", value_parser = value_parser!(u32).range(1..))]
     ranks: Option<u32>,
@@ -35,7 +29,30 @@ pub(super) struct ScenarioArguments {
     ppn: Option<u32>,
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+/// Changes to a scenario's fields.
+#[derive(clap::Args)]
+pub(super) struct Changes {
+    /// Apply one of the scenario's variants
+    #[arg(long, value_name = "NAME")]
+    variant: Option<String>,
+    /// Apply one of the scenario's experiments
+    #[arg(long, value_name = "NAME")]
+    experiment: Option<String>,
+    /// Override a field, as in cluster.fabric.latency=2us; VALUE is RON
+    #[arg(long, value_name = "PATH=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+}
+
+impl Changes {
+    pub(super) fn overrides(&self) -> Overrides {
+        let mut overrides = Overrides::default();
+        (overrides.variant, overrides.assignments) = (self.variant.clone(), self.set.clone());
+        overrides.experiment = self.experiment.clone();
+        overrides
+    }
+}
+
+pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (path, value) = text.split_once('=').ok_or("expected PATH=VALUE")?;
     Ok((path.trim().to_owned(), value.trim().to_owned()))
 }
@@ -46,11 +63,9 @@ impl ScenarioArguments {
     }
 
     pub(super) fn overrides(&self) -> Overrides {
-        let mut overrides = Overrides::default();
-        (overrides.variant, overrides.assignments) = (self.variant.clone(), self.set.clone());
+        let mut overrides = self.changes.overrides();
         (overrides.ranks, overrides.nodes, overrides.ranks_per_node) =
             (self.ranks, self.nodes, self.ppn);
-        overrides.experiment = self.experiment.clone();
         if self.scenario.is_none() && self.nodes.is_none() && self.ppn.is_none() {
             overrides.nodes = self.ranks;
         }
@@ -62,45 +77,90 @@ impl ScenarioArguments {
     }
 }
 
-/// How much to search, and where its replay files go.
+const SEEDS: u64 = 1000;
+
+/// How much to search and how, and where its replay files go.
 #[derive(clap::Args)]
 pub(super) struct SearchArguments {
-    /// How many schedules to try
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u64).range(1..))]
-    seeds: u64,
+    /// How many schedules to try [default: 1000, or no limit with --time-limit or systematic]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    seeds: Option<u64>,
     /// The seed of the first schedule
     #[arg(long, value_name = "N", default_value_t = 0)]
     first_seed: u64,
-    /// How many threads to use [default: one for each core]
-    #[arg(long, short, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
-    jobs: Option<u16>,
+    /// How schedules are chosen [default: portfolio, or systematic with --bound]
+    #[arg(long, value_name = "S", value_enum)]
+    strategy: Option<Strategy>,
+    /// The most non-nominal decisions in a schedule of a systematic search [default: 2]
+    #[arg(long, value_name = "N")]
+    bound: Option<u32>,
+    /// Start no schedule after this long, as in 30s or 2h
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    time_limit: Option<Duration>,
+    #[command(flatten)]
+    pub(super) jobs: Jobs,
     /// The folder for replay files
     #[arg(long, value_name = "DIR", default_value = "rankle-out")]
     pub(super) out: PathBuf,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Strategy {
+    /// The next three in turn
+    Portfolio,
+    /// Delay deliveries, completions, polls and ranks at random
+    #[value(alias = "jitter")]
+    Random,
+    /// Make some channels slow, and delay a few single decisions
+    #[value(alias = "priority")]
+    Pct,
+    /// Hold one rank, daemon or channel back for long
+    #[value(alias = "holds")]
+    Hold,
+    /// Every schedule within --bound
+    Systematic,
+}
+
+/// A bare number is seconds.
+pub(super) fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
+    let unit = if text.parse::<f64>().is_ok() { "s" } else { "" };
+    humantime::parse_duration(&format!("{text}{unit}"))
+}
+
 impl SearchArguments {
-    pub(super) fn search(&self) -> Search {
-        let mut search = Search::new(self.seeds);
-        search.first_seed = self.first_seed;
-        search
+    pub(super) fn search(&self, shrinking: Shrinking) -> Result<Search, Failure> {
+        let method = match (self.strategy, self.bound) {
+            (Some(Strategy::Systematic), None) => Method::Systematic(2),
+            (Some(Strategy::Systematic) | None, Some(bound)) => Method::Systematic(bound),
+            (Some(_), Some(_)) => {
+                return Err(Failure::Usage("--bound is for --strategy systematic".into()));
+            }
+            (Some(Strategy::Portfolio) | None, None) => Method::Portfolio,
+            (Some(Strategy::Random), None) => Method::Random,
+            (Some(Strategy::Pct), None) => Method::Pct,
+            (Some(Strategy::Hold), None) => Method::Hold,
+        };
+        let ends_anyway = self.time_limit.is_some() || matches!(method, Method::Systematic(_));
+        let mut search =
+            Search::new(self.seeds.unwrap_or(if ends_anyway { u64::MAX } else { SEEDS }));
+        (search.first_seed, search.method, search.shrinking) = (self.first_seed, method, shrinking);
+        Ok(search)
     }
 
-    /// Runs a search on the threads asked for, with a progress bar if standard error is a terminal.
-    pub(super) fn run(
+    pub(super) fn explore<'a>(
         &self,
-        search: impl FnOnce(&(dyn Fn(u64) + Sync)) -> Exploration + Send,
+        search: Search,
+        subject: impl Into<Subject<'a>>,
     ) -> Result<Exploration, Failure> {
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(self.jobs.map_or(0, usize::from))
-            .build()?;
-        let style = ProgressStyle::with_template(
-            "{wide_bar} {human_pos}/{human_len} schedules, {eta} left",
-        );
-        let bar =
-            ProgressBar::new(self.seeds).with_style(style.unwrap_or(ProgressStyle::default_bar()));
-        let exploration = pool.install(|| search(&|schedules| bar.inc(schedules)));
-        bar.finish_and_clear();
+        let (subject, total) =
+            (subject.into(), Some(search.seeds).filter(|&seeds| seeds < u64::MAX));
+        let supervisor = Supervisor::new("schedules", total, self.time_limit);
+        let mut exploration = supervisor.run(self.jobs, |watch| search.explore(subject, watch))?;
+        // Seeds never run out, so a search of them for a set time has done all that was asked.
+        let is_seeded = !matches!(search.method, Method::Systematic(_));
+        if exploration.ending == Ending::Unfinished && is_seeded && !was_interrupted() {
+            exploration.ending = Ending::Finished;
+        }
         Ok(exploration)
     }
 }

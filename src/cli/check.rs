@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use indicatif::HumanCount;
-use rankle_analysis::{Exploration, FindingGroup, replay, story};
+use rankle_analysis::{Exploration, FindingGroup, Shrinking};
 use rankle_models::Verdict;
 use rankle_scenarios::{Expect, LoadError, Overrides, Scenario, Source, catalogue};
 use serde::Serialize;
@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::arguments::SearchArguments;
 use super::output::{Format, print, print_json};
 use super::saved::Saved;
+use super::supervisor::was_interrupted;
 use super::{Failure, json, text};
 
 #[derive(clap::Args)]
@@ -41,6 +42,9 @@ pub(super) fn check(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
     for family in families {
         let family = family.into_iter().map(|scenario| Checked::new(scenario, &arguments.search));
         let family = family.collect::<Result<Vec<_>, _>>()?;
+        if was_interrupted() {
+            return Err(Failure::Interrupted);
+        }
         if format == Format::Text {
             print(&report(&family, tell_stories))?;
         }
@@ -73,7 +77,7 @@ fn with_variants(source: &Source) -> Result<Vec<Scenario>, LoadError> {
 
 impl Checked {
     fn new(scenario: Scenario, search: &SearchArguments) -> Result<Self, Failure> {
-        let exploration = search.run(|progress| search.search().explore(&scenario, progress))?;
+        let exploration = search.explore(search.search(Shrinking::On)?, &scenario)?;
         let mut checked = Self { scenario, exploration, replays: Vec::new() };
         if checked.scenario.variant().is_none() || !checked.is_as_expected() {
             let groups = checked.exploration.groups.iter();
@@ -127,12 +131,13 @@ impl Checked {
             let cause = self.exploration.cut_short.as_ref();
             return cause.map(|(_, cause)| text::paragraph("  ", cause)).unwrap_or_default();
         };
-        let outcome = replay(&group.recording).outcome;
-        let finding =
-            outcome.findings.iter().find(|finding| finding.message == group.finding.message);
-        let story = finding.map(|finding| story(finding, &outcome.trace)).unwrap_or_default();
         text::heading(&self.scenario, &self.exploration.paths)
-            + &text::group(group, self.exploration.schedules, &story, self.replays.get(index))
+            + &text::group(
+                group,
+                self.exploration.schedules,
+                Some(&group.story()),
+                self.replays.get(index),
+            )
             + "\n"
     }
 }

@@ -1,7 +1,7 @@
 //! `rankle explore`.
 
 use indicatif::HumanCount;
-use rankle_analysis::Exploration;
+use rankle_analysis::{Distinct, Ending, Exploration, Method, Search, Shrinking, Subject};
 use rankle_models::Verdict;
 use rankle_scenarios::Generator;
 
@@ -16,10 +16,7 @@ pub(super) struct Arguments {
     scenario: ScenarioArguments,
     #[command(flatten)]
     search: SearchArguments,
-    /// How schedules are chosen
-    #[arg(long, value_name = "S", value_enum, default_value_t = Strategy::Random)]
-    strategy: Strategy,
-    /// Stop after the first seed that fails
+    /// Stop after the first schedule that fails
     #[arg(long)]
     stop_at_first: bool,
     /// Run generated programs, which MPI allows, in place of the scenario's own
@@ -30,23 +27,15 @@ pub(super) struct Arguments {
     seeds_per_program: u64,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Strategy {
-    /// Delay deliveries, completions, polls and ranks at random
-    Random,
-}
-
 pub(super) fn explore(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
     let scenario = arguments.scenario.load()?;
-    let mut search = arguments.search.search();
+    let mut search = arguments.search.search(Shrinking::On)?;
     search.stop_at_first = arguments.stop_at_first;
     let generator = arguments.generate.then(|| Generator::new(&scenario)).transpose()?;
-    let exploration = arguments.search.run(|progress| match &generator {
-        None => search.explore(&scenario, progress),
-        Some(generator) => {
-            search.explore_generated(generator, arguments.seeds_per_program, progress)
-        }
-    })?;
+    let subject = generator
+        .as_ref()
+        .map_or(Subject::One(&scenario), |it| Subject::Generated(it, arguments.seeds_per_program));
+    let exploration = arguments.search.explore(search, subject)?;
 
     // A folder that cannot be written must not cost the user the result of the search.
     let save = if arguments.generate { Saved::replay_and_program } else { Saved::replay };
@@ -54,30 +43,55 @@ pub(super) fn explore(arguments: &Arguments, format: Format) -> Result<Verdict, 
         exploration.groups.iter().map(|group| save(group, &arguments.search.out)).collect();
     let replays = saved.as_deref().unwrap_or_default();
     format.print(
-        || text::heading(&scenario, &exploration.paths) + &report(&exploration, replays),
+        || text::heading(&scenario, &exploration.paths) + &report(&search, &exploration, replays),
         || json::Explore::new(&scenario, &exploration, replays),
     )?;
     saved.map(|_| exploration.verdict())
 }
 
-fn report(exploration: &Exploration, replays: &[Saved]) -> String {
+fn report(search: &Search, exploration: &Exploration, replays: &[Saved]) -> String {
     let Exploration { schedules, failed, inconclusive, digest, .. } = *exploration;
     let mut report = String::new();
     for (index, group) in exploration.groups.iter().enumerate() {
-        report += &text::group(group, schedules, &[], replays.get(index));
+        let story = (index == 0).then(|| group.story());
+        report += &text::group(group, schedules, story.as_ref(), replays.get(index));
     }
     if let Some((seed, cause)) = &exploration.cut_short {
         report += &format!("\ninconclusive in {}\n", text::counted(inconclusive, "schedule"));
         report += &text::paragraph("  ", &format!("with seed {seed}, {cause}"));
     }
-    let (verdict, events) = (exploration.verdict(), text::counted(exploration.events, "event"));
-    let searched = text::counted(schedules, "schedule");
+    report += &coverage(search, exploration);
+    let (verdict, searched) = (exploration.verdict(), text::counted(schedules, "schedule"));
+    let (rate, events) =
+        (exploration.failure_rate().with_interval(), text::counted(exploration.events, "event"));
+    report += &format!("\n{verdict}: {} of {searched} failed ({rate})\n", HumanCount(failed));
     report += &format!(
-        "\n{verdict}: {} of {searched} failed; {events}, digest {digest}\n",
-        HumanCount(failed)
+        "{events}, digest {digest}. The rates describe this search, not a real cluster.\n"
     );
     if verdict == Verdict::Pass {
         report += "This is no proof: it covers these schedules, and only the mechanisms that are modelled.\n";
     }
     report
+}
+
+fn coverage(search: &Search, exploration: &Exploration) -> String {
+    let interleavings = match exploration.interleavings {
+        Distinct::Exactly(count) => text::counted(count, "distinct interleaving"),
+        Distinct::About(count) => format!("about {} distinct interleavings", HumanCount(count)),
+    };
+    let extent = match (search.method, exploration.ending) {
+        (Method::Systematic(bound), Ending::Finished) => {
+            format!("; it finished every schedule of at most {}", text::counted(bound, "deviation"))
+        }
+        (Method::Systematic(bound), _) => format!("; it did not finish its bound of {bound}"),
+        (_, Ending::Unfinished) => "; it was interrupted".into(),
+        _ => String::new(),
+    };
+    let missed: Vec<_> =
+        exploration.probes.iter().filter(|it| it.1 == 0).map(|it| it.0.name()).collect();
+    let mut text = format!("\ncoverage: {interleavings}{extent}\n");
+    if !missed.is_empty() {
+        text += &text::paragraph("never reached: ", &missed.join("; "));
+    }
+    text
 }

@@ -1,7 +1,7 @@
 //! The JSON documents. Scripts rely on these fields, so they may only be added to.
 
-use rankle_analysis::Exploration;
-use rankle_models::{Finding, Metrics, Outcome, ProtocolPath, Verdict};
+use rankle_analysis::{Distinct, Ending, Exploration, Rate};
+use rankle_models::{Finding, Metrics, Outcome, Verdict};
 use rankle_scenarios::Scenario;
 use rankle_sim_core::Digest;
 use serde::Serialize;
@@ -34,7 +34,7 @@ struct Setting<'a> {
 }
 
 impl<'a> Setting<'a> {
-    fn new(scenario: &'a Scenario, paths: &[ProtocolPath]) -> Self {
+    fn new(scenario: &'a Scenario, paths: &[impl ToString]) -> Self {
         Self {
             scenario: scenario.name(),
             variant: scenario.variant(),
@@ -58,6 +58,8 @@ pub(super) struct Run<'a> {
     findings: Vec<FindingFields<'a>>,
     /// Why the run was cut short, or how a replay diverged.
     pub(super) inconclusive_because: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) first_difference: Option<&'a str>,
 }
 
 impl<'a> Run<'a> {
@@ -71,6 +73,7 @@ impl<'a> Run<'a> {
             metrics: &outcome.metrics,
             findings: outcome.findings.iter().map(Into::into).collect(),
             inconclusive_because: outcome.cut_short.as_deref(),
+            first_difference: None,
         }
     }
 }
@@ -80,10 +83,17 @@ struct Group<'a> {
     #[serde(flatten)]
     finding: FindingFields<'a>,
     count: u64,
+    rate_interval: [f64; 2],
     first_seed: u64,
     replay: Option<String>,
     program: Option<String>,
     decisions: usize,
+}
+
+#[derive(Serialize)]
+struct ProbeFields {
+    name: &'static str,
+    schedules: u64,
 }
 
 #[derive(Serialize)]
@@ -96,6 +106,12 @@ pub(super) struct Explore<'a> {
     schedules: u64,
     failed: u64,
     inconclusive: u64,
+    failure_rate: f64,
+    failure_rate_interval: [f64; 2],
+    ending: Ending,
+    interleavings: u64,
+    interleavings_estimated: bool,
+    probes: Vec<ProbeFields>,
     findings: Vec<Group<'a>>,
     inconclusive_because: Option<&'a str>,
 }
@@ -110,6 +126,7 @@ impl<'a> Explore<'a> {
         let findings = exploration.groups.iter().enumerate().map(|(index, group)| Group {
             finding: (&group.finding).into(),
             count: group.count,
+            rate_interval: Rate::new(group.count, exploration.schedules).interval(),
             first_seed: group.first_seed,
             replay: replays.get(index).map(|saved| saved.replay.display().to_string()),
             program: replays
@@ -117,6 +134,12 @@ impl<'a> Explore<'a> {
                 .and_then(|saved| Some(saved.program.as_ref()?.display().to_string())),
             decisions: group.recording.decisions.len(),
         });
+        let (Distinct::Exactly(interleavings) | Distinct::About(interleavings)) =
+            exploration.interleavings;
+        let probes = exploration
+            .probes
+            .iter()
+            .map(|&(probe, schedules)| ProbeFields { name: probe.name(), schedules });
         Self {
             setting: Setting::new(scenario, &exploration.paths),
             verdict: exploration.verdict(),
@@ -125,6 +148,12 @@ impl<'a> Explore<'a> {
             schedules: exploration.schedules,
             failed: exploration.failed,
             inconclusive: exploration.inconclusive,
+            failure_rate: exploration.failure_rate().share(),
+            failure_rate_interval: exploration.failure_rate().interval(),
+            ending: exploration.ending,
+            interleavings,
+            interleavings_estimated: matches!(exploration.interleavings, Distinct::About(_)),
+            probes: probes.collect(),
             findings: findings.collect(),
             inconclusive_because: exploration.cut_short.as_ref().map(|(_, cause)| cause.as_str()),
         }

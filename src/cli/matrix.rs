@@ -1,11 +1,12 @@
 //! `rankle matrix`.
 
-use rankle_analysis::Exploration;
+use rankle_analysis::{Exploration, Rate, Shrinking};
 use rankle_models::Verdict;
 use serde::Serialize;
 
 use super::arguments::{ScenarioArguments, SearchArguments};
 use super::output::Format;
+use super::supervisor::was_interrupted;
 use super::{Failure, text};
 
 const SYMPTOMS_SHOWN: usize = 3;
@@ -67,8 +68,10 @@ pub(super) fn matrix(arguments: &Arguments, format: Format) -> Result<Verdict, F
             let mut overrides = chosen.clone().variant(row.name);
             overrides.experiment = Some(name.to_owned());
             let (scenario, search) = (source.load(&overrides)?, &arguments.search);
-            let exploration =
-                search.run(|progress| search.search().explore(&scenario, progress))?;
+            let exploration = search.explore(search.search(Shrinking::Off)?, &scenario)?;
+            if was_interrupted() {
+                return Err(Failure::Interrupted);
+            }
             row.experiments.push(Cell::new(name, &experiment.reported, exploration));
         }
         variants.push(row);
@@ -94,7 +97,7 @@ impl<'a> Cell<'a> {
 
     /// A line for each symptom.
     fn lines(&self) -> Vec<Vec<String>> {
-        let share = |count| text::percent(count as f64 / self.schedules as f64);
+        let share = |count| Rate::new(count, self.schedules).to_string();
         let symptoms = self.symptoms.iter().map(|symptom| match symptom.function {
             "" => (symptom.count, symptom.kind.to_owned()),
             function => (symptom.count, format!("{} in {function}", symptom.kind)),

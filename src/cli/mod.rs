@@ -7,10 +7,12 @@ mod json;
 mod list;
 mod matrix;
 mod output;
+mod pictures;
 mod replay;
 mod run;
 mod saved;
 mod show;
+mod supervisor;
 mod text;
 
 use std::path::PathBuf;
@@ -72,6 +74,8 @@ enum Failure {
     Usage(String),
     #[error("cannot write {}: {cause}", path.display())]
     Write { path: PathBuf, cause: std::io::Error },
+    #[error("interrupted before the end")]
+    Interrupted,
     #[error("cannot start the worker threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
 }
@@ -95,7 +99,7 @@ pub fn main() -> ExitCode {
         Ok(_) => 3,
         Err(failure) => {
             output::complain(&format!("error: {failure}"));
-            2
+            if matches!(failure, Failure::Interrupted) { 3 } else { 2 }
         }
     })
 }

@@ -4,6 +4,7 @@ use rankle_models::{Metrics, Verdict};
 
 use super::arguments::ScenarioArguments;
 use super::output::Format;
+use super::pictures::Pictures;
 use super::{Failure, json, text};
 
 #[derive(clap::Args)]
@@ -13,11 +14,16 @@ pub(super) struct Arguments {
     /// The seed of the scenario's own noise
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    #[command(flatten)]
+    pictures: Pictures,
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
     let scenario = arguments.scenario.load()?;
-    let outcome = scenario.run(|run| run.seed(arguments.seed));
+    let outcome = scenario.run(|run| {
+        let run = run.seed(arguments.seed);
+        if arguments.pictures.are_wanted() { run.traced() } else { run }
+    });
     format.print(
         || {
             text::heading(&scenario, &outcome.paths)
@@ -26,6 +32,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Verdict, Fail
         },
         || json::Run::new(&scenario, &outcome),
     )?;
+    arguments.pictures.write(&outcome)?;
     Ok(outcome.verdict())
 }
 

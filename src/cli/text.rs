@@ -1,10 +1,9 @@
 //! The pieces that the reports are made of.
 
 use indicatif::HumanCount;
-use rankle_analysis::{FindingGroup, story};
-use rankle_models::{Blame, Finding, Outcome, ProtocolPath};
+use rankle_analysis::{FindingGroup, Story};
+use rankle_models::{Blame, Finding, Outcome};
 use rankle_scenarios::Scenario;
-use rankle_sim_core::{Record, RecordKind};
 
 use super::saved::Saved;
 
@@ -23,14 +22,6 @@ pub(super) fn paragraph(label: &str, text: &str) -> String {
 pub(super) fn counted(count: impl Into<u64>, noun: &str) -> String {
     let count = count.into();
     format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
-}
-
-/// A share, with enough digits that a rare event does not read as none, nor a common one as all.
-pub(super) fn percent(share: f64) -> String {
-    let (percent, margin) = (100.0 * share, 100.0 * share.min(1.0 - share));
-    let decimals =
-        [1.0, 0.1, 0.01, 0.001].iter().filter(|&&step| margin > 0.0 && margin < step).count();
-    format!("{percent:.decimals$}%")
 }
 
 /// Indented rows, with their columns lined up.
@@ -56,7 +47,7 @@ pub(super) fn stack(scenario: &Scenario) -> String {
 }
 
 /// What was simulated: the scenario, the placement, the stack and the paths taken.
-pub(super) fn heading(scenario: &Scenario, paths: &[ProtocolPath]) -> String {
+pub(super) fn heading(scenario: &Scenario, paths: &[impl ToString]) -> String {
     let variant = scenario.variant().map(|name| format!(", variant {name}")).unwrap_or_default();
     let cluster = scenario.cluster();
     let placement = format!(
@@ -83,30 +74,16 @@ fn title(finding: &Finding) -> String {
     format!("{} ({fault})", finding.kind)
 }
 
-fn timeline(records: &[&Record]) -> String {
-    let Some(start) = records.first().map(|first| first.time) else { return String::new() };
-    let width = records.iter().map(|record| record.actor.to_string().len()).max().unwrap_or(0);
-    let line = |record: &&Record| {
-        let mark = match record.kind {
-            RecordKind::Finding => '!',
-            RecordKind::Decision => '~',
-            _ => ' ',
-        };
-        let time = format!("+{}", (record.time - start).rounded());
-        let label = format!("  {mark} {time:>8}  {:<width$} ", record.actor);
-        paragraph(&label, &record.text)
-    };
-    records.iter().map(line).collect()
-}
-
 /// The findings, verdict and cost of one run. If it was traced, the first finding has its story.
 pub(super) fn run(outcome: &Outcome) -> String {
     let mut text = String::new();
     for (place, finding) in outcome.findings.iter().enumerate() {
-        text += &format!("\n{}\n{}", title(finding), paragraph("  ", &finding.message));
-        if place == 0 && !outcome.trace.is_empty() {
-            text += &format!("\n{}", timeline(&story(finding, &outcome.trace)));
-        }
+        text += &format!("\n{}\n", title(finding));
+        text += &if place == 0 && !outcome.trace.is_empty() {
+            Story::new(finding, outcome).to_string()
+        } else {
+            paragraph("  ", &finding.message)
+        };
     }
     if let Some(cause) = &outcome.cut_short {
         text += &format!("\n{}", paragraph("cut short: ", cause));
@@ -123,13 +100,12 @@ pub(super) fn run(outcome: &Outcome) -> String {
 pub(super) fn group(
     group: &FindingGroup,
     schedules: u64,
-    story: &[&Record],
+    story: Option<&Story>,
     saved: Option<&Saved>,
 ) -> String {
     let share = format!("{} of {}", HumanCount(group.count), counted(schedules, "schedule"));
     let mut text = format!("\n{} in {share}\n", title(&group.finding));
-    text +=
-        &if story.is_empty() { paragraph("  ", &group.finding.message) } else { timeline(story) };
+    text += &story.map_or_else(|| paragraph("  ", &group.finding.message), Story::to_string);
     if let Some(saved) = saved {
         text.extend(saved.program.iter().map(|file| format!("  program: {}\n", file.display())));
         text += &format!("  replay: {}\n", saved.replay_command());

@@ -132,3 +132,15 @@ fn generating_needs_no_scenario_and_nothing_else_goes_without_one() {
         [2; 3]
     );
 }
+
+#[test]
+fn a_time_limit_ends_a_search_that_has_no_other_end() {
+    let desk = Desk::new();
+    let status = |flags| {
+        desk.rankle(&format!(
+            "explore pscw-early-counter --variant fixed --time-limit 300ms {flags}"
+        ))
+        .status
+    };
+    assert_eq!(["", "--bound 9"].map(status), [0, 3]);
+}

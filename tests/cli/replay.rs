@@ -49,3 +49,29 @@ fn a_truncated_or_newer_file_is_refused() {
         assert!(ran.stderr.contains(words), "{}", ran.stderr);
     }
 }
+
+#[test]
+fn the_same_schedule_passes_on_a_changed_stack_or_says_where_it_stopped_applying() {
+    let desk = Desk::new();
+    desk.write("race.ron", &recorded(&desk));
+    let cured = desk.rankle("replay race.ron --set stack.transports.rdma.completion=Delivery");
+    assert_eq!(cured.status, 0);
+    assert!(cured.stdout.contains("First difference in events: at"), "{}", cured.stdout);
+    let elsewhere = desk.rankle(
+        "replay race.ron --variant fixed --set stack.transports.loaded=[Self,SharedMemory]",
+    );
+    assert_eq!(elsewhere.status, 3);
+    assert!(elsewhere.stdout.contains("never came up"), "{}", elsewhere.stdout);
+    assert_eq!(desk.rankle("replay race.ron --set cluster.fabric.latency=701ns").status, 1);
+}
+
+#[test]
+fn a_replay_draws_its_story_and_writes_its_trace() {
+    let desk = Desk::new();
+    desk.write("race.ron", &recorded(&desk));
+    assert_eq!(desk.rankle("replay race.ron --diagram race.svg --trace race.json").status, 1);
+    assert!(
+        [">NIC 0<", ">rank 1<", ">the race<"].iter().all(|it| desk.read("race.svg").contains(it))
+    );
+    assert!(desk.read("race.json").contains(r#""ph":"s""#));
+}

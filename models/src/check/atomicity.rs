@@ -250,6 +250,11 @@ impl Accumulate {
             operation.target
         );
         let finding = match &self.intrusion {
+            Some(Intrusion { call, function, legal: true }) if call.rank == operation.origin() => {
+                atomicity(format!(
+                    "{message}: another {function} of its own wrote it between the read and the write"
+                ))
+            }
             Some(Intrusion { call, function, legal: true }) => atomicity(format!(
                 "{message}: {}'s {function} wrote it between the read and the write",
                 call.rank
@@ -283,9 +288,9 @@ impl Accumulate {
         }
         if !written.is_empty() && written != right {
             return Some(format!(
-                "turned {} into {} and not {}",
-                show(old),
+                "wrote {} over {}, where it should have left {}",
                 show(written),
+                show(old),
                 show(&right)
             ));
         }

@@ -60,7 +60,8 @@ pub(super) fn diagnose(checkers: &Checkers) -> Option<Finding> {
         others => clauses.push(format!("{others} more ranks wait")),
     }
     let kind = if spins { FindingKind::Livelock } else { FindingKind::Deadlock };
-    let finding = Finding::new(kind, blame, clauses.join("; "));
+    let object = heart.iter().find_map(|waiter| waiter.retry).map(|(word, _)| word.object());
+    let finding = Finding { object, ..Finding::new(kind, blame, clauses.join("; ")) };
     Some(
         heart
             .iter()

@@ -104,7 +104,10 @@ impl Comm {
     pub async fn allreduce(&self, data: &mut [u8], element: Element, op: ReduceOp) -> Result {
         let len = data.len() as u64;
         let element = match (element, self.messaging().collectives.long) {
-            (Element::Long, Signedness::Unsigned) => Element::UnsignedLong,
+            (Element::Long, Signedness::Unsigned) => {
+                self.process().premise(|| "reduces MPI_LONG as unsigned, as its collective component's type table says".into());
+                Element::UnsignedLong
+            }
             _ => element,
         };
         for round in rounds(self.rank(), self.size()) {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::{CollectiveSettings, Comm};
 use crate::error::{ErrorClass, Result, require};
 use crate::host::Payload;
-use crate::observation::{Buffer, ContextId};
+use crate::observation::{Buffer, ContextId, Probe};
 use crate::startup::Startup;
 use crate::transport::{Counter, Endpoint, Traffic};
 
@@ -64,7 +64,7 @@ impl Comm {
         if !messaging.startup.speak_alike(self.process().rank(), to) {
             return self
                 .process()
-                .note(None, || format!("sends {to} a message that its PML will never take"));
+                .premise(|| format!("sends {to} a message that its PML will never take"));
         }
         let arrival = endpoint.send(MATCH_HEADER + bytes, Traffic::Matched);
         self.process().sim().spawn(async move {
@@ -81,6 +81,10 @@ impl Comm {
     }
 
     async fn next_message(&self, wanted: impl Fn(u32, Tag) -> bool) -> Message {
+        if let Some(message) = self.take(&wanted) {
+            Probe::Unexpected.reach(self.process().sim());
+            return message;
+        }
         loop {
             let mut found = None;
             let mut arrived = || {
@@ -121,6 +125,7 @@ impl Comm {
             self.dispatch(&endpoint, Tag::User(tag), len, Body::Eager(self.process().pack(buffer)));
             return Ok(());
         }
+        Probe::Rendezvous.reach(self.process().sim());
         let sent = Counter::default();
         sent.add();
         let offer = Box::new((endpoint.clone(), buffer.clone(), sent.clone()));

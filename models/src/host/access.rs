@@ -92,7 +92,16 @@ impl Host {
 
     /// The second half of `atomic`, which read `old`.
     pub(crate) fn write_element(&self, at: &Location, atomic: Atomic, old: u64, tag: Tag<'_>) {
-        if let Some(new) = atomic.outcome(old) {
+        let new = atomic.outcome(old);
+        if let Location::Runtime(word) = at {
+            self.sim.amend(|record| {
+                record.object = Some(word.as_lock().object());
+                record.detail = new.map_or(format!("it stays {old:#x}"), |new| {
+                    format!("{old:#x} becomes {new:#x}")
+                });
+            });
+        }
+        if let Some(new) = new {
             self.write(at, &new.to_le_bytes()[..atomic.width() as usize], tag);
         }
     }

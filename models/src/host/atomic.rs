@@ -52,6 +52,11 @@ impl Atomic {
 impl fmt::Display for Atomic {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Reduce(Element::UnsignedLong, ReduceOp::Sum, amount)
+                if (*amount as i64).unsigned_abs() == 1 =>
+            {
+                write!(out, "fetch-and-add of {}", *amount as i64)
+            }
             Self::Reduce(_, ReduceOp::Sum, _) => out.write_str("fetch-and-add"),
             Self::Reduce(_, ReduceOp::Replace, _) => out.write_str("swap"),
             Self::Reduce(_, ReduceOp::NoOp, _) => out.write_str("fetch"),

@@ -124,7 +124,12 @@ impl Process {
 
     /// Asks the schedule for a delay to something that this rank sets in motion.
     pub(crate) fn delay(&self, site: &'static Site, scale: Time) -> Time {
-        self.sim().delay(self.agent(), site, scale)
+        let delay = self.sim().delay(self.agent(), site, scale);
+        if delay > Time::ZERO {
+            let end = self.charge(Time::ZERO) + delay;
+            self.host.watchdog.delayed_until.update(|latest| latest.max(end));
+        }
+        delay
     }
 
     /// Lets the schedule take the CPU away for a while.
@@ -227,6 +232,12 @@ impl Process {
         self.charge_copy(len);
         self.note(tag, || format!("copies {len} bytes from {from} to {to}"));
         self.host.write(to, &self.host.read(from, len, tag), tag);
+    }
+
+    /// Tells the trace of a conclusion or an omission that later events rest on. An explanation
+    /// shows it if this rank is involved in a finding.
+    pub fn premise(&self, text: impl FnOnce() -> String) {
+        self.sim().record(self.agent().actor(), RecordKind::Premise, None, text);
     }
 
     /// Tells the trace what this rank does.

@@ -10,7 +10,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use rankle_sim_core::{Rng, Steering, Time};
 
 use super::{Host, Process, Word};
-use crate::observation::{LockType, Observation, Rank, Round};
+use crate::observation::{LockType, Observation, Probe, Rank, Round};
 
 /// The rounds without progress anywhere after which the strategy is paused and retries back off.
 const ROUNDS_TO_SUSPECT: u32 = 100;
@@ -19,8 +19,14 @@ const ROUNDS_TO_CONFIRM: u32 = 64;
 /// The longest back-off is 2 to this power times one trip on the slowest transport.
 const BACKOFF_DOUBLINGS: u32 = 8;
 
+/// The rounds that are simulated in full while a delay of the schedule's lasts.
+const ROUNDS_DURING_DELAY: u32 = 256;
+
 #[derive(Default)]
 pub(crate) struct Watchdog {
+    /// When the schedule's latest delay ends, and the rounds that have gone by under it.
+    pub(super) delayed_until: Cell<Time>,
+    rounds_delayed: Cell<u32>,
     /// The rank whose spinning has paused the strategy.
     suspect: Cell<Option<Rank>>,
     jitter: OnceCell<RefCell<Rng>>,
@@ -111,7 +117,19 @@ impl Process {
         }
     }
 
+    /// Spinning through a long hold would use up the budget, and the schedule must not do that.
+    async fn skim_through_delay(&self) {
+        let Watchdog { delayed_until, rounds_delayed, .. } = &self.host.watchdog;
+        let left = delayed_until.get() - self.sim().now();
+        rounds_delayed
+            .update(|rounds| if left == Time::ZERO { 0 } else { rounds.saturating_add(1) });
+        if rounds_delayed.get() > ROUNDS_DURING_DELAY {
+            self.sim().sleep(Time::from_ps(left.as_ps() / 8)).await;
+        }
+    }
+
     async fn back_off_if_stalled(&self) {
+        self.skim_through_delay().await;
         let (host, sim) = (&self.host, self.sim());
         // Everyone backs off with the rank that has spun most: a slower loop may be what starves it.
         let spinners = host.watchdog.suspect.get().into_iter().chain([self.rank()]);
@@ -120,6 +138,7 @@ impl Process {
         let rounds = rounds - ROUNDS_TO_SUSPECT;
         host.watchdog.suspect.set(Some(suspect));
         sim.steer(Steering::Paused);
+        Probe::BackedOff.reach(sim);
         let trip = host.hold_scale.max(Time::from_ns(1));
         // A hold or a long transfer that is still under way may yet change things.
         let all_settled = sim.horizon() <= sim.now() + trip * (2 << BACKOFF_DOUBLINGS);

@@ -2,9 +2,9 @@
 
 use std::cell::{Cell, RefCell};
 
-use rankle_sim_core::{Actor, RecordKind, Sim};
+use rankle_sim_core::{Actor, Record, RecordKind, Sim};
 
-use crate::observation::{Finding, Observation, Observer, Peek, Rank};
+use crate::observation::{Effect, Finding, LockWord, Observation, Observer, Peek, Rank};
 
 /// A loop can break one rule a million times, and the first few tell all.
 const FINDINGS_PER_GROUP_MAX: usize = 3;
@@ -53,25 +53,28 @@ impl Witness {
                 self.sim.absorb(effect.operation.call.subject());
                 self.sim
                     .absorb((effect.before.len() as u64) << 1 | u64::from(effect.after.is_some()));
+                self.sim.amend(|record| describe_access(record, effect));
             }
             Observation::Acquired(rank, word, kind) => {
-                self.tell(rank, || format!("takes {word}, {kind}"))
+                self.tell(rank, word, || format!("now holds {word}, {kind}"))
             }
             Observation::LookingUp(id, lookup) => {
-                self.tell(id.rank, || format!("waits on {lookup}"))
+                let text = || format!("waits on {lookup}");
+                self.sim.record(id.caller().actor(), RecordKind::Event, None, text);
             }
             Observation::Released(rank, word) => {
-                self.tell(rank, || format!("begins to release {word}"))
+                self.tell(rank, word, || format!("begins to release {word}"))
             }
             Observation::Retry(rank, word, value) => {
-                self.tell(rank, || format!("finds {value:#x} in {word}, and will try again"));
+                self.tell(rank, word, || format!("finds {value:#x} in {word}, and will try again"));
             }
             _ => {}
         }
     }
 
-    fn tell(&self, rank: Rank, text: impl FnOnce() -> String) {
+    fn tell(&self, rank: Rank, word: LockWord, text: impl FnOnce() -> String) {
         self.sim.record(rank.actor(), RecordKind::Event, None, text);
+        self.sim.amend(|record| record.object = Some(word.object()));
     }
 
     pub(crate) fn report(&self, mut finding: Finding) {
@@ -110,5 +113,25 @@ impl Witness {
         if !paths.contains(&path) {
             paths.push(path);
         }
+    }
+}
+
+/// Marks the record of an effect on a window, and gives the values if it is of one element.
+fn describe_access(record: &mut Record, effect: &Effect<'_>) {
+    let own = record.subject == Some(effect.operation.call.subject());
+    if !own
+        || !matches!(record.kind, RecordKind::Event | RecordKind::Access)
+        || !effect.is_at_target()
+    {
+        return;
+    }
+    record.kind = RecordKind::Access;
+    let element = effect.operation.target_buffer.layout.element();
+    if effect.len() == element.size() {
+        let before = element.show(effect.before);
+        record.detail = match effect.after {
+            Some(after) => format!("{} over {before}", element.show(after)),
+            None => format!("it holds {before}"),
+        };
     }
 }

@@ -21,7 +21,7 @@ impl Mpi {
         let mapping = host.memory.borrow().mapping(process.rank(), buffer.address);
         let (base, len) = mapping
             .map_err(|_| Error::program(ErrorClass::Buffer, "it unmaps what is not mapped"))?;
-        process.note(None, || format!("unmaps {len} bytes"));
+        process.premise(|| format!("unmaps {len} bytes"));
         host.unmap(process.rank(), base, Blame::Program);
         Ok(())
     }

@@ -92,7 +92,7 @@ impl Mpi {
     pub fn overwrite_nic_handle(&self) -> Result {
         let (process, ugni) = (self.process(), &self.network().ugni);
         require(ugni.is_some(), ErrorClass::Arg, || "MPI has a NIC handle only if Ugni is loaded")?;
-        process.note(None, || "overwrites MPI's NIC handle (an injected fault)".into());
+        process.premise(|| "overwrites MPI's NIC handle (an injected fault)".into());
         ugni.iter().for_each(|ugni| ugni.overwrite_nic_handle(process.rank()));
         Ok(())
     }

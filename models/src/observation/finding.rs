@@ -61,7 +61,7 @@ impl fmt::Display for FindingKind {
 }
 
 /// Whose fault a finding is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Blame {
     /// The MPI library or what lies beneath it.
@@ -103,13 +103,37 @@ pub struct Finding {
     pub function: &'static str,
     /// The calls involved.
     pub calls: Vec<CallId>,
+    /// The object, in a trace, of the runtime's word that is involved, if one is.
+    pub object: Option<u64>,
     /// Where the trace, if one was kept, records the finding.
     pub record: Option<RecordId>,
 }
 
 impl Finding {
     pub(crate) fn new(kind: FindingKind, blame: Blame, message: String) -> Self {
-        Self { kind, blame, message, function: "", calls: Vec::new(), record: None }
+        Self { kind, blame, message, function: "", calls: Vec::new(), object: None, record: None }
+    }
+
+    /// The promise that was broken, in a sentence.
+    pub fn guarantee(&self) -> String {
+        let function =
+            if self.function.is_empty() { "a synchronisation call" } else { self.function };
+        match self.kind {
+            FindingKind::IncompleteAtSync if self.calls.len() > 1 => {
+                return format!("Once {function} returns, the operations that it completes have moved all their data.");
+            }
+            FindingKind::IncompleteAtSync => "An operation moves no data after the call that completes it.",
+            FindingKind::EarlyAccess => "No operation touches a window before its owner opens the epoch.",
+            FindingKind::Atomicity => "Accumulates are atomic for each element, and one origin's keep their order.",
+            FindingKind::LockExclusion => "An exclusive lock keeps every other lock's accesses out.",
+            FindingKind::StaleRegistration => "A transfer reaches the pages that are mapped at its address now.",
+            FindingKind::RuntimeError => "A valid call succeeds.",
+            FindingKind::ProgramError => "A program keeps MPI's rules, or else is promised nothing.",
+            FindingKind::WrongValue => "The program's own checks pass under every schedule that MPI allows.",
+            FindingKind::Deadlock | FindingKind::Livelock => "A call returns once the calls that it depends on have been made.",
+            FindingKind::Stall => "No correct run needs a time-out to get on.",
+        }
+        .to_owned()
     }
 
     pub(crate) fn program_error(message: String) -> Self {

@@ -10,11 +10,12 @@ mod layout;
 mod number;
 mod operation;
 mod pages;
+mod probe;
 mod reduce;
 
 use std::fmt;
 
-use rankle_sim_core::Time;
+use rankle_sim_core::{Digest, Time};
 
 pub use call::{Assertion, CallId, Flush, LockType};
 pub(crate) use call::{Call, Collective, ContextId, Envelope, Lock, Pscw};
@@ -28,6 +29,8 @@ pub(crate) use number::load_integer;
 pub(crate) use operation::Epoch;
 pub use operation::{Operation, OperationKind};
 pub(crate) use pages::{PAGE, PageEvent, RegistrationId, pages_of};
+pub(crate) use probe::Area;
+pub use probe::Probe;
 pub use reduce::ReduceOp;
 
 /// One thing that happened.
@@ -87,6 +90,13 @@ pub(crate) struct LockWord {
     pub(crate) identity: usize,
     pub(crate) owner: Rank,
     pub(crate) name: &'static str,
+}
+
+impl LockWord {
+    /// The object of its records in a trace. Words that read alike there share one.
+    pub(crate) fn object(&self) -> u64 {
+        Digest::default().with(self.owner.0.into()).with_bytes(self.name.as_bytes()).into()
+    }
 }
 
 impl fmt::Display for LockWord {

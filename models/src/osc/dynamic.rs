@@ -10,7 +10,7 @@ use super::peer::{Path, Peer};
 use super::state::{DYNAMIC_REGIONS_MAX, REGION_COUNT, REGIONS, REGIONS_LOCK};
 use crate::error::{Error, ErrorClass, Result};
 use crate::host::Block;
-use crate::observation::{Address, LockType, PAGE};
+use crate::observation::{Address, LockType, PAGE, Probe};
 
 const READING: Hold = Hold::new(REGIONS_LOCK, LockType::Shared, 1 << 63);
 const WRITING: Hold = Hold::new(REGIONS_LOCK, LockType::Exclusive, 1 << 63);
@@ -128,6 +128,12 @@ impl Regions {
         if self.settings.translation == Translation::Unlocked {
             return self.search(peer, address, extent).await;
         }
+        peer.origin.premise(|| {
+            format!(
+                "wants {}'s regions_lock exclusive, while it translates an address",
+                peer.rank()
+            )
+        });
         peer.acquire(WRITING).await?;
         let found = self.search(peer, address, extent).await;
         peer.release(WRITING).await.and(found)
@@ -152,6 +158,13 @@ impl Regions {
         if stamp as u32 == 0 {
             peer.regions.take();
         } else if stamp >> 32 != peer.regions.borrow().generation {
+            Probe::RegionsRefreshed.reach(peer.origin.sim());
+            peer.origin.premise(|| {
+                format!(
+                    "needs {}'s regions_lock shared, to refresh its cache of regions",
+                    peer.rank()
+                )
+            });
             peer.acquire(READING).await?;
             if self.settings.region_count == RegionCount::ReadUnderLock {
                 stamp = read_count().await?;

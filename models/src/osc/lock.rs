@@ -4,7 +4,7 @@ use super::peer::{Path, Peer};
 use super::state::Field;
 use crate::error::Result;
 use crate::host::Atomic;
-use crate::observation::LockType;
+use crate::observation::{LockType, Probe};
 use crate::transport::Action;
 
 /// One way of holding a lock word.
@@ -45,7 +45,10 @@ impl Peer {
             self.origin.acquired(&self.word(hold.field), hold.kind);
             return Ok(None);
         }
-        if hold.kind == LockType::Shared {
+        if hold.kind == LockType::Exclusive {
+            Probe::WriterTurnedAway.reach(self.origin.sim());
+        } else {
+            Probe::ReaderTurnedAway.reach(self.origin.sim());
             self.atomic(hold.field, Atomic::add(hold.mark.wrapping_neg())).await?;
         }
         Ok(Some(old))

@@ -11,7 +11,7 @@ use super::state::{NUM_COMPLETE_MSGS, POST_INDEX, POST_SLOTS, post_slot};
 use crate::comm::{Comm, Tag};
 use crate::error::Result;
 use crate::host::{Atomic, Block};
-use crate::observation::{Assertion, Group};
+use crate::observation::{Assertion, Group, Probe};
 
 /// What a post does when its slot, one of 32 at the origin, is taken.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,6 +68,7 @@ impl Pscw {
         );
         let claim = Atomic::compare_swap(0, u64::from(self.comm.rank()) + 1);
         while let occupant @ 1.. = origin.atomic(slot, claim).await? {
+            Probe::PostSlotTaken.reach(origin.origin.sim());
             if self.full_slot == FullPostSlot::SendMessage {
                 return self.comm.tell(rank, Tag::Post, 0, &[]).await;
             }

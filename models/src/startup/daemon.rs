@@ -8,8 +8,11 @@ use rankle_sim_core::{Actor, Agent, Map, RecordKind, Rng, Sim, Site, TaskId, Tim
 use super::tree::Tree;
 use super::{DaemonSettings, Launcher, Refusal, Routing};
 use crate::fabric::{Fabric, Node};
+use crate::observation::Probe;
 
 static WIRE: Site = Site::new("daemon-wire", "has a message to another daemon delayed");
+
+static BUSY: Site = Site::new("daemon-busy", "is held back, before it serves a request,");
 
 const HEADER: u64 = 64;
 
@@ -108,9 +111,11 @@ impl Daemons {
 
     /// Queues one piece of work at `daemon`, and returns when it has been done.
     pub(super) async fn serve(&self, daemon: u32) {
-        let Daemon { busy_until, queued, .. } = &self.all[daemon as usize];
+        let Daemon { agent, busy_until, queued, .. } = &self.all[daemon as usize];
         busy_until.set(
-            busy_until.get().max(self.sim.now()) + self.roughly(daemon, self.settings.service),
+            busy_until.get().max(self.sim.now())
+                + self.sim.delay(agent, &BUSY, self.network.settings.latency)
+                + self.roughly(daemon, self.settings.service),
         );
         queued.update(|queued| queued + 1);
         self.deepest_queue.update(|deepest| deepest.max(queued.get()));
@@ -120,6 +125,11 @@ impl Daemons {
 
     pub(super) fn note(&self, daemon: u32, text: impl FnOnce() -> String) {
         self.sim.record(self.all[daemon as usize].agent.actor(), RecordKind::Event, None, text);
+    }
+
+    /// The same for something that later events rest on.
+    pub(super) fn premise(&self, daemon: u32, text: impl FnOnce() -> String) {
+        self.sim.record(self.all[daemon as usize].agent.actor(), RecordKind::Premise, None, text);
     }
 
     /// Returns when `to` has received the message, which is never if it is dropped.
@@ -173,7 +183,8 @@ impl Daemons {
         self.hop(from, to, 0).await;
         let refused = to > from && self.sockets.borrow().contains_key(&(to, from));
         if refused {
-            self.note(to, || {
+            Probe::ConnectionsCrossed.reach(&self.sim);
+            self.premise(to, || {
                 format!("refuses daemon {from}'s connection, which has crossed its own")
             });
         } else {
@@ -186,9 +197,9 @@ impl Daemons {
             && let Some(Socket::Connecting(queue)) = self.sockets.borrow_mut().get_mut(&(from, to))
         {
             // The message at the head is already being sent, and is not in the queue proper.
-            self.note(from, || {
+            self.premise(from, || {
                 format!(
-                    "takes the closed socket for a failure, and drops {} queued messages",
+                    "takes the closed socket for a failure, and drops {} of its queued messages",
                     queue.len() - 1
                 )
             });

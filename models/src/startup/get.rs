@@ -10,7 +10,7 @@ use super::store::{Blob, Key, Scope};
 use super::{LocalTargets, MissingKey, Startup};
 use crate::fabric::Node;
 use crate::host::Process;
-use crate::observation::{Lookup, Observation, Rank};
+use crate::observation::{Lookup, Observation, Probe, Rank};
 
 const RECHECK: Time = Time::from_secs(2);
 
@@ -94,6 +94,7 @@ impl Startup {
             }
         };
         if joined {
+            Probe::JoinedFetch.reach(sim);
             sim.park().await;
         } else {
             let outcome = self
@@ -142,8 +143,9 @@ impl Startup {
         if self.await_commit(target).await.has(key) {
             return Ok(());
         }
-        self.daemons
-            .note(daemon, || format!("parks a request for {key}, which {target} has not posted"));
+        self.daemons.premise(daemon, || {
+            format!("parks a request for {key}, which {target} has not posted")
+        });
         let subtracted = match self.settings.pmix.missing_key {
             MissingKey::NotFound => return Ok(()),
             MissingKey::WaitsForEver => loop {
@@ -167,6 +169,7 @@ impl Startup {
             if let Some(blob) = self.clients[target.index()].committed.get() {
                 return blob;
             }
+            Probe::AwaitedCommit.reach(&self.daemons.sim);
             self.park_at(self.placement.node(target), Some(target)).await;
         }
     }

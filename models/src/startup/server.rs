@@ -45,7 +45,7 @@ impl Startup {
     pub(super) async fn commit(&self, process: &Process, blob: Blob) {
         let (node, rank) = (process.node(), process.rank());
         self.daemons.serve(self.daemons.on(node)).await;
-        process.note(None, || "commits its keys".into());
+        process.note(None, || "commits its keys to PMIx".into());
         self.clients[rank.index()].committed.set(Some(blob));
         let server = &self.servers[node.index()];
         server.committed.update(|ranks| ranks + 1);

@@ -54,7 +54,7 @@ impl Startup {
                     .await
                     .is_none()
                 {
-                    process.note(None, || format!("finds no address for {peer}, and takes it to be unreachable by shared memory"));
+                    process.premise(|| format!("finds no address for {peer}, and takes it to be unreachable by shared memory"));
                     self.network.forgo_shared_memory(process.rank(), peer);
                 }
             }

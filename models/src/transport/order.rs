@@ -7,7 +7,7 @@ use rankle_sim_core::{Map, Sim, TaskId};
 use serde::{Deserialize, Serialize};
 
 use super::Route;
-use crate::observation::Rank;
+use crate::observation::{Probe, Rank};
 
 /// An order kept between one origin and one peer, as in libfabric's `FI_ORDER_*` flags. An atomic
 /// counts as both a read and a write.
@@ -132,6 +132,7 @@ impl Sequencer {
         if blocked {
             line.entries[place].waiter = self.sim.current();
             line.waiters += 1;
+            Probe::KeptInOrder.reach(&self.sim);
         }
         blocked
     }
@@ -140,6 +141,9 @@ impl Sequencer {
     pub(super) fn leave(&self, ticket: Ticket) {
         let mut lines = self.lines.borrow_mut();
         let Some((index, _, line)) = lines.get_full_mut(&ticket.pair) else { return };
+        if ticket.number > line.first {
+            Probe::Overtook.reach(&self.sim);
+        }
         let left = std::mem::take(&mut line.entries[(ticket.number - line.first) as usize].classes);
         while line.entries.front().is_some_and(|entry| entry.classes == 0) {
             line.entries.pop_front();

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::fabric::Fabric;
 use crate::host::{Atomic, Location, Payload, Process};
-use crate::observation::Rank;
+use crate::observation::{Probe, Rank};
 
 static SOURCE_READ: Site = Site::new("source-read", "has its NIC's read of a buffer delayed");
 static LANDING: Site =
@@ -98,6 +98,8 @@ struct Flight {
     /// Between the two halves of a transfer, or between an atomic's read and its write.
     gap: Time,
     completion: Time,
+    /// Whether a put's completion has been reported, on a NIC that may do so before it lands.
+    reported: Option<Rc<Cell<bool>>>,
 }
 
 impl Rdma {
@@ -172,6 +174,7 @@ impl Transport for Rdma {
             landing: nic.settings.dma + nic.delay(&origin, &LANDING),
             gap: gap.map(|site| nic.delay(&origin, site)).unwrap_or_default(),
             completion: nic.delay(&origin, &COMPLETION),
+            reported: (nic.settings.completion != Completion::Delivery).then(Rc::default),
         };
         match action {
             Action::Put(local, len) => {
@@ -207,6 +210,9 @@ impl Flight {
             }
             Source::Read(local, len, posted, lateness) => {
                 self.departure += lateness;
+                if lateness > Time::ZERO {
+                    Probe::SourceReadLate.reach(&host.sim);
+                }
                 host.sim.sleep_until(posted + self.nic.settings.dma + lateness).await;
                 self.note(&self.route.from, || format!("reads {len} bytes of {local}"));
                 host.read(&local, len, self.request.tag())
@@ -222,6 +228,9 @@ impl Flight {
             let remote = self.request.remote.offset(start);
             self.note(&self.route.to, || format!("writes {} bytes to {remote}", end - start));
             host.write(&remote, &bytes[start as usize..end as usize], self.request.tag());
+        }
+        if self.reported.as_ref().is_some_and(|reported| reported.get()) {
+            Probe::LandedAfterCompletion.reach(&host.sim);
         }
         self.nic.order.leave(ticket);
         self.report_at(Completion::Delivery, "the data is in the target's memory");
@@ -297,6 +306,7 @@ impl Flight {
 
     async fn pause_before(&self, piece_start: u64) {
         if piece_start > 0 {
+            Probe::Torn.reach(self.route.to.sim());
             self.route.to.sim().sleep(self.gap).await;
             if self.nic.settings.landing == Landing::TargetPolls {
                 self.route.to.turn().await;
@@ -316,10 +326,11 @@ impl Flight {
             Time::ZERO
         };
         let (origin, request) = (self.route.from.clone(), self.request.clone());
-        let wait = way_back + self.completion;
+        let (wait, reported) = (way_back + self.completion, self.reported.clone());
         self.route.from.sim().spawn(async move {
             origin.sim().sleep(wait).await;
             origin.turn().await;
+            reported.inspect(|reported| reported.set(true));
             request.complete(&origin, why);
         });
     }

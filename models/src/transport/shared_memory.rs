@@ -122,7 +122,7 @@ impl Transport for SharedMemory {
         Box::pin(async move {
             to.sim().sleep_until(visible).await;
             while self.unattached.borrow().contains(&(to.rank(), from.rank())) {
-                from.note(None, || {
+                from.premise(|| {
                     format!("leaves a message in a queue that {} never polls", to.rank())
                 });
                 to.sim().park().await;

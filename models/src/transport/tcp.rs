@@ -13,7 +13,7 @@ use super::{
 };
 use crate::fabric::Fabric;
 use crate::host::{Location, Process};
-use crate::observation::Rank;
+use crate::observation::{Probe, Rank};
 
 /// Ethernet, IP and TCP headers, and the frame's own.
 const HEADER: u64 = 74;
@@ -108,13 +108,14 @@ impl Tcp {
             origin.turn().await;
             let bytes = origin.host.read(&local, len, tag);
             let written = self.system_call(origin, len);
-            request.complete(origin, "the socket has taken the bytes");
+            request.complete(origin, "the socket has the bytes, and nobody acknowledges");
 
             self.travel(&route, written + late, len).await;
             self.order.wait(&ticket).await;
             let (head, tail) = bytes.split_at(bytes.len().min(tear as usize));
             let land = |offset: u64, piece: &[u8]| {
                 self.system_call(target, piece.len() as u64);
+                Probe::LandedAfterCompletion.reach(target.sim());
                 let what = || format!("{} bytes of {}'s put", piece.len(), origin.rank());
                 target.note(tag, || format!("reads {} from the socket into memory", what()));
                 target.host.write(&request.remote.offset(offset), piece, tag);
@@ -129,6 +130,7 @@ impl Tcp {
                 target.sim().sleep(gap).await;
                 self.order.leave(ticket);
                 target.turn().await;
+                Probe::Torn.reach(target.sim());
                 land(tear, tail);
             }
         });

@@ -11,6 +11,7 @@ mod passive;
 mod phase;
 mod window;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::diagnostic::Problem;
@@ -49,12 +50,43 @@ impl Generator {
 
     /// The program with this `number`, as a scenario that a sound stack passes.
     pub fn program(&self, number: u64) -> Scenario {
+        self.scenario(number, &self.text(number, &BTreeSet::new()).0)
+    }
+
+    /// That program, less every window, phase, epoch and operation without which it `still_fails`.
+    /// Each candidate is a program that MPI allows, and the last one accepted is returned.
+    pub fn shrink(&self, number: u64, mut still_fails: impl FnMut(&Scenario) -> bool) -> Scenario {
+        let mut omitted = BTreeSet::new();
+        let (mut text, parts) = self.text(number, &omitted);
+        loop {
+            let omitted_before = omitted.len();
+            for part in 0..parts {
+                if !omitted.insert(part) {
+                    continue;
+                }
+                let (smaller, _) = self.text(number, &omitted);
+                if smaller == text || still_fails(&self.scenario(number, &smaller)) {
+                    text = smaller;
+                } else {
+                    omitted.remove(&part);
+                }
+            }
+            if omitted.len() == omitted_before {
+                return self.scenario(number, &text);
+            }
+        }
+    }
+
+    /// The program as RON, and its number of parts.
+    fn text(&self, number: u64, omitted: &BTreeSet<usize>) -> (String, usize) {
+        let (cluster, mut dice) = (self.base.cluster(), Dice::new(number, omitted));
+        let steps = steps(&mut dice, cluster.ranks, cluster.nodes_in_use());
+        (format!("(steps: [{}])", steps.join(",\n")), dice.parts)
+    }
+
+    fn scenario(&self, number: u64, text: &str) -> Scenario {
         let Document { name, cluster, stack, limits, .. } = &*self.base.document;
-        let text = format!(
-            "(steps: [{}])",
-            steps(&mut Dice::new(number), cluster.ranks, cluster.nodes_in_use()).join(",\n")
-        );
-        let program = syntax::parse::<Program>(&text)
+        let program = syntax::parse::<Program>(text)
             .ok()
             .and_then(|mut program| program.resolve().is_ok().then_some(program));
         let document = Document {
@@ -80,7 +112,8 @@ fn steps(dice: &mut Dice, ranks: u32, nodes: u32) -> Vec<String> {
         .iter()
         .map(|name| Window::new(dice, name, ranks, nodes))
         .collect();
-    let mut steps: Vec<_> = windows.iter().flat_map(Window::creation).collect();
+    let mut steps: Vec<_> =
+        windows.iter().filter(|it| it.is_kept).flat_map(Window::creation).collect();
     for _ in 0..dice.between(1, 4) {
         if dice.one_in(2) {
             windows.reverse();
@@ -95,7 +128,7 @@ fn steps(dice: &mut Dice, ranks: u32, nodes: u32) -> Vec<String> {
         }
         steps.extend(outer.closing);
     }
-    steps.extend(windows.iter().flat_map(Window::destruction));
+    steps.extend(windows.iter().filter(|it| it.is_kept).flat_map(Window::destruction));
     steps
 }
 

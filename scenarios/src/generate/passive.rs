@@ -54,8 +54,14 @@ impl Draft<'_> {
             let standing = Standing { origin, completions: 0, exclusive: false };
             let mut script = Script { lines: Vec::new(), standing, incomplete: Vec::new() };
             for _ in 0..self.dice.between(0, 3) {
+                let (kept, written, drawn) =
+                    (self.dice.keeps(), script.lines.len(), self.operations.len());
                 self.epoch(regime, &mut script);
                 self.interlude(&mut script);
+                if !kept {
+                    script.lines.truncate(written);
+                    self.omitted.extend(drawn..self.operations.len());
+                }
             }
             script.lines
         });
@@ -105,18 +111,25 @@ impl Draft<'_> {
         for _ in 0..self.dice.between(0, 5) {
             let target = self.dice.pick(targets);
             let Some(operation) = self.draw(script.standing, target) else { continue };
+            let (kept, written) = (self.dice.keeps(), script.lines.len());
+            let awaited = self.operations[operation].kind.can_have_request() && self.dice.one_in(5);
             script.lines.extend(self.preparation(operation));
             script.incomplete.push(operation);
-            if self.operations[operation].kind.can_have_request() && self.dice.one_in(5) {
-                script.step(self.call(operation, ", request: \"request\""));
+            script.step(self.call(operation, if awaited { ", request: \"request\"" } else { "" }));
+            if awaited {
                 let test = "Poll(steps: [TestRequest(request: \"request\", flag: \"done\")], until: \"done\")";
                 script.complete(
                     self.dice.pick(&["WaitRequest(request: \"request\")", test]).into(),
                     |it| it == operation,
                 );
+            }
+            if !kept {
+                script.lines.truncate(written);
+                self.omitted.push(operation);
+            }
+            if awaited {
                 continue;
             }
-            script.step(self.call(operation, ""));
             let on_target = |operation: usize| self.operations[operation].target == target;
             match self.dice.between(0, 11) {
                 0 => script.complete(format!("FlushLocal(rank: {target}, {win})"), on_target),
@@ -192,6 +205,7 @@ impl Draft<'_> {
     /// Ends a phase: once all are done, each rank locks its own part and checks it.
     fn finish(&mut self, scripts: &[Vec<Line>]) -> Phase {
         self.settle();
+        let inspected = self.dice.keeps();
         let (win, barrier) = (self.window.win(), self.window.on_all(&[self.window.barrier()]));
         let inspect = |rank| {
             let lock = format!("Lock(kind: Shared, rank: {rank}, {win})");
@@ -200,7 +214,11 @@ impl Draft<'_> {
         };
         Phase {
             opening: self.window.on_each(|rank| self.render(&scripts[rank])),
-            closing: [barrier.clone(), self.window.on_each(inspect), barrier].concat(),
+            closing: if inspected {
+                [barrier.clone(), self.window.on_each(inspect), barrier].concat()
+            } else {
+                barrier
+            },
             can_enclose: false,
         }
     }

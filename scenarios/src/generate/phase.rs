@@ -27,21 +27,27 @@ pub(super) struct Draft<'a> {
     pub(super) dice: &'a mut Dice,
     pub(super) window: &'a mut Window,
     pub(super) operations: Vec<Operation>,
+    /// Those that are drawn, and then left out of a shrunk program.
+    pub(super) omitted: Vec<usize>,
     favourite: ReduceOp,
     fetched: Vec<Vec<Cell>>,
 }
 
 impl Phase {
     pub(super) fn generate(dice: &mut Dice, window: &mut Window) -> Self {
+        let before = (!(dice.keeps() && window.is_kept)).then(|| window.contents.clone());
         let favourite = any_op(dice, window.element);
-        let mut draft =
-            Draft { dice, window, operations: Vec::new(), favourite, fetched: Vec::new() };
-        match draft.dice.between(0, 7) {
+        let (operations, omitted, fetched) = Default::default();
+        let mut draft = Draft { dice, window, operations, omitted, favourite, fetched };
+        let phase = match draft.dice.between(0, 7) {
             0 => draft.fence(),
             1 => draft.pscw(),
             2 => draft.signal(),
             _ => draft.locks(),
-        }
+        };
+        let Some(contents) = before else { return phase };
+        window.contents = contents;
+        Self { opening: Vec::new(), closing: Vec::new(), ..phase }
     }
 }
 
@@ -82,12 +88,15 @@ impl Draft<'_> {
 
     /// Works out the values, once every operation is drawn.
     pub(super) fn settle(&mut self) {
-        self.fetched = settle(&self.operations, &mut self.window.contents, self.window.element);
+        let mut operations = self.operations.clone();
+        self.omitted.iter().for_each(|&id| operations[id].count = 0);
+        self.fetched = settle(&operations, &mut self.window.contents, self.window.element);
     }
 
     pub(super) fn render(&self, lines: &[Line]) -> Vec<String> {
         let steps = lines.iter().flat_map(|line| match *line {
             Line::Step(ref step) => vec![step.clone()],
+            Line::Completed(id) if self.omitted.contains(&id) => Vec::new(),
             Line::Completed(id) => {
                 let kind = self.operations[id].kind;
                 let results = if kind.fetches() { &self.fetched[id][..] } else { &[] };
@@ -138,6 +147,10 @@ impl Draft<'_> {
                 if let Some(operation) =
                     self.draw(Standing { origin, completions: 0, exclusive: false }, target)
                 {
+                    if !self.dice.keeps() {
+                        self.omitted.push(operation);
+                        continue;
+                    }
                     issued.extend(
                         self.preparation(operation).chain([Line::Step(self.call(operation, ""))]),
                     );

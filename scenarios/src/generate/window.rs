@@ -21,6 +21,7 @@ pub(super) struct Window {
     /// The world rank of each of its ranks. They are all of the world or some of it, in reverse.
     members: Vec<u32>,
     is_world: bool,
+    pub(super) is_kept: bool,
     pub(super) contents: Vec<Vec<Cell>>,
 }
 
@@ -44,7 +45,7 @@ impl Window {
         let size = |_| if uneven { dice.pick(&[0, usual, usual + 3]) } else { usual };
         let contents =
             members.iter().map(size).map(|size| vec![Some(Value::default()); size]).collect();
-        Self { name, flavor, element, members, is_world, contents }
+        Self { name, flavor, element, members, is_world, is_kept: dice.keeps(), contents }
     }
 
     pub(super) fn ranks(&self) -> usize {

@@ -110,6 +110,9 @@ impl Osc for Window {
         if self.settings.opening_fence == OpeningFence::Skipped
             && assertions.contains(&Assertion::NoPrecede)
         {
+            self.comm
+                .process()
+                .premise(|| "skips the barrier of a fence with MPI_MODE_NOPRECEDE".into());
             return Ok(());
         }
         self.drain(&self.active).await;
@@ -169,6 +172,11 @@ impl Osc for Window {
         };
         let polls =
             depth == Flush::Remote || self.settings.flush_local == FlushLocal::AlwaysProgresses;
+        if !polls && epochs.iter().all(Counter::is_drained) {
+            self.comm.process().premise(|| {
+                "has nothing to wait for, and so does not poll for others' requests".into()
+            });
+        }
         for epoch in epochs.iter().filter(|epoch| polls || !epoch.is_drained()) {
             self.drain(epoch).await;
         }

@@ -124,6 +124,11 @@ impl Peers {
 
     /// The window that the four `words` from `first` describe.
     fn region(&self, words: &Block, first: u32) -> Region {
+        if let Some(size) = self.uniform.size.filter(|&size| size != words.load(first + 3)) {
+            self.comm.process().premise(|| format!(
+   "goes by its own window's size, {size} bytes, and not the target's {}: at creation, an allreduce \
+    found min(size) = -min(-size), which it took to mean that all sizes are equal", words.load(first + 3)));
+        }
         Region {
             displacement_unit: self.uniform.displacement_unit.unwrap_or(words.load(first)),
             base: Address(words.load(first + 2)),

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::error::Result;
 use crate::host::Atomic;
-use crate::observation::{LockType, OperationKind, ReduceOp};
+use crate::observation::{LockType, OperationKind, Probe, ReduceOp};
 use crate::osc::Flavor;
 use crate::osc::access::Access;
 use crate::osc::lock::Hold;
@@ -45,6 +45,14 @@ impl Window {
             Guard::Locked
         };
 
+        if guard == Guard::Unlocked {
+            let why = if bare {
+                "a hardware atomic does the work"
+            } else {
+                "its lock record says exclusive"
+            };
+            self.comm.process().premise(|| format!("skips the accumulate lock, since {why}"));
+        }
         let nonblocking = self.settings.accumulate == AccumulateMode::Nonblocking
             && self.flavor != Flavor::Dynamic;
         if guard == Guard::Locked {
@@ -66,10 +74,13 @@ impl Window {
         let endpoint = &access.peer.transfers;
         if access.overwrites() {
             access.get_results(counter).await?;
-            if access.operation.result().is_some()
-                && self.settings.get_accumulate == GetAccumulate::FlushBetween
-            {
-                self.wait_for(endpoint).await;
+            match (access.operation.result(), self.settings.get_accumulate) {
+                (None, _) => {}
+                (Some(_), GetAccumulate::FlushBetween) => self.wait_for(endpoint).await,
+                (Some(_), GetAccumulate::BackToBack) => self
+                    .comm
+                    .process()
+                    .premise(|| "starts its put without waiting for its get".into()),
             }
             access.put_operands(counter).await?;
         } else {
@@ -128,9 +139,16 @@ impl Window {
                 ranges.len() >= IN_FLIGHT_MAX || ranges.iter().any(meets)
             }
             Overlap::AlwaysFlush => true,
-            Overlap::Ignored => return,
+            Overlap::Ignored if self.deferred.is_drained() => return,
+            Overlap::Ignored => {
+                return self.comm.process().premise(|| {
+                    "does not check for overlap with its own accumulate that is still in flight"
+                        .into()
+                });
+            }
         };
         if must_flush && !self.deferred.is_drained() {
+            Probe::OverlapFlushed.reach(self.comm.process().sim());
             self.wait_for(&self.worker).await;
         }
         let mut ranges = self.ranges_in_flight.borrow_mut();

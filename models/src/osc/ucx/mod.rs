@@ -122,8 +122,9 @@ impl Window {
             NoCheckType::Recorded => kind,
             NoCheckType::Ignored => LockType::Shared,
             NoCheckType::Uninitialised if process.sim().choose(process.agent(), &HEAP, 2) == 0 => {
-                process.note(None, || {
-                    "gets a lock record whose unset type is 0, which means exclusive".into()
+                process.premise(|| {
+                    "leaves the type in its lock record unset, and the 0 there means exclusive"
+                        .into()
                 });
                 LockType::Exclusive
             }

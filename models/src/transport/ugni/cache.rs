@@ -10,7 +10,7 @@ use rankle_sim_core::Time;
 use super::section::{Guard, Section};
 use super::{CacheMode, Domain, Locks, Notification};
 use crate::host::{Pinned, Process};
-use crate::observation::{Address, pages_of};
+use crate::observation::{Address, Probe, pages_of};
 
 const SEARCH: &str = "the registration cache's search";
 const SEARCH_TIME: Time = Time::from_ns(200);
@@ -64,7 +64,8 @@ impl Domain {
         let hit = entries.borrow().iter().position(|entry| entry.covers(&pages));
         let entry = if let Some(place) = hit {
             self.driver.metrics.borrow_mut().cache_hits += 1;
-            process.note(None, || "finds the buffer's address in its registration cache".into());
+            Probe::CacheHit.reach(process.sim());
+            process.premise(|| "finds the buffer's address in its registration cache".into());
             entries.borrow_mut().remove(place)
         } else {
             let wanted = pages.clone();

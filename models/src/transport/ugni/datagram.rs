@@ -10,7 +10,7 @@ use rankle_sim_core::{Site, Time};
 use super::station::Connection;
 use super::{Connections, Ugni};
 use crate::host::Process;
-use crate::observation::Rank;
+use crate::observation::{Probe, Rank};
 
 static DATAGRAM: Site = Site::new("datagram", "has a datagram delayed");
 
@@ -86,6 +86,7 @@ impl Ugni {
         if by_wildcard {
             let mut office = self.office(to);
             let Some(left) = office.wildcards.checked_sub(1) else {
+                Probe::OutOfWildcards.reach(callee.sim());
                 return office.callers.push_back(from);
             };
             office.wildcards = left;

@@ -82,9 +82,10 @@ impl Driver {
             InstanceIds::ShortPidAndCounter => ((pid & 0xfff) << 12).wrapping_add(nth),
         };
         process.charge(self.settings.system_call);
-        process.note(None, || format!("makes the instance id {id:#x} from its pid, {pid}"));
+
         let key = (settings.ptag, settings.cookie, id);
         if let Some(&(owner, library)) = device.attached.get(&key) {
+            process.premise(|| format!("makes the instance id {id:#x}; its pid is {pid}"));
             let library = if library == Library::Mpi { "MPI" } else { "provider" };
             let cause = format!(
                 "GNI_CdmAttach returned GNI_RC_INVALID_STATE, since {owner}'s {library} already \

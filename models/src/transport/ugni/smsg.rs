@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::station::Connection;
 use super::{Overrun, Ugni};
 use crate::host::Process;
-use crate::observation::Rank;
+use crate::observation::{Probe, Rank};
 use crate::transport::request::WIRE;
 use crate::transport::{Arrival, Route, Traffic};
 
@@ -34,6 +34,7 @@ impl Ugni {
         Box::pin(async move {
             let sim = from.sim();
             if !self.has_credit(&from, to.rank(), number) {
+                Probe::OutOfCredits.reach(sim);
                 self.join_backlog(&from, to.rank(), number);
                 sim.park().await;
             }
@@ -74,7 +75,8 @@ impl Ugni {
             office.notifications.push(from);
         } else if !std::mem::replace(&mut office.overrun, true) {
             self.driver.metrics.borrow_mut().queue_overruns += 1;
-            receiver.note(None, || {
+            Probe::QueueOverran.reach(receiver.sim());
+            receiver.premise(|| {
                 format!("has a full receive queue, which loses word of {from}'s message")
             });
         }

@@ -1,0 +1,8 @@
+//! Text inside SVG and HTML.
+
+/// `text`, such that it stays text between tags and in a quoted attribute.
+pub(crate) fn escape(text: &str) -> String {
+    // XML has no way at all to write most control characters.
+    let printable = text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}");
+    html_escape::encode_quoted_attribute(&printable).into_owned()
+}

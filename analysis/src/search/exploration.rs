@@ -1,0 +1,169 @@
+//! What a search comes to.
+
+use std::collections::BTreeMap;
+
+use rankle_models::{Finding, FindingKind, Probe, Verdict};
+use rankle_scenarios::{Expect, Recording};
+use rankle_sim_core::Digest;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::shrink::{Failure, Shrinker};
+use super::tally::{Sightings, Tally};
+use super::{Distinct, Shrinking, Subject, Watch};
+use crate::{Rate, Story, replay};
+
+/// The findings of one kind and blame, at one MPI function.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct FindingGroup {
+    /// The finding as `recording` has it.
+    pub finding: Finding,
+    /// How many schedules had one.
+    pub count: u64,
+    /// The seed of the first that had one.
+    pub first_seed: u64,
+    /// The smallest schedule that is known to have one.
+    pub recording: Recording,
+}
+
+/// Why a search ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Ending {
+    /// It ran every seed, or every schedule within its bound.
+    Finished,
+    /// It was to stop at the first failure.
+    FirstFailure,
+    /// Its watch ended it, or its number of schedules did not cover its bound.
+    Unfinished,
+}
+
+/// The result of a search.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Exploration {
+    /// Why it ended.
+    pub ending: Ending,
+    /// How many schedules ran.
+    pub schedules: u64,
+    /// How many had a finding.
+    pub failed: u64,
+    /// How many had none, but ran out of budget.
+    pub inconclusive: u64,
+    /// How many different orders of calls and memory effects they had.
+    pub interleavings: Distinct,
+    /// The events of them all.
+    pub events: u64,
+    /// The digests of them all, combined.
+    pub digest: Digest,
+    /// The findings, by kind.
+    pub groups: Vec<FindingGroup>,
+    /// The first inconclusive seed, and what cut it short.
+    pub cut_short: Option<(u64, String)>,
+    /// The protocol paths that any schedule took.
+    pub paths: Vec<String>,
+    /// The stack's probes, each with the number of schedules that reached it.
+    pub probes: Vec<(Probe, u64)>,
+    kinds: BTreeMap<FindingKind, u64>,
+}
+
+impl FindingGroup {
+    fn new(
+        sightings: &Sightings,
+        subject: Subject<'_>,
+        shrinking: Shrinking,
+        watch: &dyn Watch,
+    ) -> Option<Self> {
+        let shrinker = Shrinker { signature: &sightings.signature, watch };
+        let mut failures = sightings.examples.iter().filter_map(|(trial, schedule)| {
+            shrinker.reproduce(&subject.scenario(trial.seed), trial.seed, schedule)
+        });
+        let mut best = failures.next()?;
+        if shrinking == Shrinking::On {
+            let size = |failure: &Failure| failure.outcome.decisions.len();
+            best = shrinker.schedule(best);
+            while size(&best) > 1
+                && let Some(other) = failures.next()
+            {
+                best = std::cmp::min_by_key(best, shrinker.schedule(other), size);
+            }
+            if let Subject::Generated(generator, _) = subject {
+                best = shrinker.program(generator, best.seed / subject.seeds_per_program(), best);
+            }
+        }
+        Some(Self {
+            finding: sightings.signature.find(&best.outcome)?.clone(),
+            count: sightings.schedules,
+            first_seed: sightings.first.seed,
+            recording: Recording::new(&best.scenario, best.seed, &best.outcome),
+        })
+    }
+
+    /// Replays its schedule, and tells how the finding came about.
+    pub fn story(&self) -> Story {
+        let outcome = replay(&self.recording).outcome;
+        let traced =
+            outcome.findings.iter().find(|finding| finding.message == self.finding.message);
+        Story::new(traced.unwrap_or(&self.finding), &outcome)
+    }
+}
+
+impl Exploration {
+    pub(super) fn new(
+        tally: Tally,
+        ending: Ending,
+        subject: Subject<'_>,
+        shrinking: Shrinking,
+        watch: &dyn Watch,
+    ) -> Self {
+        let groups = tally
+            .groups
+            .par_iter()
+            .filter_map(|it| FindingGroup::new(it, subject, shrinking, watch));
+        let reached = |probe: Probe| (probe, tally.probes.get(probe.name()).copied().unwrap_or(0));
+        Self {
+            ending,
+            schedules: tally.schedules,
+            failed: tally.failed,
+            inconclusive: tally.inconclusive,
+            interleavings: tally.interleavings.count(tally.schedules),
+            events: tally.events,
+            digest: Digest::default().with(tally.digests),
+            groups: groups.collect(),
+            probes: subject.base().stack().probes().map(reached).collect(),
+            cut_short: tally.cut_short.map(|(trial, cause)| (trial.seed, cause)),
+            paths: tally.paths.into_iter().collect(),
+            kinds: tally.kinds,
+        }
+    }
+
+    /// The worst verdict of any schedule. A search of none, or an unfinished one, is inconclusive.
+    pub fn verdict(&self) -> Verdict {
+        match (self.failed, self.inconclusive) {
+            (0, 0) if self.schedules > 0 && self.ending == Ending::Finished => Verdict::Pass,
+            (0, _) => Verdict::Inconclusive,
+            _ => Verdict::Fail,
+        }
+    }
+
+    /// The share of its schedules that failed. It describes the search, and no real cluster.
+    pub fn failure_rate(&self) -> Rate {
+        Rate::new(self.failed, self.schedules)
+    }
+
+    /// How many schedules had a finding of `kind`.
+    pub fn count(&self, kind: FindingKind) -> u64 {
+        self.kinds.get(&kind).copied().unwrap_or(0)
+    }
+
+    /// Whether it is what `expect` says.
+    pub fn meets(&self, expect: Expect) -> bool {
+        match expect {
+            Expect::Finds(kind) => self.count(kind) > 0,
+            Expect::Always(kind) => self.count(kind) == self.schedules.max(1),
+            _ => self.verdict() == Verdict::Pass,
+        }
+    }
+}

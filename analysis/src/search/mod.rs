@@ -1,0 +1,154 @@
+//! Runs many schedules, on all cores, with a result that does not depend on how many there are.
+
+mod distinct;
+mod exploration;
+mod shrink;
+mod systematic;
+mod tally;
+mod workers;
+
+use rankle_models::Outcome;
+use rankle_scenarios::{Generator, Scenario};
+use rankle_sim_core::{LongHold, Portfolio, Priorities, RandomDelays, Survey};
+use serde::{Deserialize, Serialize};
+
+pub use distinct::Distinct;
+pub use exploration::{Ending, Exploration, FindingGroup};
+
+/// How schedules are chosen.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Method {
+    /// The next three in turn, by seed.
+    #[default]
+    Portfolio,
+    /// [`RandomDelays`].
+    Random,
+    /// [`Priorities`].
+    Pct,
+    /// [`LongHold`].
+    Hold,
+    /// Every schedule with at most this many non-nominal decisions, under the first seed's noise.
+    /// Of generated programs, it takes that seed's.
+    Systematic(u32),
+}
+
+impl Method {
+    fn run(self, scenario: &Scenario, seed: u64, survey: &Survey) -> Outcome {
+        scenario.run(|run| match self {
+            Self::Portfolio => run.seed(seed).strategy(Portfolio::new(seed, survey)),
+            Self::Random => run.seed(seed).strategy(RandomDelays::new(seed)),
+            Self::Pct => run.seed(seed).strategy(Priorities::new(seed, survey)),
+            Self::Hold => run.seed(seed).strategy(LongHold::new(seed, survey)),
+            Self::Systematic(_) => run.seed(seed),
+        })
+    }
+}
+
+/// It is of seed 0 wherever a search starts, so that a seed always means the same schedule.
+fn survey(scenario: &Scenario) -> Survey {
+    Survey::take(|strategy| drop(scenario.run(|run| run.strategy(strategy))))
+}
+
+/// What is searched.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Subject<'a> {
+    /// A scenario's own program.
+    One(&'a Scenario),
+    /// Generated programs, with `n` seeds for each in turn: seed `s` runs program `s / n`.
+    Generated(&'a Generator, u64),
+}
+
+impl<'a> From<&'a Scenario> for Subject<'a> {
+    fn from(scenario: &'a Scenario) -> Self {
+        Self::One(scenario)
+    }
+}
+
+impl<'a> Subject<'a> {
+    fn base(self) -> &'a Scenario {
+        match self {
+            Self::One(scenario) => scenario,
+            Self::Generated(generator, _) => generator.base(),
+        }
+    }
+
+    fn seeds_per_program(self) -> u64 {
+        if let Self::Generated(_, seeds) = self { seeds.max(1) } else { 1 }
+    }
+
+    fn scenario(self, seed: u64) -> Scenario {
+        match self {
+            Self::One(scenario) => scenario.clone(),
+            Self::Generated(generator, _) => generator.program(seed / self.seeds_per_program()),
+        }
+    }
+}
+
+/// What is done to the schedule that is kept for each group of findings.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Shrinking {
+    /// It is made as small as it will go.
+    #[default]
+    On,
+    /// Nothing, for a caller that wants only the rates.
+    Off,
+}
+
+/// Whether a long job should go on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Patience {
+    /// It should.
+    GoOn,
+    /// It should start no more schedules, and shrink what it has.
+    WrapUp,
+    /// It should return what it has.
+    Stop,
+}
+
+/// Follows a long job, and may end it early. `()` does neither.
+pub trait Watch: Sync {
+    /// One more unit of the work is done.
+    fn advance(&self) {}
+
+    /// Asked between runs.
+    fn patience(&self) -> Patience {
+        Patience::GoOn
+    }
+}
+
+impl Watch for () {}
+
+/// Which schedules to try. It runs on the current rayon pool.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Search {
+    /// How many, at most.
+    pub seeds: u64,
+    /// The seed of the first. The others follow it.
+    pub first_seed: u64,
+    /// How they are chosen.
+    pub method: Method,
+    /// Whether to stop after the first that fails.
+    pub stop_at_first: bool,
+    /// Whether failures are shrunk.
+    pub shrinking: Shrinking,
+}
+
+impl Search {
+    /// The seeds from 0 below `seeds`.
+    pub fn new(seeds: u64) -> Self {
+        let (method, shrinking) = Default::default();
+        Self { seeds, first_seed: 0, method, stop_at_first: false, shrinking }
+    }
+
+    /// Searches `subject`.
+    pub fn explore<'a>(&self, subject: impl Into<Subject<'a>>, watch: &dyn Watch) -> Exploration {
+        let subject = subject.into();
+        let (tally, ending) = workers::tally(self, subject, watch);
+        Exploration::new(tally, ending, subject, self.shrinking, watch)
+    }
+}

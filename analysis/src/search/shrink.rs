@@ -1,0 +1,105 @@
+//! Makes a failing schedule, and a generated program, as small as they will go.
+
+use rankle_models::Outcome;
+use rankle_scenarios::{Generator, Scenario};
+use rankle_sim_core::{Decision, Replay};
+
+use super::tally::Signature;
+use super::{Method, Patience, Watch, survey};
+
+/// A smaller program numbers its calls anew, so its race must be looked for again.
+const SEEDS_PER_SMALLER_PROGRAM: u64 = 60;
+
+/// A run that has the finding.
+pub(super) struct Failure {
+    pub(super) scenario: Scenario,
+    pub(super) seed: u64,
+    pub(super) outcome: Outcome,
+}
+
+pub(super) struct Shrinker<'a> {
+    pub(super) signature: &'a Signature,
+    pub(super) watch: &'a dyn Watch,
+}
+
+impl Shrinker<'_> {
+    pub(super) fn reproduce(
+        &self,
+        scenario: &Scenario,
+        seed: u64,
+        schedule: &[Decision],
+    ) -> Option<Failure> {
+        self.failure(
+            scenario,
+            seed,
+            scenario.run(|run| run.seed(seed).strategy(Replay::new(schedule))),
+        )
+    }
+
+    fn failure(&self, scenario: &Scenario, seed: u64, outcome: Outcome) -> Option<Failure> {
+        self.signature.find(&outcome)?;
+        Some(Failure { scenario: scenario.clone(), seed, outcome })
+    }
+
+    fn may_go_on(&self) -> bool {
+        self.watch.patience() != Patience::Stop
+    }
+
+    /// Goes on from `schedule` if it has the finding too. Decisions that never came up are dropped.
+    fn adopt(&self, best: &mut Failure, schedule: &[Decision]) -> bool {
+        let smaller = self.may_go_on().then(|| self.reproduce(&best.scenario, best.seed, schedule));
+        smaller.flatten().map(|smaller| *best = smaller).is_some()
+    }
+
+    /// Removes and reduces decisions until no single one can be removed or reduced.
+    pub(super) fn schedule(&self, mut best: Failure) -> Failure {
+        let mut span = best.outcome.decisions.len();
+        while span > 1 {
+            self.remove_spans(&mut best, span);
+            span = span.div_ceil(2).min(best.outcome.decisions.len());
+        }
+        while self.remove_spans(&mut best, 1) || self.reduce(&mut best) {}
+        best
+    }
+
+    fn remove_spans(&self, best: &mut Failure, span: usize) -> bool {
+        let (mut end, mut removed) = (best.outcome.decisions.len(), false);
+        // From the back, since a late decision cannot change what an earlier one meets.
+        while end > 0 && self.may_go_on() {
+            let (start, mut schedule) = (end.saturating_sub(span), best.outcome.decisions.clone());
+            schedule.drain(start..end);
+            removed |= self.adopt(best, &schedule);
+            end = start.min(best.outcome.decisions.len());
+        }
+        removed
+    }
+
+    fn reduce(&self, best: &mut Failure) -> bool {
+        let mut reduced = false;
+        for place in (0..best.outcome.decisions.len()).rev() {
+            let mut schedule = best.outcome.decisions.clone();
+            let Some(present) = schedule.get(place).map(|it| it.choice) else { continue };
+            reduced |= (1..present).any(|choice| {
+                schedule[place].choice = choice;
+                self.adopt(best, &schedule)
+            });
+        }
+        reduced
+    }
+
+    /// Drops what it can of the generated program `number`, of which `best` is a run.
+    pub(super) fn program(&self, generator: &Generator, number: u64, mut best: Failure) -> Failure {
+        generator.shrink(number, |smaller| {
+            let search = || {
+                let survey = survey(smaller);
+                (0..SEEDS_PER_SMALLER_PROGRAM).take_while(|_| self.may_go_on()).find_map(|seed| {
+                    self.failure(smaller, seed, Method::Portfolio.run(smaller, seed, &survey))
+                })
+            };
+            let as_before = || self.reproduce(smaller, best.seed, &best.outcome.decisions);
+            let found = self.may_go_on().then(|| as_before().or_else(search)).flatten();
+            found.map(|found| best = found).is_some()
+        });
+        self.schedule(best)
+    }
+}

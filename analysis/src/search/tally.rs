@@ -1,0 +1,151 @@
+//! The running totals of a search. They merge to the same result in any order, and their size does
+//! not grow with the number of schedules.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use rankle_models::{Blame, Finding, FindingKind, Outcome, ProtocolPath, Verdict};
+use rankle_sim_core::{Decision, Digest};
+use serde::{Deserialize, Serialize};
+
+use super::distinct::Sketch;
+
+/// Shrinking can end in a poor local minimum, so it starts from a few schedules.
+const EXAMPLES_MAX: usize = 3;
+
+/// Findings that agree in these are taken for one bug.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Signature(FindingKind, Blame, Cow<'static, str>);
+
+impl Signature {
+    fn of(finding: &Finding) -> Self {
+        Self(finding.kind, finding.blame, finding.function.into())
+    }
+
+    pub(super) fn find<'a>(&self, outcome: &'a Outcome) -> Option<&'a Finding> {
+        outcome.findings.iter().find(|finding| Self::of(finding) == *self)
+    }
+}
+
+/// Which run of a search: its place in the order, and its seed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Trial {
+    pub(super) ordinal: u64,
+    pub(super) seed: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Sightings {
+    pub(super) signature: Signature,
+    pub(super) schedules: u64,
+    pub(super) first: Trial,
+    /// The schedules with the fewest decisions.
+    pub(super) examples: Vec<(Trial, Vec<Decision>)>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Tally {
+    pub(super) schedules: u64,
+    pub(super) failed: u64,
+    pub(super) inconclusive: u64,
+    pub(super) events: u64,
+    pub(super) digests: u64,
+    pub(super) interleavings: Sketch,
+    /// In order of signature.
+    pub(super) groups: Vec<Sightings>,
+    /// The schedules with a finding of each kind, and those that reached each probe.
+    pub(super) kinds: BTreeMap<FindingKind, u64>,
+    pub(super) probes: BTreeMap<Cow<'static, str>, u64>,
+    /// The first run that was cut short, and why.
+    pub(super) cut_short: Option<(Trial, String)>,
+    pub(super) paths: BTreeSet<String>,
+    /// Saves putting the same paths into words for every run.
+    #[serde(skip)]
+    paths_worded: Vec<ProtocolPath>,
+}
+
+impl Tally {
+    pub(super) fn add(&mut self, trial: Trial, outcome: &Outcome) {
+        self.schedules += 1;
+        self.events += outcome.events;
+        let digest = Digest::default().with(trial.seed).with(outcome.digest.into());
+        self.digests = self.digests.wrapping_add(digest.into());
+        self.interleavings.add(outcome.interleaving.into());
+        outcome.probes.iter().for_each(|it| *self.probes.entry(it.name().into()).or_default() += 1);
+        for path in &outcome.paths {
+            if !self.paths_worded.contains(path) {
+                self.paths_worded.push(*path);
+                self.paths.insert(path.to_string());
+            }
+        }
+        for (place, finding) in outcome.findings.iter().enumerate() {
+            let (earlier, signature) = (&outcome.findings[..place], Signature::of(finding));
+            if !earlier.iter().any(|other| other.kind == finding.kind) {
+                *self.kinds.entry(finding.kind).or_default() += 1;
+            }
+            if !earlier.iter().any(|other| Signature::of(other) == signature) {
+                self.group(signature, trial).add(1, trial, [(trial, &outcome.decisions[..])]);
+            }
+        }
+        match outcome.verdict() {
+            Verdict::Fail => self.failed += 1,
+            Verdict::Inconclusive => {
+                self.inconclusive += 1;
+                self.note_cut_short(outcome.cut_short.clone().map(|cause| (trial, cause)));
+            }
+            _ => {}
+        }
+    }
+
+    fn group(&mut self, signature: Signature, first: Trial) -> &mut Sightings {
+        let place = self.groups.binary_search_by(|it| it.signature.cmp(&signature));
+        let place = place.unwrap_or_else(|place| {
+            let new = Sightings { signature, schedules: 0, first, examples: Vec::new() };
+            self.groups.insert(place, new);
+            place
+        });
+        &mut self.groups[place]
+    }
+
+    fn note_cut_short(&mut self, other: Option<(Trial, String)>) {
+        self.cut_short = self.cut_short.take().into_iter().chain(other).min();
+    }
+
+    pub(super) fn merge(mut self, other: Self) -> Self {
+        self.schedules += other.schedules;
+        self.failed += other.failed;
+        self.inconclusive += other.inconclusive;
+        self.events += other.events;
+        self.digests = self.digests.wrapping_add(other.digests);
+        self.interleavings.merge(other.interleavings);
+        for Sightings { signature, schedules, first, examples } in other.groups {
+            let examples = examples.iter().map(|(trial, decisions)| (*trial, &decisions[..]));
+            self.group(signature, first).add(schedules, first, examples);
+        }
+        other.kinds.into_iter().for_each(|(kind, n)| *self.kinds.entry(kind).or_default() += n);
+        other.probes.into_iter().for_each(|(name, n)| *self.probes.entry(name).or_default() += n);
+        self.note_cut_short(other.cut_short);
+        self.paths.extend(other.paths);
+        self
+    }
+}
+
+impl Sightings {
+    fn add<'a>(
+        &mut self,
+        schedules: u64,
+        first: Trial,
+        examples: impl IntoIterator<Item = (Trial, &'a [Decision])>,
+    ) {
+        self.schedules += schedules;
+        self.first = self.first.min(first);
+        for (trial, decisions) in examples {
+            let place =
+                self.examples.partition_point(|it| (it.1.len(), it.0) < (decisions.len(), trial));
+            if place < EXAMPLES_MAX {
+                self.examples.truncate(EXAMPLES_MAX - 1);
+                self.examples.insert(place, (trial, decisions.to_vec()));
+            }
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Hands runs to threads in order, so that a search that ends early has done a prefix of them.
+
+use std::collections::BTreeMap;
+use std::iter::Peekable;
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use rankle_models::{Outcome, Verdict};
+use rankle_sim_core::{Decision, Replay, Survey};
+use rayon::prelude::*;
+
+use super::systematic::Schedules;
+use super::tally::{Tally, Trial};
+use super::{Ending, Method, Patience, Search, Subject, Watch, survey};
+
+/// So that a generated program is written once for several runs, and a search can still end soon.
+const BATCH_SEEDS_MAX: u64 = 16;
+
+/// What a thread takes at once.
+enum Batch {
+    /// Of one program.
+    Seeds(Range<u64>),
+    Schedule(u64, Vec<Decision>),
+}
+
+type Batches<'a> = Box<dyn Iterator<Item = Batch> + Send + 'a>;
+
+struct Workers<'a> {
+    search: &'a Search,
+    subject: Subject<'a>,
+    watch: &'a dyn Watch,
+    survey: OnceLock<Survey>,
+    /// With how many have been taken.
+    batches: Mutex<(Peekable<Batches<'a>>, u64)>,
+    in_order: Mutex<InOrder>,
+}
+
+/// Counts batches in their order and up to the first failure, whichever thread finishes first.
+#[derive(Default)]
+struct InOrder {
+    tally: Tally,
+    next: u64,
+    early: BTreeMap<u64, Tally>,
+    any_failed: bool,
+}
+
+pub(super) fn tally(search: &Search, subject: Subject<'_>, watch: &dyn Watch) -> (Tally, Ending) {
+    let first = subject.scenario(search.first_seed);
+    let batches: Batches<'_> = match search.method {
+        Method::Systematic(bound) => {
+            let all =
+                [Vec::new()].into_iter().chain(Schedules::new(&first, search.first_seed, bound));
+            Box::new(all.zip(0..).map(|(schedule, ordinal)| Batch::Schedule(ordinal, schedule)))
+        }
+        _ => Box::new(seed_batches(search, subject.seeds_per_program())),
+    };
+    let (survey, in_order) = Default::default();
+    let batches = Mutex::new((batches.peekable(), 0));
+    let workers = Workers { search, subject, watch, survey, batches, in_order };
+    let threads = (0..rayon::current_num_threads()).into_par_iter().with_max_len(1);
+    let tally = threads.map(|_| workers.work()).reduce(Tally::default, Tally::merge);
+    let tally = tally.merge(std::mem::take(&mut lock(&workers.in_order).tally));
+    let ending = if search.stop_at_first && tally.failed > 0 {
+        Ending::FirstFailure
+    } else if lock(&workers.batches).0.peek().is_none() {
+        Ending::Finished
+    } else {
+        Ending::Unfinished
+    };
+    (tally, ending)
+}
+
+fn seed_batches(search: &Search, per_program: u64) -> impl Iterator<Item = Batch> + use<> {
+    let (mut next, end) = (search.first_seed, search.first_seed.saturating_add(search.seeds));
+    std::iter::from_fn(move || {
+        let len = (per_program - next % per_program).min(BATCH_SEEDS_MAX).min(end - next);
+        next += len;
+        (len > 0).then(|| Batch::Seeds(next - len..next))
+    })
+}
+
+/// A thread that panicked ends the search anyway.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Workers<'_> {
+    fn work(&self) -> Tally {
+        let mut own = Tally::default();
+        while let Some((number, batch)) = self.take() {
+            if self.search.stop_at_first {
+                let mut tally = Tally::default();
+                self.run(batch, &mut tally);
+                lock(&self.in_order).add(number, tally);
+            } else {
+                self.run(batch, &mut own);
+            }
+        }
+        own
+    }
+
+    fn take(&self) -> Option<(u64, Batch)> {
+        let has_failed = self.search.stop_at_first && lock(&self.in_order).any_failed;
+        if has_failed || self.watch.patience() != Patience::GoOn {
+            return None;
+        }
+        let (batches, taken) = &mut *lock(&self.batches);
+        let batch = batches.next_if(|_| *taken < self.search.seeds)?;
+        *taken += 1;
+        Some((*taken - 1, batch))
+    }
+
+    fn run(&self, batch: Batch, tally: &mut Tally) {
+        let Search { first_seed, method, stop_at_first, .. } = *self.search;
+        let mut count = |trial, outcome: Outcome| {
+            tally.add(trial, &outcome);
+            self.watch.advance();
+            stop_at_first && outcome.verdict() == Verdict::Fail
+        };
+        match batch {
+            Batch::Schedule(ordinal, schedule) => {
+                let scenario = self.subject.scenario(first_seed);
+                let outcome =
+                    scenario.run(|run| run.seed(first_seed).strategy(Replay::new(&schedule)));
+                count(Trial { ordinal, seed: first_seed }, outcome);
+            }
+            Batch::Seeds(mut seeds) => {
+                let generated;
+                let (scenario, survey) = match self.subject {
+                    Subject::One(scenario) => {
+                        (scenario, self.survey.get_or_init(|| survey(scenario)))
+                    }
+                    Subject::Generated(..) => {
+                        let scenario = self.subject.scenario(seeds.start);
+                        generated = (survey(&scenario), scenario);
+                        (&generated.1, &generated.0)
+                    }
+                };
+                seeds.any(|seed| {
+                    count(Trial { ordinal: seed, seed }, method.run(scenario, seed, survey))
+                });
+            }
+        }
+    }
+}
+
+impl InOrder {
+    fn add(&mut self, number: u64, tally: Tally) {
+        self.any_failed |= tally.failed > 0;
+        self.early.insert(number, tally);
+        while self.tally.failed == 0
+            && let Some(next) = self.early.remove(&self.next)
+        {
+            self.tally = std::mem::take(&mut self.tally).merge(next);
+            self.next += 1;
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! The files that show one run.
+
+use std::path::PathBuf;
+
+use rankle_analysis::{Story, chrome_trace};
+use rankle_models::Outcome;
+
+use super::Failure;
+use super::output::{complain, write_file};
+
+#[derive(clap::Args)]
+pub(super) struct Pictures {
+    /// Write every event as Chrome JSON, which ui.perfetto.dev opens
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// Write the first finding's story as an SVG sequence diagram
+    #[arg(long, visible_alias = "svg", value_name = "FILE")]
+    diagram: Option<PathBuf>,
+}
+
+impl Pictures {
+    pub(super) fn are_wanted(&self) -> bool {
+        self.trace.is_some() || self.diagram.is_some()
+    }
+
+    pub(super) fn write(&self, outcome: &Outcome) -> Result<(), Failure> {
+        if let Some(path) = &self.trace {
+            write_file(path, chrome_trace(&outcome.trace).as_bytes())?;
+        }
+        match (&self.diagram, outcome.findings.first()) {
+            (Some(path), Some(finding)) => {
+                write_file(path, Story::new(finding, outcome).diagram().as_bytes())?
+            }
+            (Some(_), None) => complain("warning: the run has no finding, so there is no diagram"),
+            (None, _) => {}
+        }
+        Ok(())
+    }
+}
