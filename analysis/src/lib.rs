@@ -11,16 +11,29 @@
 //! # Ok::<(), rankle_scenarios::LoadError>(())
 //! ```
 
+mod calibration;
 mod explain;
+mod files;
 mod markup;
+mod measurements;
+mod page;
+mod plot;
 mod replay;
 mod search;
+mod shard;
 mod statistics;
+mod sweep;
 
+pub use calibration::{Calibration, Medium, Residual};
 pub use explain::{Story, chrome_trace};
+pub use files::{Error, write_file};
+pub use measurements::Measurements;
+pub use page::Page;
 pub use replay::{Replayed, replay, replay_changed};
 pub use search::{
-    Distinct, Ending, Exploration, FindingGroup, Method, Patience, Search, Shrinking, Subject,
-    Watch,
+    Distinct, Ending, Exploration, FindingGroup, Method, Patience, Search, SearchPart, Shrinking,
+    Subject, Watch,
 };
+pub use shard::Shard;
 pub use statistics::Rate;
+pub use sweep::{Results, Sweep};

@@ -59,6 +59,11 @@ fn percent(share: f64) -> String {
     format!("{percent:.decimals$}%")
 }
 
+/// The value of nearest rank, among `sorted`.
+pub(crate) fn percentile<T: Copy>(sorted: &[T], percent: usize) -> Option<T> {
+    sorted.get((sorted.len() * percent).div_ceil(100).saturating_sub(1)).copied()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

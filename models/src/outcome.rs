@@ -48,6 +48,10 @@ pub struct Metrics {
     pub barrier_time_ns: u64,
     /// From then until the end of the run.
     pub program_time_ns: u64,
+    /// The median of the program's own timings, or 0 if it took none.
+    pub latency_ns: u64,
+    /// The bytes that it moved in those, over the time that they took.
+    pub bandwidth_bytes_per_s: u64,
     /// Messages between nodes that carry or ask for ranks' keys. One that is relayed counts once.
     pub modex_messages: u64,
     /// Their bytes, headers included.
@@ -104,6 +108,10 @@ pub struct Outcome {
     pub cut_short: Option<String>,
     /// What it cost.
     pub metrics: Metrics,
+    /// The program's own timings, shortest first.
+    pub samples: Vec<Time>,
+    /// How many ranks returned from `MPI_Finalize`.
+    pub ranks_finished: u32,
     /// When the last rank finished, or else when the run stopped.
     pub virtual_time: Time,
     /// The protocol paths taken.

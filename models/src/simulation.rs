@@ -159,12 +159,19 @@ impl Layers {
         } else {
             (self.explain_unfinished(stop, budget), self.sim.now())
         };
-        let Self { sim, fabric, host, startup, .. } = self;
+        let Self { sim, fabric, host, startup, job } = self;
+        let (mut samples, bytes) = job.samples.take();
+        samples.sort_unstable();
+        let picoseconds: u128 = samples.iter().map(|it| u128::from(it.as_ps())).sum();
+        let bandwidth =
+            (u128::from(bytes) * 1_000_000_000_000).checked_div(picoseconds).unwrap_or(0);
         let mut findings = host.witness.findings.take();
         check::assign_blame(&mut findings);
         let startup = startup.metrics();
         let metrics = Metrics {
             program_time_ns: virtual_time.as_ns().saturating_sub(startup.init_time_ns),
+            latency_ns: samples.get(samples.len() / 2).map_or(0, |median| median.as_ns()),
+            bandwidth_bytes_per_s: bandwidth.try_into().unwrap_or(u64::MAX),
             fabric_packets: fabric.packets.get(),
             fabric_bytes: fabric.bytes.get(),
             lock_retries: host.watchdog.retries.get(),
@@ -175,6 +182,8 @@ impl Layers {
             findings,
             cut_short,
             metrics,
+            samples,
+            ranks_finished: finished,
             virtual_time,
             paths: host.witness.paths.take().into_iter().map(ProtocolPath).collect(),
             digest: summary.digest,

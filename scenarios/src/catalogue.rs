@@ -31,6 +31,9 @@ pub(crate) const ENTRIES: &[(&str, &str)] = embed!["catalogue":
     "ugni-stale-registration",
     "ugni-late-abort",
     "modex-scaling",
+    "put-latency",
+    "fence-halo",
+    "lock-contention",
 ];
 
 /// Every built-in scenario.

@@ -10,9 +10,11 @@
 //! # Ok::<(), rankle_scenarios::LoadError>(())
 //! ```
 
+mod axis;
 mod catalogue;
 mod diagnostic;
 mod generate;
+mod grid;
 mod overrides;
 mod preset;
 mod replay;
@@ -21,9 +23,11 @@ mod source;
 mod steps;
 mod syntax;
 
+pub use axis::{Axis, Unit};
 pub use catalogue::catalogue;
 pub use diagnostic::LoadError;
 pub use generate::Generator;
+pub use grid::{Grid, Point};
 pub use overrides::Overrides;
 pub use preset::{Preset, presets};
 pub use replay::Recording;

@@ -2,13 +2,15 @@
 
 use rankle_models::settings::Cluster;
 use ron::value::RawValue;
+use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Problem;
 use crate::scenario::Document;
 use crate::syntax::{self, Children};
 
 /// What the command line can change. They apply in the order of the fields.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Overrides {
     /// One of the scenario's variants.

@@ -11,11 +11,15 @@ use ron::value::RawValue;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Problem;
+use crate::grid::{Grid, Sweep};
 use crate::steps::Program;
 use crate::syntax;
 
 /// The newest version of the scenario format.
 pub(crate) const FORMAT: u32 = 1;
+
+/// What the simulator itself keeps for a rank that has a window and a few peers.
+const RANK_BYTES: u64 = 12 << 10;
 
 /// What a search of a scenario should come to.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,6 +87,8 @@ pub(crate) struct Document {
     pub(crate) variants: IndexMap<String, Variant>,
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub(crate) experiments: IndexMap<String, Experiment>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub(crate) sweeps: IndexMap<String, Sweep>,
 }
 
 impl Default for Document {
@@ -100,6 +106,7 @@ impl Default for Document {
             expect: Expect::Pass,
             variants: IndexMap::default(),
             experiments: IndexMap::default(),
+            sweeps: IndexMap::default(),
         }
     }
 }
@@ -132,7 +139,13 @@ impl Scenario {
         document.program.resolve()?;
         let variants = document.variants.values_mut().map(|variant| &mut variant.set);
         let experiments = document.experiments.values_mut().map(|experiment| &mut experiment.set);
-        for value in variants.chain(experiments).flat_map(Changes::values_mut) {
+        for (name, sweep) in &document.sweeps {
+            let path = |axis: String| vec!["sweeps".into(), name.clone(), "vary".into(), axis];
+            sweep.grid(name).map_err(|(axis, problem)| (path(axis), problem))?;
+        }
+        let sweeps =
+            document.sweeps.values_mut().flat_map(|sweep| [&mut sweep.set, &mut sweep.vary]);
+        for value in variants.chain(experiments).chain(sweeps).flat_map(Changes::values_mut) {
             *value = value.trim().to_owned();
         }
         Ok(Self { document: Arc::new(document), variant, protocol: None })
@@ -146,6 +159,12 @@ impl Scenario {
     /// The variant that was applied, if any.
     pub fn variant(&self) -> Option<&str> {
         self.variant.as_deref()
+    }
+
+    /// The same, said to be this variant. That is lost when a scenario is written out.
+    #[must_use]
+    pub fn labelled(self, variant: Option<String>) -> Self {
+        Self { variant, ..self }
     }
 
     /// What it is about.
@@ -195,10 +214,31 @@ impl Scenario {
         self.document.experiments.iter().map(|(name, experiment)| (name.as_str(), experiment))
     }
 
-    /// The scenario as a file, with every setting spelled out. Variants are left out, because they
+    /// Its own sweeps.
+    pub fn sweeps(&self) -> impl Iterator<Item = Grid> {
+        self.document.sweeps.iter().filter_map(|(name, sweep)| sweep.grid(name).ok())
+    }
+
+    /// A generous guess at the host memory that one run takes, in bytes.
+    pub fn footprint(&self) -> u64 {
+        let Document { cluster, program, .. } = &*self.document;
+        // Data in flight is a second copy.
+        let per_rank =
+            program.buffer_bytes(cluster.ranks).saturating_mul(2).saturating_add(RANK_BYTES);
+        per_rank.saturating_mul(cluster.ranks.into())
+    }
+
+    /// The scenario as a file, with every setting spelled out. Variants and sweeps are left out, because they
     /// describe changes to the file that it came from.
     pub fn to_ron(&self) -> String {
-        syntax::write(&Document { variants: IndexMap::default(), ..(*self.document).clone() }, 4)
+        syntax::write(
+            &Document {
+                variants: IndexMap::default(),
+                sweeps: IndexMap::default(),
+                ..(*self.document).clone()
+            },
+            4,
+        )
     }
 
     /// Runs it once. `steer` may give the run a seed, a strategy or a trace.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Problem;
 use crate::overrides::assign;
@@ -15,7 +16,7 @@ use crate::{LoadError, Overrides, Scenario, catalogue, preset};
 const FILE_MIB_MAX: u64 = 32;
 
 /// Some RON, and where it came from.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Source {
     origin: String,
     text: String,
@@ -63,6 +64,11 @@ impl Source {
             }
             Err(error) => Err(Problem::new(format!("cannot read it: {error}")).within(&origin)),
         }
+    }
+
+    /// The name or path by which errors know it.
+    pub fn origin(&self) -> &str {
+        &self.origin
     }
 
     /// The text, comments and all.
@@ -119,7 +125,8 @@ impl Source {
                 .1
                 .is_empty()
         };
-        document = preset::expand(document, is_written)
+        let folder = Path::new(&self.origin).parent().unwrap_or(Path::new(""));
+        document = preset::expand(document, folder, is_written)
             .map_err(|problem| self.error_at(&[root, &["preset"]].concat(), problem))?;
         document.expect = variant.as_ref().map_or(document.expect, |(_, variant)| variant.expect);
         let entries = (variant.iter().map(|(name, it)| ("variants", name, &it.set)))
@@ -138,8 +145,9 @@ impl Source {
                 .map(|(path, value)| (path.as_str(), value.as_str(), Author::Flag(value))),
         );
         for (path, value, author) in &edits {
-            let edited =
-                assign(&document, path, value).and_then(|edited| preset::expand(edited, |_| false));
+            let folder = if matches!(author, Author::Flag(_)) { Path::new("") } else { folder };
+            let edited = assign(&document, path, value)
+                .and_then(|edited| preset::expand(edited, folder, |_| false));
             document = edited.map_err(|problem| blame(path, author, problem))?;
         }
         overrides.place(&mut document.cluster).map_err(Problem::alone)?;

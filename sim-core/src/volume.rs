@@ -89,7 +89,17 @@ impl Bandwidth {
 
     /// The same from megabits per second.
     pub fn from_mbps(mbps: u64) -> Self {
-        Self(NonZeroU64::new(mbps.saturating_mul(M)).unwrap_or(NonZeroU64::MIN))
+        Self::from_bps(mbps.saturating_mul(M))
+    }
+
+    /// The same from bits per second.
+    pub fn from_bps(bps: u64) -> Self {
+        Self(NonZeroU64::new(bps).unwrap_or(NonZeroU64::MIN))
+    }
+
+    /// In bits per second.
+    pub fn as_bps(self) -> u64 {
+        self.0.get()
     }
 
     /// How long `bytes` take at this rate, rounded up.

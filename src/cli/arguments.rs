@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::value_parser;
-use rankle_analysis::{Ending, Exploration, Method, Search, Shrinking, Subject};
+use rankle_analysis::{Ending, Exploration, Method, Search, SearchPart, Shard, Shrinking, Subject};
 use rankle_scenarios::{LoadError, Overrides, Scenario, Source};
 
 use super::Failure;
@@ -62,18 +62,39 @@ impl ScenarioArguments {
         self.scenario.as_ref().map_or_else(|| Ok(Source::new("default", "()")), Source::find)
     }
 
-    pub(super) fn overrides(&self) -> Overrides {
+    pub(super) fn overrides(&self) -> Result<Overrides, Failure> {
         let mut overrides = self.changes.overrides();
         (overrides.ranks, overrides.nodes, overrides.ranks_per_node) =
             (self.ranks, self.nodes, self.ppn);
         if self.scenario.is_none() && self.nodes.is_none() && self.ppn.is_none() {
             overrides.nodes = self.ranks;
         }
-        overrides
+        Ok(overrides)
     }
 
-    pub(super) fn load(&self) -> Result<Scenario, LoadError> {
-        self.source()?.load(&self.overrides())
+    pub(super) fn load(&self) -> Result<Scenario, Failure> {
+        Ok(self.source()?.load(&self.overrides()?)?)
+    }
+}
+
+/// This process's share of a job.
+#[derive(clap::Args)]
+pub(super) struct Sharding {
+    /// Do only share I of N, counting from 0; `auto` asks a Slurm job array, srun or mpirun
+    #[arg(long, value_name = "I/N")]
+    shard: Option<String>,
+}
+
+impl Sharding {
+    pub(super) fn is_automatic(&self) -> bool {
+        self.shard.as_deref() == Some("auto")
+    }
+
+    pub(super) fn shard(&self) -> Result<Option<Shard>, Failure> {
+        if self.is_automatic() {
+            return Ok(Some(Shard::from_environment(|name| std::env::var(name).ok())?));
+        }
+        Ok(self.shard.as_deref().map(str::parse).transpose()?)
     }
 }
 
@@ -152,15 +173,43 @@ impl SearchArguments {
         search: Search,
         subject: impl Into<Subject<'a>>,
     ) -> Result<Exploration, Failure> {
-        let (subject, total) =
-            (subject.into(), Some(search.seeds).filter(|&seeds| seeds < u64::MAX));
-        let supervisor = Supervisor::new("schedules", total, self.time_limit);
-        let mut exploration = supervisor.run(self.jobs, |watch| search.explore(subject, watch))?;
-        // Seeds never run out, so a search of them for a set time has done all that was asked.
-        let is_seeded = !matches!(search.method, Method::Systematic(_));
-        if exploration.ending == Ending::Unfinished && is_seeded && !was_interrupted() {
-            exploration.ending = Ending::Finished;
-        }
+        let subject = subject.into();
+        let mut exploration =
+            self.supervisor(search).run(self.jobs, |watch| search.explore(subject, watch))?;
+        exploration.ending = as_asked(search, exploration.ending);
         Ok(exploration)
+    }
+
+    /// The same for one shard, which also leaves its totals for `merge`.
+    pub(super) fn explore_shard(
+        &self,
+        search: Search,
+        shard: Shard,
+        subject: Subject<'_>,
+    ) -> Result<Exploration, Failure> {
+        self.supervisor(search).run(self.jobs, |watch| {
+            let mut part = SearchPart::run(search, shard, subject, watch);
+            part.ending = as_asked(search, part.ending);
+            part.save(&self.out)?;
+            Ok(part.conclude(subject.base(), watch)?)
+        })?
+    }
+
+    fn supervisor(&self, search: Search) -> Supervisor {
+        Supervisor::new(
+            "schedules",
+            Some(search.seeds).filter(|&seeds| seeds < u64::MAX),
+            self.time_limit,
+        )
+    }
+}
+
+/// Seeds never run out, so a search of them for a set time has done all that was asked.
+fn as_asked(search: Search, ending: Ending) -> Ending {
+    let is_seeded = !matches!(search.method, Method::Systematic(_));
+    if ending == Ending::Unfinished && is_seeded && !was_interrupted() {
+        Ending::Finished
+    } else {
+        ending
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use indicatif::HumanCount;
-use rankle_analysis::{Exploration, FindingGroup, Shrinking};
+use rankle_analysis::{Exploration, FindingGroup, Page, Shrinking, write_file};
 use rankle_models::Verdict;
 use rankle_scenarios::{Expect, LoadError, Overrides, Scenario, Source, catalogue};
 use serde::Serialize;
@@ -21,6 +21,9 @@ pub(super) struct Arguments {
     scenarios: Vec<PathBuf>,
     #[command(flatten)]
     search: SearchArguments,
+    /// Also write the results, with each bug's story and diagram, as one HTML file
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
 /// One scenario or variant, searched.
@@ -38,7 +41,11 @@ pub(super) fn check(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
     };
     let families = sources.iter().map(with_variants).collect::<Result<Vec<_>, _>>()?;
     let tell_stories = families.len() == 1;
-    let mut all = Vec::new();
+    let (mut all, mut page) = (Vec::new(), Page::new("rankle check"));
+    page.paragraph(
+        "The failure rates describe this search, not a real cluster. A pass is no proof.",
+    );
+    page.code(&text::command(["rankle".into()].into_iter().chain(std::env::args_os().skip(1))));
     for family in families {
         let family = family.into_iter().map(|scenario| Checked::new(scenario, &arguments.search));
         let family = family.collect::<Result<Vec<_>, _>>()?;
@@ -47,6 +54,9 @@ pub(super) fn check(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
         }
         if format == Format::Text {
             print(&report(&family, tell_stories))?;
+        }
+        if arguments.html.is_some() {
+            describe(&family, &mut page);
         }
         all.extend(family);
     }
@@ -63,6 +73,9 @@ pub(super) fn check(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
         (Format::Text, _) => {
             print(&format!("FAILED: {unexpected} of {} did not come out as expected\n", all.len()))?
         }
+    }
+    if let Some(path) = &arguments.html {
+        write_file(path, page.finish())?;
     }
     Ok(verdict)
 }
@@ -102,10 +115,10 @@ impl Checked {
         groups.clone().find(expected).or_else(|| groups.next())
     }
 
-    fn row(&self, width: usize) -> String {
+    fn outcome(&self) -> String {
         let Exploration { schedules, inconclusive, .. } = self.exploration;
         let searched = text::counted(schedules, "schedule");
-        let outcome = match self.main_group() {
+        match self.main_group() {
             Some((_, group)) => {
                 let kind = group.finding.kind;
                 format!("{kind} in {} of {searched}", HumanCount(self.exploration.count(kind)))
@@ -114,7 +127,11 @@ impl Checked {
                 format!("inconclusive in {} of {searched}", HumanCount(inconclusive))
             }
             None => format!("passes {searched}"),
-        };
+        }
+    }
+
+    fn row(&self, width: usize) -> String {
+        let outcome = self.outcome();
         if self.is_as_expected() {
             format!("  ok    {:width$}  {outcome}\n", self.name())
         } else {
@@ -152,6 +169,36 @@ fn report(family: &[Checked], tell_stories: bool) -> String {
         + &text::paragraph(&format!("{}: ", base.scenario.name()), base.scenario.about())
         + &family.iter().map(|checked| checked.row(width)).collect::<String>()
         + "\n"
+}
+
+fn describe(family: &[Checked], page: &mut Page) {
+    let Some(base) = family.first() else { return };
+    page.heading(base.scenario.name());
+    page.paragraph(base.scenario.about());
+    page.paragraph(base.scenario.upstream());
+    let row = |checked: &Checked| {
+        let about = base
+            .scenario
+            .variants()
+            .find(|it| Some(it.0) == checked.scenario.variant())
+            .map(|it| it.1.about.clone());
+        let judgement = if checked.is_as_expected() {
+            "yes".into()
+        } else {
+            format!("NO: expected {}", checked.scenario.expect())
+        };
+        vec![checked.name().into(), about.unwrap_or_default(), checked.outcome(), judgement]
+    };
+    let header = ["variant", "about", "outcome", "as expected"].map(String::from).to_vec();
+    page.table(&[header].into_iter().chain(family.iter().map(row)).collect::<Vec<_>>());
+    for checked in family {
+        if let Some((group, saved)) =
+            checked.main_group().and_then(|(index, it)| Some((it, checked.replays.get(index)?)))
+        {
+            page.story(&group.story());
+            page.code(&saved.replay_command());
+        }
+    }
 }
 
 #[derive(Serialize)]

@@ -1,11 +1,13 @@
 //! `rankle explore`.
 
+use std::path::Path;
+
 use indicatif::HumanCount;
 use rankle_analysis::{Distinct, Ending, Exploration, Method, Search, Shrinking, Subject};
 use rankle_models::Verdict;
-use rankle_scenarios::Generator;
+use rankle_scenarios::{Generator, Scenario};
 
-use super::arguments::{ScenarioArguments, SearchArguments};
+use super::arguments::{ScenarioArguments, SearchArguments, Sharding};
 use super::output::Format;
 use super::saved::Saved;
 use super::{Failure, json, text};
@@ -16,6 +18,8 @@ pub(super) struct Arguments {
     scenario: ScenarioArguments,
     #[command(flatten)]
     search: SearchArguments,
+    #[command(flatten)]
+    sharding: Sharding,
     /// Stop after the first schedule that fails
     #[arg(long)]
     stop_at_first: bool,
@@ -35,16 +39,31 @@ pub(super) fn explore(arguments: &Arguments, format: Format) -> Result<Verdict, 
     let subject = generator
         .as_ref()
         .map_or(Subject::One(&scenario), |it| Subject::Generated(it, arguments.seeds_per_program));
-    let exploration = arguments.search.explore(search, subject)?;
+    let exploration = match arguments.sharding.shard()? {
+        Some(shard) => arguments.search.explore_shard(search, shard, subject)?,
+        None => arguments.search.explore(search, subject)?,
+    };
+    present(&scenario, &search, &exploration, &arguments.search.out, format)
+}
 
+/// Saves the replay files of a search, and reports it.
+pub(super) fn present(
+    scenario: &Scenario,
+    search: &Search,
+    exploration: &Exploration,
+    out: &Path,
+    format: Format,
+) -> Result<Verdict, Failure> {
+    let saved = exploration.groups.iter().map(|group| {
+        let is_generated = group.recording.scenario.name() != scenario.name();
+        if is_generated { Saved::replay_and_program(group, out) } else { Saved::replay(group, out) }
+    });
     // A folder that cannot be written must not cost the user the result of the search.
-    let save = if arguments.generate { Saved::replay_and_program } else { Saved::replay };
-    let saved: Result<Vec<_>, _> =
-        exploration.groups.iter().map(|group| save(group, &arguments.search.out)).collect();
+    let saved: Result<Vec<_>, _> = saved.collect();
     let replays = saved.as_deref().unwrap_or_default();
     format.print(
-        || text::heading(&scenario, &exploration.paths) + &report(&search, &exploration, replays),
-        || json::Explore::new(&scenario, &exploration, replays),
+        || text::heading(scenario, &exploration.paths) + &report(search, exploration, replays),
+        || json::Explore::new(scenario, exploration, replays),
     )?;
     saved.map(|_| exploration.verdict())
 }

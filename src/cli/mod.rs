@@ -1,11 +1,13 @@
 //! The command line.
 
 mod arguments;
+mod calibrate;
 mod check;
 mod explore;
 mod json;
 mod list;
 mod matrix;
+mod merge;
 mod output;
 mod pictures;
 mod replay;
@@ -13,9 +15,9 @@ mod run;
 mod saved;
 mod show;
 mod supervisor;
+mod sweep;
 mod text;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -64,6 +66,18 @@ enum Command {
     /// Search each variant under each experiment, and show that beside what was reported
     #[command(after_help = "Example: rankle matrix ugni-late-abort")]
     Matrix(matrix::Arguments),
+    /// Measure or search a grid of settings, and write tables, plots and a report
+    #[command(
+        after_help = "Example: rankle sweep put-latency --vary program.values.bytes=8..1MiB:x2 --out sizes"
+    )]
+    #[command(mut_arg("scenario", |it| it.required(false).required_unless_present("manifest")))]
+    Sweep(sweep::Arguments),
+    /// Join the shards of a sweep or a search into what one process would have written
+    #[command(after_help = "Example: rankle merge shard-0 shard-1 --out whole")]
+    Merge(merge::Arguments),
+    /// Fit a preset to measured latencies or start-up times
+    #[command(after_help = "Example: rankle calibrate osu_put_latency.txt --name our-cluster")]
+    Calibrate(calibrate::Arguments),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -72,8 +86,8 @@ enum Failure {
     Load(#[from] LoadError),
     #[error("{0}")]
     Usage(String),
-    #[error("cannot write {}: {cause}", path.display())]
-    Write { path: PathBuf, cause: std::io::Error },
+    #[error(transparent)]
+    Analysis(#[from] rankle_analysis::Error),
     #[error("interrupted before the end")]
     Interrupted,
     #[error("cannot start the worker threads: {0}")]
@@ -91,6 +105,9 @@ pub fn main() -> ExitCode {
         Command::Explore(arguments) => explore::explore(&arguments, format),
         Command::Replay(arguments) => replay::replay(&arguments, format),
         Command::Matrix(arguments) => matrix::matrix(&arguments, format),
+        Command::Sweep(arguments) => sweep::sweep(&arguments, format),
+        Command::Merge(arguments) => merge::merge(&arguments, format),
+        Command::Calibrate(arguments) => calibrate::calibrate(&arguments, format),
         Command::Check(arguments) => check::check(&arguments, format),
     };
     ExitCode::from(match verdict {
@@ -99,7 +116,14 @@ pub fn main() -> ExitCode {
         Ok(_) => 3,
         Err(failure) => {
             output::complain(&format!("error: {failure}"));
-            if matches!(failure, Failure::Interrupted) { 3 } else { 2 }
+            if matches!(
+                failure,
+                Failure::Interrupted | Failure::Analysis(rankle_analysis::Error::Interrupted)
+            ) {
+                3
+            } else {
+                2
+            }
         }
     })
 }

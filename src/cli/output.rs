@@ -1,7 +1,6 @@
 //! Standard output, standard error and files.
 
 use std::io::{self, Write};
-use std::path::Path;
 
 use serde::Serialize;
 
@@ -40,23 +39,10 @@ pub(super) fn print(text: &str) -> Result<(), Failure> {
 }
 
 fn unprintable(cause: io::Error) -> Failure {
-    Failure::Write { path: "to standard output".into(), cause }
+    rankle_analysis::Error::Write("to standard output".into(), cause).into()
 }
 
 pub(super) fn complain(text: &str) {
     // There is nowhere left to report a failure of this.
     let _ = writeln!(io::stderr(), "{text}");
-}
-
-/// Writes `path` whole or not at all, making its folder if need be.
-pub(super) fn write_file(path: &Path, contents: &[u8]) -> Result<(), Failure> {
-    let write = || {
-        let folder = path.parent().unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        let create = |temporary: &Path| std::fs::File::create_new(temporary);
-        let mut file = tempfile::Builder::new().make_in(folder, create)?;
-        file.write_all(contents)?;
-        file.persist(path).map(drop).map_err(|failed| failed.error)
-    };
-    write().map_err(|cause| Failure::Write { path: path.to_owned(), cause })
 }

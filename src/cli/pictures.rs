@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use rankle_analysis::{Story, chrome_trace};
+use rankle_analysis::{Story, chrome_trace, write_file};
 use rankle_models::Outcome;
 
 use super::Failure;
-use super::output::{complain, write_file};
+use super::output::complain;
 
 #[derive(clap::Args)]
 pub(super) struct Pictures {
@@ -25,11 +25,11 @@ impl Pictures {
 
     pub(super) fn write(&self, outcome: &Outcome) -> Result<(), Failure> {
         if let Some(path) = &self.trace {
-            write_file(path, chrome_trace(&outcome.trace).as_bytes())?;
+            write_file(path, chrome_trace(&outcome.trace))?;
         }
         match (&self.diagram, outcome.findings.first()) {
             (Some(path), Some(finding)) => {
-                write_file(path, Story::new(finding, outcome).diagram().as_bytes())?
+                write_file(path, Story::new(finding, outcome).diagram())?
             }
             (Some(_), None) => complain("warning: the run has no finding, so there is no diagram"),
             (None, _) => {}

@@ -2,14 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use rankle_analysis::FindingGroup;
+use rankle_analysis::{FindingGroup, write_file};
 use rankle_scenarios::Scenario;
 use rankle_sim_core::Digest;
 
-use super::Failure;
-use super::output::write_file;
-
-const LABEL_CHARS_MAX: usize = 64;
+use super::{Failure, text};
 
 pub(super) struct Saved {
     pub(super) replay: PathBuf,
@@ -33,8 +30,7 @@ impl Saved {
     /// The shell command that replays the schedule, with rankle called as it was this time.
     pub(super) fn replay_command(&self) -> String {
         let program = std::env::args_os().next().unwrap_or_else(|| "rankle".into());
-        let words = [program.to_string_lossy(), "replay".into(), self.replay.to_string_lossy()];
-        shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_default()
+        text::command([program, "replay".into(), self.replay.clone().into()])
     }
 }
 
@@ -47,12 +43,8 @@ fn save(
 ) -> Result<PathBuf, Failure> {
     let label =
         [scenario.name()].into_iter().chain(scenario.variant()).collect::<Vec<_>>().join("-");
-    let label: String = label
-        .chars()
-        .take(LABEL_CHARS_MAX)
-        .map(|c| if c.is_alphanumeric() { c } else { '-' })
-        .collect();
     let hash = u64::from(Digest::default().with_bytes(text.as_bytes())) as u32;
-    let path = folder.join(format!("{}-{hash:08x}.{extension}", label.trim_start_matches('-')));
-    write_file(&path, text.as_bytes()).map(|()| path)
+    let path = folder.join(format!("{}-{hash:08x}.{extension}", super::text::file_name(&label)));
+    write_file(&path, text)?;
+    Ok(path)
 }

@@ -1,5 +1,7 @@
 //! The pieces that the reports are made of.
 
+use std::ffi::OsString;
+
 use indicatif::HumanCount;
 use rankle_analysis::{FindingGroup, Story};
 use rankle_models::{Blame, Finding, Outcome};
@@ -8,6 +10,7 @@ use rankle_scenarios::Scenario;
 use super::saved::Saved;
 
 const WIDTH: usize = 100;
+const NAME_CHARS_MAX: usize = 60;
 
 /// `text` after `label`, wrapped, with later lines indented to match.
 pub(super) fn paragraph(label: &str, text: &str) -> String {
@@ -22,6 +25,23 @@ pub(super) fn paragraph(label: &str, text: &str) -> String {
 pub(super) fn counted(count: impl Into<u64>, noun: &str) -> String {
     let count = count.into();
     format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+/// `words`, quoted for a shell.
+pub(super) fn command(words: impl IntoIterator<Item = OsString>) -> String {
+    let words: Vec<_> = words.into_iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+}
+
+/// `text`, as a short name that is safe for a file.
+pub(super) fn file_name(text: &str) -> String {
+    let safe = text
+        .chars()
+        .take(NAME_CHARS_MAX)
+        .map(|c| if c.is_alphanumeric() || c == '_' { c } else { '-' });
+    Some(safe.skip_while(|&c| c == '-').collect())
+        .filter(|name: &String| !name.is_empty())
+        .unwrap_or("unnamed".into())
 }
 
 /// Indented rows, with their columns lined up.
@@ -78,6 +98,9 @@ fn title(finding: &Finding) -> String {
 pub(super) fn run(outcome: &Outcome) -> String {
     let mut text = String::new();
     for (place, finding) in outcome.findings.iter().enumerate() {
+        if outcome.findings[..place].iter().any(|earlier| earlier.message == finding.message) {
+            continue;
+        }
         text += &format!("\n{}\n", title(finding));
         text += &if place == 0 && !outcome.trace.is_empty() {
             Story::new(finding, outcome).to_string()
@@ -90,7 +113,7 @@ pub(super) fn run(outcome: &Outcome) -> String {
     }
     let (time, events) = (outcome.virtual_time.rounded(), counted(outcome.events, "event"));
     text + &format!(
-        "\n{}: {time} of simulated time, {events}, digest {}\n",
+        "\n{}: {time} of simulated time with start-up, {events}, digest {}\n",
         outcome.verdict(),
         outcome.digest
     )

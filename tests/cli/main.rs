@@ -1,9 +1,11 @@
 //! The `rankle` command, as a user runs it.
 #![allow(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
 
+mod calibrate;
 mod catalogue;
 mod commands;
 mod replay;
+mod sweep;
 
 use std::process::Command;
 
@@ -24,11 +26,33 @@ impl Desk {
         Self(TempDir::new().unwrap())
     }
 
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_rankle"));
+        command.args(shlex::split(arguments).unwrap()).current_dir(&self.0);
+        command
+    }
+
+    /// The standard output of a command that must succeed.
+    fn succeed(&self, arguments: &str) -> String {
+        let ran = self.rankle(arguments);
+        assert_eq!(ran.status, 0, "{arguments}\n{}{}", ran.stdout, ran.stderr);
+        ran.stdout
+    }
+
+    fn assert_refuses(&self, arguments: &str, words: &str) {
+        let ran = self.rankle(arguments);
+        assert!(ran.status == 2 && ran.stderr.contains(words), "{arguments}\n{}", ran.stderr);
+    }
+
+    fn column(&self, file: &str, name: &str) -> Vec<String> {
+        let mut reader = csv::Reader::from_path(self.0.path().join(file)).unwrap();
+        let place = reader.headers().unwrap().iter().position(|it| it == name).unwrap();
+        reader.records().map(|row| row.unwrap()[place].to_owned()).collect()
+    }
+
     /// Runs rankle with `arguments`, split as a shell would.
     fn rankle(&self, arguments: &str) -> Ran {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_rankle"));
-        let output =
-            command.args(shlex::split(arguments).unwrap()).current_dir(&self.0).output().unwrap();
+        let output = self.command(arguments).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Ran {
             status: output.status.code().unwrap(),

@@ -37,8 +37,11 @@ impl Story {
         let lanes_top = canvas.lane_heads();
         let rows: Vec<_> = self.events.iter().map(|event| canvas.row(event)).collect();
         canvas.lifelines(lanes_top);
+        let mut drawn = std::collections::BTreeSet::new();
         for (event, &y) in self.events.iter().zip(&rows) {
-            if let Some(before) = event.after.filter(|&it| self.events[it].actor != event.actor) {
+            if let Some(before) = event.after.filter(|&it| self.events[it].actor != event.actor)
+                && drawn.insert((before, event.actor))
+            {
                 canvas.arrow((self.events[before].actor, rows[before]), (event.actor, y));
             }
         }

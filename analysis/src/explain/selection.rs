@@ -96,6 +96,9 @@ impl<'a> Selection<'a> {
         if finding.kind == FindingKind::WrongValue {
             picks.extend(self.accesses_under_way());
         }
+        if finding.kind == FindingKind::Atomicity {
+            picks.extend(self.accesses_by_others());
+        }
         if finding.object.is_none() {
             // How a call began, such as by finding its peer, matters only if something else is told of that time.
             let is_call = |&place: &usize| self.trace[place].kind == RecordKind::Enter;
@@ -159,6 +162,17 @@ impl<'a> Selection<'a> {
         late.into_iter().chain(self.earlier(|place, _| wanted(place))).take(ACCESSES_MAX).collect()
     }
 
+    /// What third parties did to the same window, in the midst of the accesses involved.
+    fn accesses_by_others(&self) -> impl Iterator<Item = usize> {
+        let first = self.accesses(&self.involved).into_iter().min();
+        self.earlier(move |place, it| {
+            let is_amid =
+                first.is_some_and(|first| place > first && it.actor == self.trace[first].actor);
+            it.kind == RecordKind::Access && is_amid && !self.is_part_of(&self.involved, place)
+        })
+        .take(1)
+    }
+
     /// The accesses of operations that had been issued, and had not yet reached their window.
     fn accesses_under_way(&self) -> impl Iterator<Item = usize> {
         let was_issued = |place: usize| self.call[place].is_some_and(|call| call < self.end);
@@ -180,7 +194,9 @@ impl<'a> Selection<'a> {
 
     /// The nearest of `told` that led to `place`.
     pub(super) fn predecessor(&self, place: usize, told: &[usize]) -> Option<usize> {
-        let Record { cause, woken_by, .. } = self.trace[place];
+        let Record { cause, woken_by, kind, .. } = self.trace[place];
+        // Of an access, where its data came from says more than what let it run.
+        let woken_by = woken_by.filter(|_| kind != RecordKind::Access);
         let mut frontier: BTreeSet<_> = cause.into_iter().chain(woken_by).collect();
         while let Some(latest) = frontier.pop_last() {
             if let Ok(found) = told.binary_search(&latest.index()) {

@@ -82,7 +82,7 @@ fn events(selection: &Selection<'_>, told: &[usize], finding: &Finding) -> Vec<E
     let event = |(nth, &place): (usize, &usize)| {
         let (record, call) = (&trace[place], selection.call[place]);
         let text = match (record.kind, selection.repeats[place]) {
-            (RecordKind::Finding, _) => format!("{} is found here", finding.kind),
+            (RecordKind::Finding, _) => format!("has the finding: {}", finding.kind),
             (_, repeats @ 4..) => format!("{} ({repeats} times in all)", record.phrase()),
             _ => record.phrase(),
         };
@@ -134,6 +134,12 @@ impl fmt::Display for Story {
             paragraph(
                 &format!("  {} {gap:>8} {call} {:<width$} ", event.mark(), event.actor),
                 &event.text,
+            )?;
+        }
+        if !self.events.is_empty() {
+            paragraph(
+                "  ",
+                "(A letter is one MPI call and what it set in motion. Each time is since the line above.)",
             )?;
         }
         paragraph("  opened by: ", &self.opening())?;

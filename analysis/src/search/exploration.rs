@@ -92,6 +92,7 @@ impl FindingGroup {
             if let Subject::Generated(generator, _) = subject {
                 best = shrinker.program(generator, best.seed / subject.seeds_per_program(), best);
             }
+            best = shrinker.plainer(best);
         }
         Some(Self {
             finding: sightings.signature.find(&best.outcome)?.clone(),

@@ -2,6 +2,7 @@
 
 mod distinct;
 mod exploration;
+mod part;
 mod shrink;
 mod systematic;
 mod tally;
@@ -14,6 +15,9 @@ use serde::{Deserialize, Serialize};
 
 pub use distinct::Distinct;
 pub use exploration::{Ending, Exploration, FindingGroup};
+pub use part::SearchPart;
+
+use crate::Shard;
 
 /// How schedules are chosen.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,7 +71,8 @@ impl<'a> From<&'a Scenario> for Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    fn base(self) -> &'a Scenario {
+    /// The scenario that gives it its cluster and stack.
+    pub fn base(self) -> &'a Scenario {
         match self {
             Self::One(scenario) => scenario,
             Self::Generated(generator, _) => generator.base(),
@@ -148,7 +153,7 @@ impl Search {
     /// Searches `subject`.
     pub fn explore<'a>(&self, subject: impl Into<Subject<'a>>, watch: &dyn Watch) -> Exploration {
         let subject = subject.into();
-        let (tally, ending) = workers::tally(self, subject, watch);
+        let (tally, ending) = workers::tally(self, Shard::WHOLE, subject, watch);
         Exploration::new(tally, ending, subject, self.shrinking, watch)
     }
 }

@@ -10,6 +10,11 @@ use super::{Method, Patience, Watch, survey};
 /// A smaller program numbers its calls anew, so its race must be looked for again.
 const SEEDS_PER_SMALLER_PROGRAM: u64 = 60;
 
+/// A schedule of more decisions than this is worth so many more seeds, and so many events.
+const PLAIN_DECISIONS_MAX: usize = 3;
+const PLAINER_SEEDS: u64 = 3000;
+const PLAINER_EVENTS: u64 = 3_000_000;
+
 /// A run that has the finding.
 pub(super) struct Failure {
     pub(super) scenario: Scenario,
@@ -85,6 +90,31 @@ impl Shrinker<'_> {
             });
         }
         reduced
+    }
+
+    /// A schedule can be minimal and still long, if many small delays add up to just the right one.
+    /// Another seed then often has the same finding more plainly.
+    pub(super) fn plainer(&self, mut best: Failure) -> Failure {
+        let is_plain = |failure: &Failure| failure.outcome.decisions.len() <= PLAIN_DECISIONS_MAX;
+        if is_plain(&best) {
+            return best;
+        }
+        let (scenario, mut events) = (best.scenario.clone(), 0);
+        let survey = survey(&scenario);
+        for seed in 0..PLAINER_SEEDS {
+            if is_plain(&best) || events > PLAINER_EVENTS || !self.may_go_on() {
+                break;
+            }
+            let outcome = Method::Portfolio.run(&scenario, seed, &survey);
+            events += outcome.events;
+            if let Some(other) = self.failure(&scenario, seed, outcome) {
+                events += other.outcome.events * other.outcome.decisions.len() as u64;
+                best = std::cmp::min_by_key(best, self.schedule(other), |it| {
+                    it.outcome.decisions.len()
+                });
+            }
+        }
+        best
     }
 
     /// Drops what it can of the generated program `number`, of which `best` is a run.

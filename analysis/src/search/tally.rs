@@ -44,7 +44,7 @@ pub(super) struct Sightings {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Tally {
+pub(super) struct Tally {
     pub(super) schedules: u64,
     pub(super) failed: u64,
     pub(super) inconclusive: u64,

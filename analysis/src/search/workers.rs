@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use super::systematic::Schedules;
 use super::tally::{Tally, Trial};
 use super::{Ending, Method, Patience, Search, Subject, Watch, survey};
+use crate::Shard;
 
 /// So that a generated program is written once for several runs, and a search can still end soon.
 const BATCH_SEEDS_MAX: u64 = 16;
@@ -44,7 +45,12 @@ struct InOrder {
     any_failed: bool,
 }
 
-pub(super) fn tally(search: &Search, subject: Subject<'_>, watch: &dyn Watch) -> (Tally, Ending) {
+pub(super) fn tally(
+    search: &Search,
+    shard: Shard,
+    subject: Subject<'_>,
+    watch: &dyn Watch,
+) -> (Tally, Ending) {
     let first = subject.scenario(search.first_seed);
     let batches: Batches<'_> = match search.method {
         Method::Systematic(bound) => {
@@ -55,6 +61,8 @@ pub(super) fn tally(search: &Search, subject: Subject<'_>, watch: &dyn Watch) ->
         _ => Box::new(seed_batches(search, subject.seeds_per_program())),
     };
     let (survey, in_order) = Default::default();
+    let batches: Batches<'_> =
+        Box::new(batches.zip(0..).filter(move |it| shard.holds(it.1)).map(|it| it.0));
     let batches = Mutex::new((batches.peekable(), 0));
     let workers = Workers { search, subject, watch, survey, batches, in_order };
     let threads = (0..rayon::current_num_threads()).into_par_iter().with_max_len(1);
@@ -105,7 +113,8 @@ impl Workers<'_> {
             return None;
         }
         let (batches, taken) = &mut *lock(&self.batches);
-        let batch = batches.next_if(|_| *taken < self.search.seeds)?;
+        let batch = batches
+            .next_if(|it| !matches!(it, Batch::Schedule(nth, _) if *nth >= self.search.seeds))?;
         *taken += 1;
         Some((*taken - 1, batch))
     }

@@ -56,7 +56,12 @@ pub(super) fn diagnose(checkers: &Checkers) -> Option<Finding> {
         heart.iter().map(|waiter| waiter.describe(progress)).chain(polls).collect();
     match waiters.len() + pollers.len() - clauses.len() {
         0 => {}
-        1 => clauses.push("1 more rank waits".into()),
+        1 => {
+            let other = waiters.iter().find(|it| !heart.iter().any(|told| told.id == it.id));
+            clauses.push(other.map_or("1 more rank waits".into(), |it| {
+                format!("{} waits in {}", it.id.caller(), it.call.function())
+            }));
+        }
         others => clauses.push(format!("{others} more ranks wait")),
     }
     let kind = if spins { FindingKind::Livelock } else { FindingKind::Deadlock };

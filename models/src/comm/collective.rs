@@ -105,7 +105,7 @@ impl Comm {
         let len = data.len() as u64;
         let element = match (element, self.messaging().collectives.long) {
             (Element::Long, Signedness::Unsigned) => {
-                self.process().premise(|| "reduces MPI_LONG as unsigned, as its collective component's type table says".into());
+                self.process().premise(|| "reduces MPI_LONG as unsigned in an allreduce, so a negative value looks huge".into());
                 Element::UnsignedLong
             }
             _ => element,

@@ -19,6 +19,8 @@ pub(crate) struct Job {
     /// The second library's open registrations by key, and the last key that it gave out.
     pub(super) regions: RefCell<Map<u64, MemoryRegion>>,
     pub(super) keys: Cell<u64>,
+    /// The program's timings, and the bytes moved in them.
+    pub(crate) samples: RefCell<(Vec<Time>, u64)>,
     finalizing: Cell<u32>,
     /// How many ranks have returned from `MPI_Finalize`, and when the last one did.
     pub(crate) finished: Cell<(u32, Time)>,
@@ -26,8 +28,8 @@ pub(crate) struct Job {
 
 impl Job {
     pub(crate) fn new(protocol: Arc<dyn Protocol>) -> Self {
-        let (regions, keys, finalizing, finished) = Default::default();
-        Self { protocol, regions, keys, finalizing, finished }
+        let (regions, keys, samples, finalizing, finished) = Default::default();
+        Self { protocol, regions, keys, samples, finalizing, finished }
     }
 
     /// Starts the rank of `world` that reaches `MPI_Init` at `start`, and then runs `program`.

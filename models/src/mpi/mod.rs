@@ -83,6 +83,13 @@ impl Mpi {
         self.process().sim().spend(events).await;
     }
 
+    /// Reports one of the program's own timings, in which it moved `bytes`.
+    pub fn sample(&self, duration: Time, bytes: u64) {
+        let (durations, total) = &mut *self.job.samples.borrow_mut();
+        durations.push(duration);
+        *total = total.saturating_add(bytes);
+    }
+
     /// Reports that the program's own check failed. The run goes on.
     pub fn wrong_value(&self, what: impl std::fmt::Display) {
         let message = format!("{}: {what}", self.process().thread_id());

@@ -224,7 +224,9 @@ impl fmt::Display for Call {
             Self::Send(envelope) => write!(out, " to {}", envelope.to),
             Self::Recv { from: Some(from), .. } => write!(out, " from {from}"),
             Self::Access(operation) => {
-                write!(out, " of {} bytes on {}", operation.len(), operation.target)
+                write!(out, " of {} bytes on {}", operation.len(), operation.target)?;
+                let op = operation.kind.op().filter(|_| operation.compare().is_none());
+                op.map_or(Ok(()), |op| write!(out, ", with {op}"))
             }
             Self::Lock(lock) => {
                 if let Some(target) = lock.target {

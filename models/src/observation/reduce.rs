@@ -1,6 +1,7 @@
 //! MPI's predefined reduction operations.
 
 use std::cmp::Ordering;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +42,15 @@ pub enum ReduceOp {
     Replace,
     /// `MPI_NO_OP`, for one-sided calls that fetch.
     NoOp,
+}
+
+impl fmt::Display for ReduceOp {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoOp => out.write_str("MPI_NO_OP"),
+            op => write!(out, "MPI_{}", format!("{op:?}").to_uppercase()),
+        }
+    }
 }
 
 impl ReduceOp {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use rankle_models::{Mpi, Poll, Result};
+use rankle_sim_core::Time;
 
 use super::expression::{Expr, Indexed, Part, Slice};
 use super::name::{New, VALUE};
@@ -22,6 +23,8 @@ enum Repeat<'a> {
     /// With the values that the counter has still to take.
     Counting(&'a New<VALUE>, Range<i64>),
     Until(&'a Expr, Poll),
+    /// Never, and its time since then is a sample of so many bytes.
+    Measured(Time, u64),
 }
 
 impl<'a> Frame<'a> {
@@ -68,6 +71,10 @@ impl State {
                 poll.again(self.fingerprint()).await;
                 Ok(true)
             }
+            Repeat::Measured(start, bytes) => {
+                self.mpi.sample(self.mpi.time() - *start, *bytes);
+                Ok(false)
+            }
             _ => Ok(false),
         }
     }
@@ -90,6 +97,12 @@ impl State {
             }
             Step::Poll { steps, until } => {
                 return Ok(Some(Frame::new(steps, Repeat::Until(until, mpi.poll(&until.text)))));
+            }
+            Step::Measure { steps, bytes } => {
+                return Ok(Some(Frame::new(
+                    steps,
+                    Repeat::Measured(mpi.time(), self.natural(bytes)?),
+                )));
             }
             Step::Let(name, value) => self.values.set(name, self.value(value)?),
             Step::Compute(duration) => mpi.compute(*duration).await,

@@ -2,6 +2,7 @@
 
 mod calls;
 mod expression;
+mod footprint;
 mod interpreter;
 mod libraries;
 mod name;
@@ -79,6 +80,7 @@ steps! {
     If { when: Expr, then: Vec<Step>; otherwise: Vec<Step> }
     For { each: New<VALUE>, below: Expr, steps: Vec<Step>; from: Expr }
     Poll { steps: Vec<Step>, until: Expr; }
+    Measure { steps: Vec<Step>; bytes: Expr }
 
     Buffer { name: New<BUFFER>, count: Expr; of: Element }
     Unmap { buffer: Known<BUFFER>; }

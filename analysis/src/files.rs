@@ -1,0 +1,91 @@
+//! Reading and writing result files.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use rankle_scenarios::LoadError;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// The newest version of the format of manifests, points and shards.
+pub(crate) const FORMAT: u32 = 1;
+
+/// Why a sweep, a merge or a calibration cannot be done.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A scenario, or a change to it, is at fault.
+    #[error(transparent)]
+    Load(#[from] LoadError),
+    /// A file or folder, at the place named, does not hold what it must.
+    #[error("{0}: {1}")]
+    Input(String, String),
+    /// What was asked for makes no sense.
+    #[error("{0}")]
+    Request(String),
+    /// A file cannot be written.
+    #[error("cannot write {}: {}", .0.display(), .1)]
+    Write(PathBuf, #[source] io::Error),
+    /// Its watch ended it. The points that were finished are kept.
+    #[error("interrupted; the same command goes on from here")]
+    Interrupted,
+}
+
+impl Error {
+    pub(crate) fn at(path: &Path, cause: impl ToString) -> Self {
+        Self::Input(path.display().to_string(), cause.to_string())
+    }
+}
+
+/// Writes `path` whole or not at all, making its folder if need be.
+pub fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
+    let write = || {
+        // A device or a pipe, such as /dev/stdout, must not be replaced.
+        if path.metadata().is_ok_and(|it| !it.is_file()) {
+            return std::fs::write(path, &contents);
+        }
+        let folder = path.parent().unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        let create = |temporary: &Path| std::fs::File::create_new(temporary);
+        let mut file = tempfile::Builder::new().make_in(folder, create)?;
+        file.write_all(contents.as_ref())?;
+        file.persist(path).map(drop).map_err(|failed| failed.error)
+    };
+    write().map_err(|cause| Error::Write(path.to_owned(), cause))
+}
+
+pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
+    let text = serde_json::to_string_pretty(value)
+        .map_err(|cause| Error::Write(path.to_owned(), cause.into()))?;
+    write_file(path, text + "\n")
+}
+
+/// Refuses a newer format before anything else, since its fields may be unknown here.
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u64,
+    }
+    let unreadable =
+        |cause: &dyn std::error::Error| Error::at(path, format!("cannot read it: {cause}"));
+    let text = std::fs::read_to_string(path).map_err(|cause| unreadable(&cause))?;
+    let text = text.trim_start_matches('\u{feff}');
+    let Versioned { format } = serde_json::from_str(text).map_err(|cause| unreadable(&cause))?;
+    if format > FORMAT.into() {
+        return Err(Error::at(
+            path,
+            format!("it is in format {format}, and this rankle reads formats 1 to {FORMAT}"),
+        ));
+    }
+    serde_json::from_str(text).map_err(|cause| unreadable(&cause))
+}
+
+/// The paths in `folder`, in order.
+pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let paths = std::fs::read_dir(folder)
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<_> =
+        paths.map_err(|cause| Error::at(folder, format!("cannot read it: {cause}")))?;
+    paths.sort();
+    Ok(paths)
+}

@@ -1,0 +1,107 @@
+//! One shard of a search, as a file.
+
+use std::path::{Path, PathBuf};
+
+use rankle_scenarios::{Generator, Overrides, Scenario, Source};
+use serde::{Deserialize, Serialize};
+
+use super::tally::Tally;
+use super::{Ending, Exploration, Search, Subject, Watch, workers};
+use crate::files::{self, FORMAT};
+use crate::{Error, Shard};
+
+const EXTENSION: &str = ".search.json";
+
+/// What all the shards of one search have in common.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Job {
+    rankle: String,
+    search: Search,
+    seeds_per_program: Option<u64>,
+    variant: Option<String>,
+    scenario: String,
+}
+
+/// The totals of one shard of a search, or of all of them once they are merged.
+#[derive(Serialize, Deserialize)]
+pub struct SearchPart {
+    format: u32,
+    shard: Shard,
+    job: Job,
+    /// Why it ended.
+    pub ending: Ending,
+    tally: Tally,
+}
+
+impl SearchPart {
+    /// Runs one shard of `search`.
+    pub fn run(search: Search, shard: Shard, subject: Subject<'_>, watch: &dyn Watch) -> Self {
+        let (tally, ending) = workers::tally(&search, shard, subject, watch);
+        let job = Job {
+            rankle: env!("CARGO_PKG_VERSION").into(),
+            search,
+            seeds_per_program: matches!(subject, Subject::Generated(..))
+                .then(|| subject.seeds_per_program()),
+            variant: subject.base().variant().map(String::from),
+            scenario: subject.base().to_ron(),
+        };
+        Self { format: FORMAT, shard, job, ending, tally }
+    }
+
+    /// The search that it is part of.
+    pub fn search(&self) -> Search {
+        self.job.search
+    }
+
+    /// Writes it into `folder`, which the other shards may share.
+    pub fn save(&self, folder: &Path) -> Result<PathBuf, Error> {
+        let path = folder.join(self.shard.label() + EXTENSION);
+        if path.exists() && files::read_json::<Self>(&path)?.job != self.job {
+            return Err(Error::at(
+                &path,
+                "it is from another search; remove it, or choose another folder",
+            ));
+        }
+        files::write_json(&path, self).map(|()| path)
+    }
+
+    /// Joins the shards in `folders`, if they hold any.
+    pub fn merge(folders: &[PathBuf]) -> Result<Option<Self>, Error> {
+        let inside = |folder: &PathBuf| {
+            if folder.is_file() { Ok(vec![folder.clone()]) } else { files::list(folder) }
+        };
+        let mut paths = folders.iter().map(inside).collect::<Result<Vec<_>, _>>()?.concat();
+        paths.retain(|path| path.to_string_lossy().ends_with(EXTENSION));
+        let parts: Vec<Self> =
+            paths.iter().map(|path| files::read_json(path)).collect::<Result<_, _>>()?;
+        if !parts.is_empty() {
+            let named = paths
+                .iter()
+                .zip(&parts)
+                .map(|(path, part)| (path.as_path(), part.shard, &part.job));
+            Shard::require_complete(&named.collect::<Vec<_>>())?;
+        }
+        Ok(parts.into_iter().reduce(|all, part| Self {
+            shard: Shard::WHOLE,
+            ending: all.ending.max(part.ending),
+            tally: all.tally.merge(part.tally),
+            ..all
+        }))
+    }
+
+    /// The scenario that was searched.
+    pub fn scenario(&self) -> Result<Scenario, Error> {
+        let scenario =
+            Source::new("the shard's scenario", &self.job.scenario).load(&Overrides::default())?;
+        Ok(scenario.labelled(self.job.variant.clone()))
+    }
+
+    /// Shrinks its failures, which are runs of `scenario` or of programs generated for it.
+    pub fn conclude(self, scenario: &Scenario, watch: &dyn Watch) -> Result<Exploration, Error> {
+        let generator = self.job.seeds_per_program.map(|_| Generator::new(scenario)).transpose()?;
+        let generated = generator.as_ref().zip(self.job.seeds_per_program);
+        let subject =
+            generated.map_or(Subject::One(scenario), |(it, seeds)| Subject::Generated(it, seeds));
+        Ok(Exploration::new(self.tally, self.ending, subject, self.job.search.shrinking, watch))
+    }
+}
