@@ -172,7 +172,7 @@ mod tests {
             ("1..3, 8", "1|2|3|8"),
             ("512..2KiB:x2", "512|1024|2048"),
             ("0..1us:+500ns", "0ps|500ns|1us"),
-            ("25Gb/s..100Gb/s*2", "25Gb/s|50Gb/s|100Gb/s"),
+            ("25Gb/s..100Gb/s*2", "3.125GB/s|6.25GB/s|12.5GB/s"),
             ("(ranks: 2, nodes: 1),[Self, Tcp],", "(ranks: 2, nodes: 1)|[Self, Tcp]"),
         ] {
             assert_eq!(Axis::parse("x", text).unwrap().values.join("|"), values);

@@ -241,6 +241,11 @@ impl Scenario {
         )
     }
 
+    /// The same with its variants and sweeps, as a replay file holds it.
+    pub fn to_ron_with_variants(&self) -> String {
+        syntax::write(self, 4)
+    }
+
     /// Runs it once. `steer` may give the run a seed, a strategy or a trace.
     pub fn run(&self, steer: impl FnOnce(Simulation<'_>) -> Simulation<'_>) -> Outcome {
         let Document { cluster, stack, limits, .. } = &*self.document;

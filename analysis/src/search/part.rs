@@ -43,7 +43,7 @@ impl SearchPart {
             seeds_per_program: matches!(subject, Subject::Generated(..))
                 .then(|| subject.seeds_per_program()),
             variant: subject.base().variant().map(String::from),
-            scenario: subject.base().to_ron(),
+            scenario: subject.base().to_ron_with_variants(),
         };
         Self { format: FORMAT, shard, job, ending, tally }
     }
