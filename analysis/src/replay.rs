@@ -1,6 +1,6 @@
 //! Runs a recorded schedule again.
 
-use rankle_models::{Outcome, Verdict};
+use rankle_models::{Files, Outcome, Verdict};
 use rankle_scenarios::{Recording, Scenario};
 use rankle_sim_core::{Record, Replay};
 
@@ -32,17 +32,34 @@ impl Replayed {
 pub fn replay(recording: &Recording) -> Replayed {
     let outcome = run(recording, &recording.scenario);
     let divergence = unused_decisions(recording, &outcome).or_else(|| {
-        (outcome.digest != recording.digest).then(|| format!(
-            "the digest is {} and not the recorded {}: the file was edited, or another version of rankle wrote it",
-            outcome.digest, recording.digest
-        ))
+        let why = match recording.scenario.executable() {
+            Some(_) if recording.has_program_changed() => "the program has changed",
+            Some(_) => {
+                "the program is nondeterministic, its input has changed, or the file was edited"
+            }
+            None => "the file was edited, or another version of rankle wrote it",
+        };
+        (outcome.digest != recording.digest).then(|| {
+            format!(
+                "the digest is {} and not the recorded {}: {why}",
+                outcome.digest, recording.digest
+            )
+        })
     });
-    Replayed { outcome, divergence, first_difference: None, changed: false }
+    Replayed {
+        outcome,
+        divergence,
+        first_difference: None,
+        changed: recording.has_program_changed(),
+    }
 }
 
 /// Tries the schedule of `recording` on another scenario, such as its own with a fix.
 pub fn replay_changed(recording: &Recording, changed: &Scenario) -> Replayed {
-    let (recorded, outcome) = (run(recording, &recording.scenario), run(recording, changed));
+    let (recorded, outcome) = (
+        run(recording, &recording.scenario.clone().with_files(Files::Private)),
+        run(recording, changed),
+    );
     Replayed {
         divergence: unused_decisions(recording, &outcome),
         first_difference: first_difference(&recorded.trace, &outcome.trace),

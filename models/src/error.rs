@@ -8,62 +8,55 @@ use crate::observation::Blame;
 /// `MPI_ERRORS_ARE_FATAL`.
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
-/// An MPI error class.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ErrorClass {
-    /// `MPI_ERR_ARG`.
-    Arg,
-    /// `MPI_ERR_BUFFER`.
-    Buffer,
-    /// `MPI_ERR_INTERN`.
-    Intern,
-    /// `MPI_ERR_NO_MEM`.
-    NoMem,
-    /// `MPI_ERR_OP`.
-    Op,
-    /// `MPI_ERR_RANK`.
-    Rank,
-    /// `MPI_ERR_RMA_ATTACH`.
-    RmaAttach,
-    /// `MPI_ERR_RMA_FLAVOR`.
-    RmaFlavor,
-    /// `MPI_ERR_RMA_RANGE`.
-    RmaRange,
-    /// `MPI_ERR_RMA_SHARED`.
-    RmaShared,
-    /// `MPI_ERR_RMA_SYNC`.
-    RmaSync,
-    /// `MPI_ERR_TRUNCATE`.
-    Truncate,
-    /// `MPI_ERR_TYPE`.
-    Type,
-    /// `MPI_ERR_UNSUPPORTED_OPERATION`.
-    Unsupported,
-    /// `MPI_ERR_WIN`.
-    Win,
+macro_rules! error_classes {
+    ($($class:ident = $name:literal,)*) => {
+        /// An MPI error class.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum ErrorClass {
+            $(#[doc = concat!("`", $name, "`.")] $class,)*
+        }
+
+        impl fmt::Display for ErrorClass {
+            fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.write_str(match self { $(Self::$class => $name),* })
+            }
+        }
+    };
 }
 
-impl fmt::Display for ErrorClass {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::Arg => "MPI_ERR_ARG",
-            Self::Buffer => "MPI_ERR_BUFFER",
-            Self::Intern => "MPI_ERR_INTERN",
-            Self::NoMem => "MPI_ERR_NO_MEM",
-            Self::Op => "MPI_ERR_OP",
-            Self::Rank => "MPI_ERR_RANK",
-            Self::RmaAttach => "MPI_ERR_RMA_ATTACH",
-            Self::RmaFlavor => "MPI_ERR_RMA_FLAVOR",
-            Self::RmaRange => "MPI_ERR_RMA_RANGE",
-            Self::RmaShared => "MPI_ERR_RMA_SHARED",
-            Self::RmaSync => "MPI_ERR_RMA_SYNC",
-            Self::Truncate => "MPI_ERR_TRUNCATE",
-            Self::Type => "MPI_ERR_TYPE",
-            Self::Unsupported => "MPI_ERR_UNSUPPORTED_OPERATION",
-            Self::Win => "MPI_ERR_WIN",
-        })
-    }
+error_classes! {
+    Arg = "MPI_ERR_ARG",
+    Assert = "MPI_ERR_ASSERT",
+    Buffer = "MPI_ERR_BUFFER",
+    Comm = "MPI_ERR_COMM",
+    Count = "MPI_ERR_COUNT",
+    Disp = "MPI_ERR_DISP",
+    Group = "MPI_ERR_GROUP",
+    Info = "MPI_ERR_INFO",
+    InfoKey = "MPI_ERR_INFO_KEY",
+    InfoNoKey = "MPI_ERR_INFO_NOKEY",
+    InfoValue = "MPI_ERR_INFO_VALUE",
+    Intern = "MPI_ERR_INTERN",
+    Keyval = "MPI_ERR_KEYVAL",
+    LockType = "MPI_ERR_LOCKTYPE",
+    NoMem = "MPI_ERR_NO_MEM",
+    Op = "MPI_ERR_OP",
+    Other = "MPI_ERR_OTHER",
+    Rank = "MPI_ERR_RANK",
+    Request = "MPI_ERR_REQUEST",
+    RmaAttach = "MPI_ERR_RMA_ATTACH",
+    RmaFlavor = "MPI_ERR_RMA_FLAVOR",
+    RmaRange = "MPI_ERR_RMA_RANGE",
+    RmaShared = "MPI_ERR_RMA_SHARED",
+    RmaSync = "MPI_ERR_RMA_SYNC",
+    Root = "MPI_ERR_ROOT",
+    Size = "MPI_ERR_SIZE",
+    Tag = "MPI_ERR_TAG",
+    Truncate = "MPI_ERR_TRUNCATE",
+    Type = "MPI_ERR_TYPE",
+    Unsupported = "MPI_ERR_UNSUPPORTED_OPERATION",
+    Win = "MPI_ERR_WIN",
 }
 
 /// A failed call. It is boxed because every rank's future holds room for one.

@@ -40,19 +40,22 @@ mod osc;
 
 mod mpi;
 
+mod c;
+
 mod check;
 mod outcome;
 pub mod settings;
 mod simulation;
 
-pub use comm::Comm;
+pub use c::{Executable, ExecutableError, Files, Kit};
+pub use comm::{Comm, Status};
 pub use error::{Error, ErrorClass, Result};
-pub use mpi::{Domain, Mpi, Mutex, Poll, RemoteKey, Request, Status, Target, Thread, Window};
+pub use mpi::{Domain, Mpi, Mutex, Poll, RemoteKey, Request, Target, Thread, Window};
 pub use observation::{
     Address, Assertion, Blame, Buffer, CallId, Element, Finding, FindingKind, Flush, Group, Layout,
     LockType, OperationKind, Probe, Rank, ReduceOp, Run,
 };
-pub use outcome::{Metrics, Outcome, ProtocolPath, Verdict};
+pub use outcome::{Metrics, Obstacle, Outcome, Output, ProtocolPath, Verdict};
 pub use simulation::Simulation;
 
 /// The parts that one-sided protocols are made of.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use rankle_sim_core::{Decision, Digest, Record, Time};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::observation::{Finding, Probe};
 
@@ -98,6 +98,28 @@ impl fmt::Display for ProtocolPath {
     }
 }
 
+/// What keeps a C program from being simulated any further, under this schedule or another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Obstacle {
+    /// A rank went too long without calling MPI.
+    Spin,
+    /// A rank called a function that is not implemented.
+    Unsupported,
+    /// The host could not run it.
+    Host,
+}
+
+/// What the ranks of a C program wrote, in the order in which they did.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Output {
+    /// To standard output.
+    pub stdout: Vec<u8>,
+    /// To standard error.
+    pub stderr: Vec<u8>,
+}
+
 /// The result of one run.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -106,6 +128,10 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     /// If a budget ran out: which, and who was waiting for what.
     pub cut_short: Option<String>,
+    /// What cut it short, if that was not a budget.
+    pub obstacle: Option<Obstacle>,
+    /// What a C program wrote.
+    pub output: Output,
     /// What it cost.
     pub metrics: Metrics,
     /// The program's own timings, shortest first.

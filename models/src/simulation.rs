@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use rankle_sim_core::{Budget, Config, Sim, Stop, Strategy};
 
+use crate::c::{self, Executable, Files};
 use crate::check::{self, Checkers};
 use crate::comm::{Comm, Messaging};
 use crate::error::Result;
 use crate::fabric::Fabric;
-use crate::host::{Host, Placement, Process};
+use crate::host::{Host, Memory, Placement, Process};
 use crate::mpi::{Job, Mpi};
 use crate::observation::Probe;
 use crate::osc::Protocol;
-use crate::outcome::{Metrics, Outcome, ProtocolPath};
+use crate::outcome::{Metrics, Outcome, Output, ProtocolPath};
 use crate::settings::{Cluster, Limits, SettingError, Stack};
 use crate::startup::Startup;
 use crate::transport::Network;
@@ -69,7 +70,34 @@ impl<'a> Simulation<'a> {
     }
 
     /// Runs `program` on every rank.
-    pub fn run<F>(mut self, program: impl Fn(Mpi) -> F + 'static) -> Result<Outcome, SettingError>
+    pub fn run<F>(self, program: impl Fn(Mpi) -> F + 'static) -> Result<Outcome, SettingError>
+    where
+        F: Future<Output = Result> + 'static,
+    {
+        let program = Rc::new(program);
+        self.run_lives(None, move |mpi| mpi.live(program.clone()))
+    }
+
+    /// Runs a process of `executable` for every rank.
+    pub fn run_executable(
+        self,
+        executable: &Executable,
+        files: Files,
+    ) -> Result<Outcome, SettingError> {
+        Executable::require_room(self.cluster.ranks)?;
+        let job = c::Job::new(executable, files, self.cluster.ranks, self.config.traced);
+        let shared = job.clone();
+        let mut outcome =
+            self.run_lives(Some(job.memory()), move |mpi| shared.clone().serve(mpi))?;
+        job.conclude(&mut outcome);
+        Ok(outcome)
+    }
+
+    fn run_lives<F>(
+        mut self,
+        memory: Option<Box<dyn Memory>>,
+        life: impl Fn(Mpi) -> F + Clone + 'static,
+    ) -> Result<Outcome, SettingError>
     where
         F: Future<Output = Result> + 'static,
     {
@@ -82,12 +110,15 @@ impl<'a> Simulation<'a> {
         let layers = Layers::new(Sim::new(self.config), cluster, stack, placement, protocol);
 
         let messaging = Messaging::new(layers.startup.clone(), stack.collectives, placement.size);
-        let (world, program) = (Comm::world(Rc::new(messaging), placement.size), Rc::new(program));
+        let world = Comm::world(Rc::new(messaging), placement.size);
+        if let Some(memory) = memory {
+            layers.host.memory.replace(memory);
+        }
         let (host, job, late) =
             (layers.host.clone(), layers.job.clone(), cluster.late_ranks.clone());
         layers.startup.launch(Rc::new(move |rank, start| {
             let start = start + late.get(&rank.0).copied().unwrap_or_default();
-            job.launch(world(&Process::new(&host, rank)), start, &program);
+            job.launch(world(&Process::new(&host, rank)), start, life.clone());
         }));
         let stop = layers.sim.run();
         Ok(layers.conclude(stop, budget))
@@ -181,6 +212,8 @@ impl Layers {
         Outcome {
             findings,
             cut_short,
+            obstacle: None,
+            output: Output::default(),
             metrics,
             samples,
             ranks_finished: finished,

@@ -1,5 +1,6 @@
 //! Changes to a scenario from outside its file.
 
+use rankle_models::Executable;
 use rankle_models::settings::Cluster;
 use ron::value::RawValue;
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,8 @@ use crate::syntax::{self, Children};
 #[serde(default)]
 #[non_exhaustive]
 pub struct Overrides {
+    /// A C program, in place of the scenario's own.
+    pub executable: Option<Executable>,
     /// One of the scenario's variants.
     pub variant: Option<String>,
     /// One of its experiments.

@@ -38,6 +38,7 @@ pub struct Recording {
     pub decisions: Vec<Decision>,
     /// The digest that the run had.
     pub digest: Digest,
+    program_hash: Option<Digest>,
     findings: Vec<String>,
 }
 
@@ -50,6 +51,7 @@ impl Recording {
             seed,
             decisions: outcome.decisions.clone(),
             digest: outcome.digest,
+            program_hash: scenario.executable().and_then(|it| it.hash),
             findings: findings.collect(),
         }
     }
@@ -63,9 +65,15 @@ impl Recording {
     pub fn load_changed(source: &Source, overrides: &Overrides) -> Result<Self, LoadError> {
         let Replay { findings, variant, seed, digest, decisions, scenario, .. } =
             source.parse(FORMAT)?;
+        let program_hash = scenario.executable.as_ref().and_then(|it| it.hash);
         let mut scenario = source.resolve(scenario, &["scenario"], overrides)?;
         scenario.variant = scenario.variant.or(variant);
-        Ok(Self { scenario, seed, decisions, digest, findings })
+        Ok(Self { scenario, seed, decisions, digest, program_hash, findings })
+    }
+
+    /// Whether its C program's file is no longer what was recorded.
+    pub fn has_program_changed(&self) -> bool {
+        self.program_hash != self.scenario.executable().and_then(|it| it.hash)
     }
 
     /// The text of its replay file.

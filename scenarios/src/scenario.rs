@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rankle_models::protocol::Protocol;
-use rankle_models::settings::{Cluster, Limits, Stack};
-use rankle_models::{FindingKind, Outcome, Simulation};
+use rankle_models::settings::{Cluster, Limits, SettingError, Stack};
+use rankle_models::{Executable, Files, FindingKind, Outcome, Simulation};
 use ron::value::RawValue;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,9 @@ pub(crate) const FORMAT: u32 = 1;
 
 /// What the simulator itself keeps for a rank that has a window and a few peers.
 const RANK_BYTES: u64 = 12 << 10;
+
+/// What the process of a small C program takes besides.
+const PROCESS_BYTES: u64 = 1 << 20;
 
 /// What a search of a scenario should come to.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,6 +86,9 @@ pub(crate) struct Document {
     pub(crate) stack: Stack,
     pub(crate) limits: Limits,
     pub(crate) program: Program,
+    /// It takes the place of `program`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) executable: Option<Executable>,
     pub(crate) expect: Expect,
     pub(crate) variants: IndexMap<String, Variant>,
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
@@ -103,6 +109,7 @@ impl Default for Document {
             stack: Stack::default(),
             limits: Limits::default(),
             program: Program::default(),
+            executable: None,
             expect: Expect::Pass,
             variants: IndexMap::default(),
             experiments: IndexMap::default(),
@@ -120,6 +127,7 @@ pub struct Scenario {
     pub(crate) document: Arc<Document>,
     pub(crate) variant: Option<String>,
     pub(crate) protocol: Option<Arc<dyn Protocol>>,
+    pub(crate) files: Files,
 }
 
 impl fmt::Debug for Scenario {
@@ -133,9 +141,17 @@ impl Scenario {
         mut document: Document,
         variant: Option<String>,
     ) -> Result<Self, Invalid> {
-        document.cluster.validate(&document.stack).map_err(|error| {
+        let invalid_setting = |error: SettingError| {
             (error.path.split('.').map(Into::into).collect(), Problem::new(error.cause))
-        })?;
+        };
+        document.cluster.validate(&document.stack).map_err(invalid_setting)?;
+        if let Some(executable) = &mut document.executable {
+            Executable::require_room(document.cluster.ranks).map_err(invalid_setting)?;
+            executable
+                .inspect()
+                .map_err(|cause| (vec!["executable".into()], Problem::new(cause.to_string())))?;
+            document.program.clear_steps();
+        }
         document.program.resolve()?;
         let variants = document.variants.values_mut().map(|variant| &mut variant.set);
         let experiments = document.experiments.values_mut().map(|experiment| &mut experiment.set);
@@ -148,7 +164,7 @@ impl Scenario {
         for value in variants.chain(experiments).chain(sweeps).flat_map(Changes::values_mut) {
             *value = value.trim().to_owned();
         }
-        Ok(Self { document: Arc::new(document), variant, protocol: None })
+        Ok(Self { document: Arc::new(document), variant, protocol: None, files: Files::Private })
     }
 
     /// Its name. A file that gives none is named after itself.
@@ -199,6 +215,17 @@ impl Scenario {
         Self { protocol: Some(Arc::new(protocol)), ..self }
     }
 
+    /// Its C program, if it runs one.
+    pub fn executable(&self) -> Option<&Executable> {
+        self.document.executable.as_ref()
+    }
+
+    /// The same, with the files of its C program going there. They are private otherwise.
+    #[must_use]
+    pub fn with_files(self, files: Files) -> Self {
+        Self { files, ..self }
+    }
+
     /// What a search should come to.
     pub fn expect(&self) -> Expect {
         self.document.expect
@@ -221,10 +248,10 @@ impl Scenario {
 
     /// A generous guess at the host memory that one run takes, in bytes.
     pub fn footprint(&self) -> u64 {
-        let Document { cluster, program, .. } = &*self.document;
+        let Document { cluster, program, executable, .. } = &*self.document;
+        let fixed = RANK_BYTES + executable.as_ref().map_or(0, |_| PROCESS_BYTES);
         // Data in flight is a second copy.
-        let per_rank =
-            program.buffer_bytes(cluster.ranks).saturating_mul(2).saturating_add(RANK_BYTES);
+        let per_rank = program.buffer_bytes(cluster.ranks).saturating_mul(2).saturating_add(fixed);
         per_rank.saturating_mul(cluster.ranks.into())
     }
 
@@ -250,13 +277,15 @@ impl Scenario {
     pub fn run(&self, steer: impl FnOnce(Simulation<'_>) -> Simulation<'_>) -> Outcome {
         let Document { cluster, stack, limits, .. } = &*self.document;
         let document = self.document.clone();
-        let outcome = steer(
-            Simulation::new(cluster, stack).limits(*limits).protocol(self.protocol()),
-        )
-        .run(move |mpi| {
-            let document = document.clone();
-            async move { document.program.run(mpi).await }
-        });
+        let simulation =
+            steer(Simulation::new(cluster, stack).limits(*limits).protocol(self.protocol()));
+        let outcome = match self.executable() {
+            Some(executable) => simulation.run_executable(executable, self.files),
+            None => simulation.run(move |mpi| {
+                let document = document.clone();
+                async move { document.program.run(mpi).await }
+            }),
+        };
         #[expect(
             clippy::expect_used,
             reason = "a Scenario exists only once these checks have passed"

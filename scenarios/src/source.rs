@@ -35,6 +35,11 @@ impl Source {
         Self { origin: origin.to_owned(), text: text.trim_start_matches('\u{feff}').to_owned() }
     }
 
+    /// A scenario of nothing but defaults, which is named after the file `origin`.
+    pub fn blank(origin: &str) -> Self {
+        Self::new(&Path::new(origin).file_name().unwrap_or_default().to_string_lossy(), "()")
+    }
+
     /// The built-in scenario of this name, or else the file at this path.
     pub fn find(name: impl AsRef<Path>) -> Result<Self, LoadError> {
         let path = name.as_ref();
@@ -126,6 +131,8 @@ impl Source {
                 .is_empty()
         };
         let folder = Path::new(&self.origin).parent().unwrap_or(Path::new(""));
+        document.executable.iter_mut().for_each(|it| it.directory = folder.join(&it.directory));
+        document.executable = overrides.executable.clone().or(document.executable);
         document = preset::expand(document, folder, is_written)
             .map_err(|problem| self.error_at(&[root, &["preset"]].concat(), problem))?;
         document.expect = variant.as_ref().map_or(document.expect, |(_, variant)| variant.expect);
@@ -157,6 +164,7 @@ impl Source {
                 |edited: &str| edited.split('.').zip(&path).all(|(one, other)| one == other);
             match edits.iter().rfind(|(edited, ..)| covers(edited)) {
                 Some((edited, _, author)) => blame(edited, author, problem),
+                None if overrides.executable.is_some() && path == ["executable"] => problem.alone(),
                 None => self.error_at(
                     &[root.to_vec(), path.iter().map(String::as_str).collect()].concat(),
                     problem,

@@ -8,13 +8,14 @@ use rankle_analysis::{Ending, Exploration, Method, Search, SearchPart, Shard, Sh
 use rankle_scenarios::{LoadError, Overrides, Scenario, Source};
 
 use super::Failure;
+use super::program::{Program, require_runnable};
 use super::supervisor::{Jobs, Supervisor, was_interrupted};
 
 /// A scenario, and changes to it.
 #[derive(clap::Args)]
 pub(super) struct ScenarioArguments {
     /// A built-in name, or the path of a RON file
-    #[arg(required = true)]
+    #[arg(index = 1, required_unless_present = "command")]
     scenario: Option<PathBuf>,
     #[command(flatten)]
     changes: Changes,
@@ -27,6 +28,8 @@ pub(super) struct ScenarioArguments {
     /// The ranks on each node
     #[arg(long, value_name = "RANKS", value_parser = value_parser!(u32).range(1..))]
     ppn: Option<u32>,
+    #[command(flatten)]
+    program: Program,
 }
 
 /// Changes to a scenario's fields.
@@ -59,13 +62,18 @@ pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
 
 impl ScenarioArguments {
     pub(super) fn source(&self) -> Result<Source, LoadError> {
-        self.scenario.as_ref().map_or_else(|| Ok(Source::new("default", "()")), Source::find)
+        let program = self.program.command.first();
+        self.scenario.as_ref().map_or_else(
+            || Ok(Source::blank(program.map_or("default", String::as_str))),
+            Source::find,
+        )
     }
 
     pub(super) fn overrides(&self) -> Result<Overrides, Failure> {
         let mut overrides = self.changes.overrides();
         (overrides.ranks, overrides.nodes, overrides.ranks_per_node) =
             (self.ranks, self.nodes, self.ppn);
+        overrides.executable = self.program.executable();
         if self.scenario.is_none() && self.nodes.is_none() && self.ppn.is_none() {
             overrides.nodes = self.ranks;
         }
@@ -176,7 +184,12 @@ impl SearchArguments {
         let subject = subject.into();
         let mut exploration =
             self.supervisor(search).run(self.jobs, |watch| search.explore(subject, watch))?;
-        exploration.ending = as_asked(search, exploration.ending);
+        require_runnable(
+            exploration.obstacle.as_ref().map(|(obstacle, cause)| (*obstacle, cause.as_str())),
+        )?;
+        if exploration.obstacle.is_none() {
+            exploration.ending = as_asked(search, exploration.ending);
+        }
         Ok(exploration)
     }
 

@@ -24,7 +24,7 @@ pub(super) struct Arguments {
     #[arg(long)]
     stop_at_first: bool,
     /// Run generated programs, which MPI allows, in place of the scenario's own
-    #[arg(long)]
+    #[arg(long, conflicts_with = "command")]
     generate: bool,
     /// How many of the seeds go to each generated program
     #[arg(long, value_name = "N", default_value_t = 10, requires = "generate", value_parser = clap::value_parser!(u64).range(1..))]
@@ -103,6 +103,7 @@ fn coverage(search: &Search, exploration: &Exploration) -> String {
             format!("; it finished every schedule of at most {}", text::counted(bound, "deviation"))
         }
         (Method::Systematic(bound), _) => format!("; it did not finish its bound of {bound}"),
+        _ if exploration.obstacle.is_some() => "; it stopped at a rank that spun".into(),
         (_, Ending::Unfinished) => "; it was interrupted".into(),
         _ => String::new(),
     };

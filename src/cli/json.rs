@@ -1,5 +1,7 @@
 //! The JSON documents. Scripts rely on these fields, so they may only be added to.
 
+use std::borrow::Cow;
+
 use rankle_analysis::{Distinct, Ending, Exploration, Rate};
 use rankle_models::{Finding, Metrics, Outcome, Verdict};
 use rankle_scenarios::Scenario;
@@ -60,6 +62,10 @@ pub(super) struct Run<'a> {
     pub(super) inconclusive_because: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) first_difference: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stdout: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stderr: Option<Cow<'a, str>>,
 }
 
 impl<'a> Run<'a> {
@@ -74,6 +80,8 @@ impl<'a> Run<'a> {
             findings: outcome.findings.iter().map(Into::into).collect(),
             inconclusive_because: outcome.cut_short.as_deref(),
             first_difference: None,
+            stdout: scenario.executable().map(|_| String::from_utf8_lossy(&outcome.output.stdout)),
+            stderr: scenario.executable().map(|_| String::from_utf8_lossy(&outcome.output.stderr)),
         }
     }
 }
@@ -87,6 +95,7 @@ struct Group<'a> {
     first_seed: u64,
     replay: Option<String>,
     program: Option<String>,
+    output: Option<String>,
     decisions: usize,
 }
 
@@ -132,6 +141,9 @@ impl<'a> Explore<'a> {
             program: replays
                 .get(index)
                 .and_then(|saved| Some(saved.program.as_ref()?.display().to_string())),
+            output: replays
+                .get(index)
+                .and_then(|saved| Some(saved.output.as_ref()?.display().to_string())),
             decisions: group.recording.decisions.len(),
         });
         let (Distinct::Exactly(interleavings) | Distinct::About(interleavings)) =

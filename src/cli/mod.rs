@@ -2,6 +2,7 @@
 
 mod arguments;
 mod calibrate;
+mod cc;
 mod check;
 mod explore;
 mod json;
@@ -10,6 +11,7 @@ mod matrix;
 mod merge;
 mod output;
 mod pictures;
+mod program;
 mod replay;
 mod run;
 mod saved;
@@ -78,6 +80,16 @@ enum Command {
     /// Fit a preset to measured latencies or start-up times
     #[command(after_help = "Example: rankle calibrate osu_put_latency.txt --name our-cluster")]
     Calibrate(calibrate::Arguments),
+    /// Compile and link a C or C++ program, as mpicc does
+    #[command(after_help = "Example: rankle cc repro.c -o repro && rankle explore -n 4 -- ./repro")]
+    Cc(cc::Arguments),
+    /// The same with the C++ compiler, as mpicxx does
+    #[command(
+        name = "c++",
+        alias = "cxx",
+        after_help = "Example: rankle c++ main.o solver.o -o repro"
+    )]
+    Cxx(cc::Arguments),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -108,6 +120,8 @@ pub fn main() -> ExitCode {
         Command::Sweep(arguments) => sweep::sweep(&arguments, format),
         Command::Merge(arguments) => merge::merge(&arguments, format),
         Command::Calibrate(arguments) => calibrate::calibrate(&arguments, format),
+        Command::Cc(arguments) => cc::compile(&arguments, cc::Language::C),
+        Command::Cxx(arguments) => cc::compile(&arguments, cc::Language::Cxx),
         Command::Check(arguments) => check::check(&arguments, format),
     };
     ExitCode::from(match verdict {

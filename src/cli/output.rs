@@ -30,9 +30,13 @@ pub(super) fn print_json(document: &impl Serialize) -> Result<(), Failure> {
     print(&(text + "\n"))
 }
 
-/// A reader that has gone, such as `head`, is no error: the exit status still tells the verdict.
 pub(super) fn print(text: &str) -> Result<(), Failure> {
-    match io::stdout().write_all(text.as_bytes()) {
+    print_bytes(text.as_bytes())
+}
+
+/// A reader that has gone, such as `head`, is no error: the exit status still tells the verdict.
+pub(super) fn print_bytes(bytes: &[u8]) -> Result<(), Failure> {
+    match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(unprintable(cause)),
         _ => Ok(()),
     }

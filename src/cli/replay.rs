@@ -3,34 +3,52 @@
 use std::path::PathBuf;
 
 use rankle_analysis::{Replayed, replay_changed};
-use rankle_models::Verdict;
+use rankle_models::{Files, Verdict};
 use rankle_scenarios::{Overrides, Recording, Source};
 
 use super::arguments::Changes;
-use super::output::Format;
+use super::output::{Format, complain};
 use super::pictures::Pictures;
+use super::program::{self, Program};
 use super::{Failure, json, text};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     /// A file saved by `explore` or `check`
+    #[arg(index = 1)]
     file: PathBuf,
     #[command(flatten)]
     changes: Changes,
     #[command(flatten)]
     pictures: Pictures,
+    #[command(flatten)]
+    program: Program,
 }
 
 pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
-    let (source, overrides) = (Source::read(&arguments.file)?, arguments.changes.overrides());
-    let recording = Recording::load(&source)?;
+    let (source, mut overrides) = (Source::read(&arguments.file)?, arguments.changes.overrides());
+    let mut relocated = Overrides::default();
+    relocated.executable = arguments.program.executable();
+    let mut recording = Recording::load_changed(&source, &relocated)?;
+    recording.scenario = recording.scenario.with_files(Files::Real);
+    if let Some(program) =
+        recording.scenario.executable().filter(|_| recording.has_program_changed())
+    {
+        complain(&format!(
+            "warning: {} has changed since this schedule was recorded",
+            program.path
+        ));
+    }
     let is_changed = overrides != Overrides::default();
+    overrides.executable = relocated.executable;
     let changed = is_changed.then(|| Recording::load_changed(&source, &overrides)).transpose()?;
+    let changed = changed.map(|it| it.scenario.with_files(Files::Real));
     let (scenario, replayed) = match &changed {
         None => (&recording.scenario, rankle_analysis::replay(&recording)),
-        Some(changed) => (&changed.scenario, replay_changed(&recording, &changed.scenario)),
+        Some(changed) => (changed, replay_changed(&recording, changed)),
     };
     let outcome = &replayed.outcome;
+    program::show(outcome, format)?;
     let report = || {
         let fidelity = if is_changed { comparison(&replayed) } else { fidelity(&replayed) };
         text::heading(scenario, &outcome.paths) + &text::run(outcome) + &fidelity

@@ -1,11 +1,11 @@
 //! `rankle run`.
 
-use rankle_models::{Metrics, Verdict};
+use rankle_models::{Files, Metrics, Verdict};
 
 use super::arguments::ScenarioArguments;
 use super::output::Format;
 use super::pictures::Pictures;
-use super::{Failure, json, text};
+use super::{Failure, json, program, text};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -19,11 +19,12 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
-    let scenario = arguments.scenario.load()?;
+    let scenario = arguments.scenario.load()?.with_files(Files::Real);
     let outcome = scenario.run(|run| {
         let run = run.seed(arguments.seed);
         if arguments.pictures.are_wanted() { run.traced() } else { run }
     });
+    program::show(&outcome, format)?;
     format.print(
         || {
             text::heading(&scenario, &outcome.paths)

@@ -12,13 +12,19 @@ pub(super) struct Saved {
     pub(super) replay: PathBuf,
     /// A generated program, as an ordinary scenario.
     pub(super) program: Option<PathBuf>,
+    /// What a C program wrote: its standard output, and then its standard error.
+    pub(super) output: Option<PathBuf>,
 }
 
 impl Saved {
     pub(super) fn replay(group: &FindingGroup, folder: &Path) -> Result<Self, Failure> {
         let replay =
             save(folder, &group.recording.scenario, "replay.ron", &group.recording.to_ron())?;
-        Ok(Self { replay, program: None })
+        let written = [&group.output.stdout[..], &group.output.stderr].concat();
+        let output =
+            (!written.is_empty()).then(|| replay.with_extension("").with_extension("output.txt"));
+        output.iter().try_for_each(|path| write_file(path, &written))?;
+        Ok(Self { replay, program: None, output })
     }
 
     pub(super) fn replay_and_program(group: &FindingGroup, folder: &Path) -> Result<Self, Failure> {

@@ -41,7 +41,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "METRIC", value_delimiter = ',')]
     plot: Vec<String>,
     /// Run the sweep that this manifest describes
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["ScenarioArguments", "Changes", "vary", "variants", "sweep", "seeds", "search", "plot"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["scenario", "ranks", "nodes", "ppn", "Program", "Changes", "vary", "variants", "sweep", "seeds", "search", "plot"])]
     manifest: Option<PathBuf>,
     /// The memory that points may share [default: what is available]
     #[arg(long, value_name = "SIZE")]

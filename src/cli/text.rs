@@ -131,6 +131,7 @@ pub(super) fn group(
     text += &story.map_or_else(|| paragraph("  ", &group.finding.message), Story::to_string);
     if let Some(saved) = saved {
         text.extend(saved.program.iter().map(|file| format!("  program: {}\n", file.display())));
+        text.extend(saved.output.iter().map(|file| format!("  output: {}\n", file.display())));
         text += &format!("  replay: {}\n", saved.replay_command());
     }
     text

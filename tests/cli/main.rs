@@ -1,16 +1,22 @@
 //! The `rankle` command, as a user runs it.
 #![allow(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
 
+mod c_faults;
+mod c_programs;
 mod calibrate;
 mod catalogue;
 mod commands;
+mod conformance;
 mod replay;
 mod sweep;
 
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// A folder to run commands in.
 struct Desk(TempDir);
@@ -29,7 +35,14 @@ impl Desk {
     fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rankle"));
         command.args(shlex::split(arguments).unwrap()).current_dir(&self.0);
+        command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command
+    }
+
+    /// Builds a source file of this repository, as a program named after it.
+    fn compile(&self, source: &str) {
+        let name = Path::new(source).file_stem().unwrap().display();
+        self.succeed(&format!("cc -O2 '{ROOT}/{source}' -o {name}"));
     }
 
     /// The standard output of a command that must succeed.
@@ -62,7 +75,7 @@ impl Desk {
     }
 
     fn json(&self, arguments: &str) -> Value {
-        let ran = self.rankle(&format!("{arguments} --json"));
+        let ran = self.rankle(&format!("--json {arguments}"));
         assert_eq!(ran.stderr, "");
         serde_json::from_str(&ran.stdout).unwrap()
     }

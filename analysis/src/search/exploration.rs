@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rankle_models::{Finding, FindingKind, Probe, Verdict};
+use rankle_models::{Finding, FindingKind, Obstacle, Output, Probe, Verdict};
 use rankle_scenarios::{Expect, Recording};
 use rankle_sim_core::Digest;
 use rayon::prelude::*;
@@ -25,6 +25,8 @@ pub struct FindingGroup {
     pub first_seed: u64,
     /// The smallest schedule that is known to have one.
     pub recording: Recording,
+    /// What a C program wrote under that schedule.
+    pub output: Output,
 }
 
 /// Why a search ended.
@@ -62,6 +64,8 @@ pub struct Exploration {
     pub groups: Vec<FindingGroup>,
     /// The first inconclusive seed, and what cut it short.
     pub cut_short: Option<(u64, String)>,
+    /// What kept it from going on, and how, if anything did.
+    pub obstacle: Option<(Obstacle, String)>,
     /// The protocol paths that any schedule took.
     pub paths: Vec<String>,
     /// The stack's probes, each with the number of schedules that reached it.
@@ -99,6 +103,7 @@ impl FindingGroup {
             count: sightings.schedules,
             first_seed: sightings.first.seed,
             recording: Recording::new(&best.scenario, best.seed, &best.outcome),
+            output: best.outcome.output,
         })
     }
 
@@ -119,6 +124,8 @@ impl Exploration {
         shrinking: Shrinking,
         watch: &dyn Watch,
     ) -> Self {
+        // Each try might wait out the spin limit.
+        let shrinking = if tally.obstacle.is_some() { Shrinking::Off } else { shrinking };
         let groups = tally
             .groups
             .par_iter()
@@ -135,6 +142,7 @@ impl Exploration {
             groups: groups.collect(),
             probes: subject.base().stack().probes().map(reached).collect(),
             cut_short: tally.cut_short.map(|(trial, cause)| (trial.seed, cause)),
+            obstacle: tally.obstacle.map(|(_, obstacle, cause)| (obstacle, cause)),
             paths: tally.paths.into_iter().collect(),
             kinds: tally.kinds,
         }

@@ -3,6 +3,7 @@
 mod distinct;
 mod exploration;
 mod part;
+mod repeat;
 mod shrink;
 mod systematic;
 mod tally;

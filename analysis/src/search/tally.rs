@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use rankle_models::{Blame, Finding, FindingKind, Outcome, ProtocolPath, Verdict};
+use rankle_models::{Blame, Finding, FindingKind, Obstacle, Outcome, ProtocolPath, Verdict};
 use rankle_sim_core::{Decision, Digest};
 use serde::{Deserialize, Serialize};
 
@@ -58,6 +58,8 @@ pub(super) struct Tally {
     pub(super) probes: BTreeMap<Cow<'static, str>, u64>,
     /// The first run that was cut short, and why.
     pub(super) cut_short: Option<(Trial, String)>,
+    /// The first run that met an obstacle, which ends the search.
+    pub(super) obstacle: Option<(Trial, Obstacle, String)>,
     pub(super) paths: BTreeSet<String>,
     /// Saves putting the same paths into words for every run.
     #[serde(skip)]
@@ -87,6 +89,9 @@ impl Tally {
                 self.group(signature, trial).add(1, trial, [(trial, &outcome.decisions[..])]);
             }
         }
+        self.note_obstacle(
+            outcome.obstacle.zip(outcome.cut_short.clone()).map(|(it, cause)| (trial, it, cause)),
+        );
         match outcome.verdict() {
             Verdict::Fail => self.failed += 1,
             Verdict::Inconclusive => {
@@ -111,6 +116,10 @@ impl Tally {
         self.cut_short = self.cut_short.take().into_iter().chain(other).min();
     }
 
+    fn note_obstacle(&mut self, other: Option<(Trial, Obstacle, String)>) {
+        self.obstacle = self.obstacle.take().into_iter().chain(other).min();
+    }
+
     pub(super) fn merge(mut self, other: Self) -> Self {
         self.schedules += other.schedules;
         self.failed += other.failed;
@@ -125,6 +134,7 @@ impl Tally {
         other.kinds.into_iter().for_each(|(kind, n)| *self.kinds.entry(kind).or_default() += n);
         other.probes.into_iter().for_each(|(name, n)| *self.probes.entry(name).or_default() += n);
         self.note_cut_short(other.cut_short);
+        self.note_obstacle(other.obstacle);
         self.paths.extend(other.paths);
         self
     }

@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::iter::Peekable;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rankle_models::{Outcome, Verdict};
+use rankle_scenarios::Scenario;
 use rankle_sim_core::{Decision, Replay, Survey};
 use rayon::prelude::*;
 
 use super::systematic::Schedules;
 use super::tally::{Tally, Trial};
-use super::{Ending, Method, Patience, Search, Subject, Watch, survey};
+use super::{Ending, Method, Patience, Search, Subject, Watch, repeat, survey};
 use crate::Shard;
 
 /// So that a generated program is written once for several runs, and a search can still end soon.
@@ -34,6 +36,7 @@ struct Workers<'a> {
     /// With how many have been taken.
     batches: Mutex<(Peekable<Batches<'a>>, u64)>,
     in_order: Mutex<InOrder>,
+    is_obstructed: AtomicBool,
 }
 
 /// Counts batches in their order and up to the first failure, whichever thread finishes first.
@@ -60,11 +63,11 @@ pub(super) fn tally(
         }
         _ => Box::new(seed_batches(search, subject.seeds_per_program())),
     };
-    let (survey, in_order) = Default::default();
+    let (survey, in_order, is_obstructed) = Default::default();
     let batches: Batches<'_> =
         Box::new(batches.zip(0..).filter(move |it| shard.holds(it.1)).map(|it| it.0));
     let batches = Mutex::new((batches.peekable(), 0));
-    let workers = Workers { search, subject, watch, survey, batches, in_order };
+    let workers = Workers { search, subject, watch, survey, batches, in_order, is_obstructed };
     let threads = (0..rayon::current_num_threads()).into_par_iter().with_max_len(1);
     let tally = threads.map(|_| workers.work()).reduce(Tally::default, Tally::merge);
     let tally = tally.merge(std::mem::take(&mut lock(&workers.in_order).tally));
@@ -109,7 +112,10 @@ impl Workers<'_> {
 
     fn take(&self) -> Option<(u64, Batch)> {
         let has_failed = self.search.stop_at_first && lock(&self.in_order).any_failed;
-        if has_failed || self.watch.patience() != Patience::GoOn {
+        if has_failed
+            || self.is_obstructed.load(Ordering::Relaxed)
+            || self.watch.patience() != Patience::GoOn
+        {
             return None;
         }
         let (batches, taken) = &mut *lock(&self.batches);
@@ -121,17 +127,25 @@ impl Workers<'_> {
 
     fn run(&self, batch: Batch, tally: &mut Tally) {
         let Search { first_seed, method, stop_at_first, .. } = *self.search;
-        let mut count = |trial, outcome: Outcome| {
+        let mut count = |trial: Trial, scenario: &Scenario, run: &dyn Fn() -> Outcome| {
+            let outcome = if scenario.executable().is_some() {
+                repeat::checked(trial.ordinal, run)
+            } else {
+                run()
+            };
             tally.add(trial, &outcome);
             self.watch.advance();
+            if outcome.obstacle.is_some() {
+                self.is_obstructed.store(true, Ordering::Relaxed);
+            }
             stop_at_first && outcome.verdict() == Verdict::Fail
         };
         match batch {
             Batch::Schedule(ordinal, schedule) => {
                 let scenario = self.subject.scenario(first_seed);
-                let outcome =
-                    scenario.run(|run| run.seed(first_seed).strategy(Replay::new(&schedule)));
-                count(Trial { ordinal, seed: first_seed }, outcome);
+                let run =
+                    || scenario.run(|run| run.seed(first_seed).strategy(Replay::new(&schedule)));
+                count(Trial { ordinal, seed: first_seed }, &scenario, &run);
             }
             Batch::Seeds(mut seeds) => {
                 let generated;
@@ -146,7 +160,9 @@ impl Workers<'_> {
                     }
                 };
                 seeds.any(|seed| {
-                    count(Trial { ordinal: seed, seed }, method.run(scenario, seed, survey))
+                    count(Trial { ordinal: seed, seed }, scenario, &|| {
+                        method.run(scenario, seed, survey)
+                    })
                 });
             }
         }

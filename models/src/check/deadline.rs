@@ -65,12 +65,9 @@ impl Deadline {
     pub(super) fn set_by(caller: Rank, call: &Call, pending: &BTreeSet<Self>) -> Vec<Self> {
         use Setter::{Exposure, Local, Remote};
         let (window, setters, target): (_, &[Setter], _) = match *call {
-            Call::Await(_, ref operation) => {
-                return pending
-                    .get(&Self::of(operation, Side::Origin))
-                    .copied()
-                    .into_iter()
-                    .collect();
+            Call::Await(_, ref requests) => {
+                let [Call::Access(operation)] = &requests[..] else { return Vec::new() };
+                return Vec::from_iter(pending.get(&Self::of(operation, Side::Origin)).copied());
             }
             Call::Collective(Collective::WinFence, window, _) => (window, &[Local, Exposure], None),
             Call::Pscw(Pscw::Complete, window, _) => (window, &[Local], None),

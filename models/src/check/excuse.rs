@@ -22,7 +22,7 @@ pub(super) struct Excuser<'a> {
     checkers: &'a Checkers,
     messages: Map<Rank, Vec<Envelope>>,
     /// The ranks missing from each collective, so that its members need not each look.
-    absentees: Map<(ContextId, u32, &'static str), Vec<Rank>>,
+    absentees: Map<(ContextId, u32, Collective), Vec<Rank>>,
 }
 
 fn awaiting(awaits: &'static str, ranks: impl IntoIterator<Item = Rank>) -> Option<Excuse> {
@@ -46,7 +46,7 @@ impl<'a> Excuser<'a> {
         match call {
             Call::Local(_) | Call::Pscw(Pscw::Post { .. }, ..) => None,
             Call::Thread(_, awaits) => awaiting(awaits, [rank]),
-            Call::Send(envelope) => {
+            Call::Send(_, envelope) => {
                 let receiving = waits.calls(envelope.to).any(|(_, call)| takes(call, envelope));
                 awaiting("to receive it", (!receiving).then_some(envelope.to))
             }
@@ -74,7 +74,11 @@ impl<'a> Excuser<'a> {
                 };
                 awaiting("to call MPI_Win_complete", origins.members().filter(incomplete))
             }
-            Call::Access(operation) | Call::Await(_, operation) => self.epoch_not_open(operation),
+            Call::Access(operation) => self.epoch_not_open(operation),
+            Call::Await(_, requests) => {
+                let excuses = requests.iter().map(|request| self.excuse(rank, request));
+                excuses.collect::<Option<Vec<_>>>()?.into_iter().next()
+            }
             Call::Lock(lock) | Call::Unlock(lock) => self.lock_taken(lock),
             Call::Flush(_, window, _) => {
                 locks.of(rank, *window).find_map(|lock| self.lock_taken(lock))
@@ -114,12 +118,15 @@ impl<'a> Excuser<'a> {
             |member| entered(member).is_some_and(|it| it.0 > ordinal || it == (ordinal, kind));
         let look =
             || group.members().filter(|&member| !has_joined(member)).take(AWAITED_MAX).collect();
-        self.absentees.entry((context, ordinal, kind.function())).or_insert_with(look).clone()
+        self.absentees.entry((context, ordinal, kind)).or_insert_with(look).clone()
     }
 }
 
 fn takes(call: &Call, message: &Envelope) -> bool {
-    matches!(*call, Call::Recv { context, from, tag } if context == message.context
+    if let Call::Await(_, requests) = call {
+        return requests.iter().any(|request| takes(request, message));
+    }
+    matches!(*call, Call::Recv { context, from, tag, .. } if context == message.context
         && from.is_none_or(|from| from == message.from)
         && tag.is_none_or(|tag| tag == message.tag))
 }

@@ -89,7 +89,7 @@ impl Matching {
         (first_kind != kind).then(|| {
             let (ours, theirs) = (kind.function(), first_kind.function());
             let message = format!(
-                "{} calls {ours} where {} called the collective {theirs}",
+                "{} calls {kind} where {} called the collective {first_kind}",
                 id.rank, first.rank
             );
             Finding::program_error(message).involving(id, ours).involving(first, theirs)

@@ -21,6 +21,7 @@ struct Registration {
 #[derive(Default)]
 struct AddressSpace {
     registrations: Map<RegistrationId, Registration>,
+    /// What the runtime has unmapped.
     unmapped: Vec<Range<u64>>,
 }
 
@@ -44,8 +45,15 @@ impl Registrations {
 
     fn fault(&self, operation: &Operation, rank: Rank, address: Address) -> Finding {
         let mut unmapped = self.0.get(&rank).into_iter().flat_map(|space| &space.unmapped);
-        let finding = if unmapped.any(|pages| pages.contains(&(address.0 / PAGE))) {
-            Finding::program_error(format!("{rank} unmapped memory that {operation} still needed"))
+        // Its buffers were mapped when it was issued, and a C program unmaps unseen.
+        let at_origin = [operation.source(), operation.result(), operation.compare()];
+        let buffers = at_origin.into_iter().flatten().map(|it| (operation.origin(), it));
+        let mut buffers = buffers.chain([(operation.target, &operation.target_buffer)]);
+        let is_own = buffers.any(|(owner, it)| owner == rank && it.locate(address, 1).is_some());
+        let finding = if is_own && !unmapped.any(|pages| pages.contains(&(address.0 / PAGE))) {
+            Finding::program_error(format!(
+                "{rank} unmapped memory that {operation} still needed, or cannot write it"
+            ))
         } else {
             let message = format!("{operation} touched memory that {rank} does not have mapped");
             Finding::new(FindingKind::RuntimeError, Blame::Runtime, message)
@@ -64,7 +72,7 @@ impl AddressSpace {
                         lost.push((pages.clone(), *by));
                     }
                 }
-                if *by == Blame::Program {
+                if *by == Blame::Runtime {
                     self.unmapped.truncate(UNMAPPINGS_KEPT - 1);
                     self.unmapped.insert(0, pages.clone());
                 }

@@ -46,7 +46,7 @@ impl Waits {
     }
 
     fn enter(&mut self, id: CallId, call: &Call) -> Option<Finding> {
-        if let Call::Send(envelope) = *call {
+        if let Call::Send(_, envelope) = *call {
             *self.in_flight.entry(envelope).or_default() += 1;
         }
         if id.thread == 0 {

@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Comm, Tag};
+use super::{Comm, Pattern, Tag};
 use crate::error::{Error, ErrorClass, Result, require};
-use crate::observation::{Element, ReduceOp};
+use crate::observation::{Address, Buffer, Element, Layout, ReduceOp};
+use crate::transport::Counter;
 
 /// The collective component.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +70,32 @@ impl Comm {
     /// Returns once every rank has entered.
     pub async fn barrier(&self) -> Result {
         self.synchronise(Tag::Barrier, 0).await
+    }
+
+    /// Starts a barrier that goes on inside the progress engine. The counter drains at its end.
+    pub(crate) async fn start_barrier(&self) -> Result<Counter> {
+        let tag = Tag::Ibarrier(self.next_share());
+        let mut steps = Vec::new();
+        for round in rounds(self.rank(), self.size()) {
+            steps.push(match round {
+                Round::Give(peer, _) => (peer, Some(self.connect(peer, |_| true).await?)),
+                Round::Combine(peer) | Round::Adopt(peer) => (peer, None),
+            });
+        }
+        let (comm, done) = (self.clone(), Counter::default());
+        done.defer(self.process(), async move {
+            for (peer, endpoint) in steps {
+                if let Some(endpoint) = endpoint {
+                    comm.signal(&endpoint, tag);
+                    continue;
+                }
+                let nothing = Buffer::new(Address(0), Layout::contiguous(Element::Byte, 0));
+                let receive =
+                    comm.post_receive(nothing, Pattern { from: Some(peer), tag: Some(tag) });
+                receive.done.drained(comm.process().sim()).await;
+            }
+        });
+        Ok(done)
     }
 
     /// Sends the messages of an allgather of `bytes` per rank, with nothing in them.

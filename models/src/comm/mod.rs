@@ -2,16 +2,18 @@
 
 mod collective;
 mod message;
+mod movement;
 mod node_map;
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
-use rankle_sim_core::Map;
+use rankle_sim_core::{Digest, Map};
 
 pub use collective::{CollectiveSettings, Signedness};
-pub(crate) use message::{Messaging, Tag};
+pub use message::Status;
+pub(crate) use message::{Messaging, Pattern, Receive, SendMode, Tag};
 pub(crate) use node_map::NodeMap;
 
 use crate::error::{Error, ErrorClass, Result};
@@ -25,7 +27,7 @@ struct Shared {
     group: Group,
     nodes: Rc<OnceCell<NodeMap>>,
     /// Values from [`Comm::share`], each with the number of members still to take it.
-    offers: RefCell<Map<(u32, TypeId), Offer>>,
+    offers: RefCell<Map<(u64, TypeId), Offer>>,
 }
 
 type Offer = (Rc<dyn Any>, u32);
@@ -126,6 +128,17 @@ impl Comm {
         Self::join(copy, messaging, process)
     }
 
+    /// The communicator of `group`, which holds the caller. Only its members call this, and they
+    /// must all meet on the result before any does so again with that group and `tag`.
+    pub(crate) fn of_group(&self, group: &Group, tag: u32) -> Self {
+        let Member { messaging, process, .. } = &*self.0;
+        let key = group
+            .members()
+            .fold(Digest::default().with(tag.into()), |key, it| key.with(it.0.into()));
+        let make = || Shared::new(messaging, group.clone(), Rc::default());
+        Self::join(self.share_among(group.size(), key.into(), make), messaging, process)
+    }
+
     /// The ranks that give the same `color`, in order of `key` and then of rank.
     pub(crate) async fn split(&self, color: Option<u32>, key: i64) -> Result<Option<Self>> {
         let choices = self.allgather((color, key), 8).await?;
@@ -154,9 +167,18 @@ impl Comm {
     /// bookkeeping: it takes no time, so ranks must not learn anything from it that they could not
     /// know by then.
     pub(crate) fn share<T: 'static>(&self, make: impl Fn() -> T) -> Rc<T> {
-        let key = (self.0.shares.replace(self.0.shares.get().wrapping_add(1)), TypeId::of::<T>());
+        self.share_among(self.size(), self.next_share().into(), make)
+    }
+
+    /// A number that is the same in every member, at the same point of the same collective.
+    fn next_share(&self) -> u32 {
+        self.0.shares.replace(self.0.shares.get().wrapping_add(1))
+    }
+
+    fn share_among<T: 'static>(&self, members: u32, key: u64, make: impl Fn() -> T) -> Rc<T> {
+        let key = (key, TypeId::of::<T>());
         let mut offers = self.0.shared.offers.borrow_mut();
-        let (value, takers) = offers.entry(key).or_insert_with(|| (Rc::new(make()), self.size()));
+        let (value, takers) = offers.entry(key).or_insert_with(|| (Rc::new(make()), members));
         let value = value.clone();
         *takers -= 1;
         if *takers == 0 {

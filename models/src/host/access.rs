@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Atomic, Host, Location};
 use crate::observation::{
-    Address, Buffer, Effect, Observation, Operation, Peek, Rank, load_integer,
+    Address, Buffer, Effect, Observation, Operation, PAGE, Peek, Rank, load_integer,
 };
 
 /// Bytes in flight. Most are a few words.
@@ -42,13 +42,17 @@ impl Host {
                 word.block.take_watchers().into_iter().for_each(|watcher| self.nudge(watcher));
             }
             &Location::Application(rank, address) => {
-                if let Some(before) = self.fetch(rank, address, bytes.len() as u64, tag)
-                    && self.memory.borrow_mut().write(rank, address, bytes).is_ok()
-                {
-                    self.observe_effect(tag, rank, address, &before, Some(bytes));
-                    if *before != *bytes {
-                        self.memory_changed(rank);
-                    }
+                let Some(before) = self.fetch(rank, address, bytes.len() as u64, tag) else {
+                    return;
+                };
+                if self.memory.borrow_mut().write(rank, address, bytes).is_err() {
+                    return tag
+                        .iter()
+                        .for_each(|it| self.observe(Observation::Fault(it, rank, address)));
+                }
+                self.observe_effect(tag, rank, address, &before, Some(bytes));
+                if *before != *bytes {
+                    self.memory_changed(rank);
                 }
             }
         }
@@ -115,7 +119,9 @@ impl Host {
 
     fn fetch(&self, rank: Rank, address: Address, len: u64, tag: Tag<'_>) -> Option<Payload> {
         let memory = self.memory.borrow();
-        let fetched = memory.check(rank, address, len).and_then(|()| {
+        // A wild length must not be allocated for.
+        let checked = if len > PAGE { memory.check(rank, address, len) } else { Ok(()) };
+        let fetched = checked.and_then(|()| {
             let mut bytes = Payload::from_elem(0, len as usize);
             memory.read(rank, address, &mut bytes).map(|()| bytes)
         });

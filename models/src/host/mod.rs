@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use access::{Payload, Tag};
 pub use atomic::Atomic;
 pub use location::{Block, Location, Word};
-pub(crate) use memory::{Memory, SimulatedMemory};
+pub(crate) use memory::{Memory, SimulatedMemory, Unmapped};
 pub(crate) use pages::Pinned;
 pub(crate) use placement::Placement;
 pub use process::Process;

@@ -112,6 +112,8 @@ impl Process {
         let (calls, thread) = (&self.state().calls, self.thread());
         calls.update(|calls| calls.wrapping_add(1));
         thread.call.set(calls.get());
+        thread.retries.set(0);
+        self.host.end_starvation(self.rank);
         thread.agent.advance();
     }
 
@@ -126,8 +128,7 @@ impl Process {
     pub(crate) fn delay(&self, site: &'static Site, scale: Time) -> Time {
         let delay = self.sim().delay(self.agent(), site, scale);
         if delay > Time::ZERO {
-            let end = self.charge(Time::ZERO) + delay;
-            self.host.watchdog.delayed_until.update(|latest| latest.max(end));
+            self.note_delay(delay);
         }
         delay
     }

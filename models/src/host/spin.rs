@@ -12,6 +12,10 @@ use rankle_sim_core::{Rng, Steering, Time};
 use super::{Host, Process, Word};
 use crate::observation::{LockType, Observation, Probe, Rank, Round};
 
+/// The retries after which one call counts as starved, even if other ranks get on. Until it ends, the
+/// strategy is paused and each retry is a little late: a slowed holder, or exact costs that keep two
+/// ranks in step, could otherwise shut it out for ever.
+const RETRIES_TO_STARVE: u16 = 128;
 /// The rounds without progress anywhere after which the strategy is paused and retries back off.
 const ROUNDS_TO_SUSPECT: u32 = 100;
 /// The further rounds after which it is a livelock.
@@ -19,16 +23,22 @@ const ROUNDS_TO_CONFIRM: u32 = 64;
 /// The longest back-off is 2 to this power times one trip on the slowest transport.
 const BACKOFF_DOUBLINGS: u32 = 8;
 
+/// How many times a rank looks for work while it backs off.
+const BACKOFF_SLICES: u64 = 4;
 /// The rounds that are simulated in full while a delay of the schedule's lasts.
 const ROUNDS_DURING_DELAY: u32 = 256;
 
 #[derive(Default)]
 pub(crate) struct Watchdog {
     /// When the schedule's latest delay ends, and the rounds that have gone by under it.
-    pub(super) delayed_until: Cell<Time>,
+    delayed_until: Cell<Time>,
     rounds_delayed: Cell<u32>,
+    /// When the latest delays were drawn, and their sum: those of one transfer follow one another.
+    drawn: Cell<(Time, Time)>,
     /// The rank whose spinning has paused the strategy.
     suspect: Cell<Option<Rank>>,
+    /// The rank whose starving has.
+    starved: Cell<Option<Rank>>,
     jitter: OnceCell<RefCell<Rng>>,
     pub(crate) retries: Cell<u64>,
 }
@@ -54,8 +64,21 @@ impl Host {
     pub(super) fn stand_down_if_moving(&self) {
         if self.watchdog.suspect.get().is_some_and(|rank| self.witness.futile_rounds(rank) == 0) {
             self.watchdog.suspect.set(None);
-            self.sim.steer(Steering::On);
+            self.steer();
         }
+    }
+
+    /// Notes that `rank` has begun a new call.
+    pub(super) fn end_starvation(&self, rank: Rank) {
+        if self.watchdog.starved.get() == Some(rank) {
+            self.watchdog.starved.set(None);
+            self.steer();
+        }
+    }
+
+    fn steer(&self) {
+        let is_paused = self.watchdog.suspect.get().or(self.watchdog.starved.get()).is_some();
+        self.sim.steer(if is_paused { Steering::Paused } else { Steering::On });
     }
 }
 
@@ -76,7 +99,19 @@ impl Process {
         self.host.watchdog.retries.update(|retries| retries + 1);
         self.host.observe(Observation::Retry(self.rank(), word.as_lock(), value));
         self.back_off_if_stalled().await;
+        let retries = &self.thread().retries;
+        if retries.replace(retries.get().saturating_add(1)) >= RETRIES_TO_STARVE {
+            self.host.watchdog.starved.update(|first| first.or(Some(self.rank())));
+            self.host.steer();
+            self.charge(self.jitter(self.host.hold_scale));
+        }
         self.progress().await;
+    }
+
+    fn jitter(&self, below: Time) -> Time {
+        let jitter =
+            self.host.watchdog.jitter.get_or_init(|| self.sim().noise("retry-jitter", 0).into());
+        jitter.borrow_mut().time_below(below)
     }
 
     /// Makes progress until a `word` of this node has a value worth another attempt.
@@ -117,10 +152,27 @@ impl Process {
         }
     }
 
+    pub(super) fn note_delay(&self, delay: Time) {
+        let (Watchdog { delayed_until, drawn, .. }, now) = (&self.host.watchdog, self.sim().now());
+        drawn.update(|(at, sum)| (now, if at == now { sum + delay } else { delay }));
+        delayed_until.update(|latest| latest.max(self.charge(Time::ZERO) + drawn.get().1));
+    }
+
+    /// Sleeps, and lets those who wait for this rank meanwhile skim through that time.
+    pub(crate) async fn oversleep(&self, duration: Time) {
+        let end = self.sim().now() + duration;
+        self.host.watchdog.delayed_until.update(|latest| latest.max(end));
+        self.sim().sleep_until(end).await;
+    }
+
+    /// What is left of the longest delay or sleep that is under way, in any rank.
+    pub(crate) fn delay_left(&self) -> Time {
+        self.host.watchdog.delayed_until.get() - self.sim().now()
+    }
+
     /// Spinning through a long hold would use up the budget, and the schedule must not do that.
     async fn skim_through_delay(&self) {
-        let Watchdog { delayed_until, rounds_delayed, .. } = &self.host.watchdog;
-        let left = delayed_until.get() - self.sim().now();
+        let (rounds_delayed, left) = (&self.host.watchdog.rounds_delayed, self.delay_left());
         rounds_delayed
             .update(|rounds| if left == Time::ZERO { 0 } else { rounds.saturating_add(1) });
         if rounds_delayed.get() > ROUNDS_DURING_DELAY {
@@ -137,7 +189,7 @@ impl Process {
         let Some((rounds @ ROUNDS_TO_SUSPECT.., suspect)) = most else { return };
         let rounds = rounds - ROUNDS_TO_SUSPECT;
         host.watchdog.suspect.set(Some(suspect));
-        sim.steer(Steering::Paused);
+        host.steer();
         Probe::BackedOff.reach(sim);
         let trip = host.hold_scale.max(Time::from_ns(1));
         // A hold or a long transfer that is still under way may yet change things.
@@ -149,8 +201,13 @@ impl Process {
                 .for_each(|finding| host.witness.report(finding));
             sim.halt();
         }
-        let jitter = host.watchdog.jitter.get_or_init(|| sim.noise("retry-jitter", 0).into());
-        let pause = jitter.borrow_mut().time_below(trip * (1 << rounds.min(BACKOFF_DOUBLINGS)));
-        sim.sleep(pause).await;
+        let pause = self.jitter(trip * (1 << rounds.min(BACKOFF_DOUBLINGS)));
+        // The release of a lock may be waiting for this rank's progress, as for a credit.
+        for _ in 0..BACKOFF_SLICES {
+            sim.sleep(Time::from_ps(pause.as_ps() / BACKOFF_SLICES)).await;
+            if self.has_work() {
+                self.progress().await;
+            }
+        }
     }
 }

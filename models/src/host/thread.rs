@@ -15,6 +15,8 @@ pub(super) struct ThreadState {
     pub(super) agent: Agent,
     /// The ordinal of the call that it is in, or was last in.
     pub(super) call: Cell<u32>,
+    /// How many attempts that call has had to make again.
+    pub(super) retries: Cell<u16>,
     pub(super) busy_until: Cell<Time>,
     /// Its task, while it has nothing to poll.
     pub(super) idle: Cell<Option<TaskId>>,
@@ -28,6 +30,7 @@ impl ThreadState {
             number,
             agent: Agent::new(ThreadId { rank, number }.actor()),
             call: Cell::new(0),
+            retries: Cell::new(0),
             busy_until: Cell::default(),
             idle: Cell::new(None),
             undisturbed: Cell::new(None),

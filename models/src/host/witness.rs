@@ -92,7 +92,7 @@ impl Witness {
     }
 
     /// Reports what ends the job. Whatever else runs in that instant is not heard.
-    pub(super) fn abort(&self, finding: Finding) {
+    pub(crate) fn abort(&self, finding: Finding) {
         if !self.aborted.replace(true) {
             self.report(finding);
             self.sim.halt();

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::communication::require_op;
+use super::collective::require_op;
 use super::window::WindowState;
 use super::{Mpi, Window};
-use crate::error::{ErrorClass, Result, require};
+use crate::error::{Error, ErrorClass, Result, require};
 use crate::observation::{Buffer, Call, Layout, Operation, OperationKind, ReduceOp};
 
 /// The place in a window that an operation is aimed at.
@@ -14,18 +14,25 @@ pub struct Target {
     rank: u32,
     displacement: u64,
     layout: Option<Layout>,
+    /// Bytes from the displacement to where the layout's offsets count from.
+    shift: i64,
 }
 
 impl Target {
     /// Contiguous elements from `displacement` in the part of `rank`, as many as at the origin.
     pub fn new(rank: u32, displacement: u64) -> Self {
-        Self { rank, displacement, layout: None }
+        Self { rank, displacement, layout: None, shift: 0 }
     }
 
     /// The same place, with a datatype of its own.
     #[must_use]
     pub fn with_layout(self, layout: Layout) -> Self {
         Self { layout: Some(layout), ..self }
+    }
+
+    /// The same, for a datatype whose lowest byte lies `shift` bytes from the displacement.
+    pub(crate) fn shifted(self, shift: i64) -> Self {
+        Self { shift, ..self }
     }
 }
 
@@ -135,14 +142,19 @@ impl Mpi {
         }
         require_defined(&kind, &layout)?;
         let peer = window.comm.member(target.rank)?;
-        let address =
-            window.exposures[target.rank as usize].locate(peer, target.displacement, &layout)?;
+        let exposure = &window.exposures[target.rank as usize];
+        let unit = exposure.region(peer)?.displacement_unit.max(1) as i64;
+        let displacement = target.displacement.checked_add_signed(target.shift.div_euclid(unit));
+        let displacement = displacement
+            .ok_or_else(|| Error::program(ErrorClass::RmaRange, "it starts before the window"))?;
+        let layout = layout.moved_by(target.shift.rem_euclid(unit) as u64);
+        let address = exposure.locate(peer, displacement, &layout)?;
         Ok(Rc::new(Operation {
             call: self.process().next_call(),
             epoch: window.epochs.borrow_mut().access(peer)?,
             kind,
             target_rank: target.rank,
-            displacement: target.displacement,
+            displacement,
             target_buffer: Buffer::new(address, layout),
             function,
             window: window.comm.context(),

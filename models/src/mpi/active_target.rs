@@ -1,6 +1,6 @@
 //! Fence, and post/start/complete/wait.
 
-use super::communication::collective;
+use super::collective::collective;
 use super::{Mpi, Window};
 use crate::error::Result;
 use crate::observation::{Assertion, Call, Collective, Group, Pscw};

@@ -32,25 +32,19 @@ impl Job {
         Self { protocol, regions, keys, samples, finalizing, finished }
     }
 
-    /// Starts the rank of `world` that reaches `MPI_Init` at `start`, and then runs `program`.
+    /// Starts the rank of `world` at `start`. Its `life` must call `init` and `finalize`.
     pub(crate) fn launch<F>(
         self: &Rc<Self>,
         world: Comm,
         start: Time,
-        program: &Rc<impl Fn(Mpi) -> F + 'static>,
+        life: impl FnOnce(Mpi) -> F + 'static,
     ) where
         F: Future<Output = Result> + 'static,
     {
-        let (mpi, program) = (Mpi { job: self.clone(), world }, program.clone());
+        let mpi = Mpi { job: self.clone(), world };
         mpi.process().sim().clone().spawn(async move {
-            // Each stage is boxed, so that a rank is only as large as the stage that it is in.
-            let life = async {
-                mpi.process().sim().sleep_until(start).await;
-                Box::pin(mpi.init()).await?;
-                Box::pin(program(mpi.clone())).await?;
-                Box::pin(mpi.finalize()).await
-            };
-            if let Err(error) = life.await {
+            mpi.process().sim().sleep_until(start).await;
+            if let Err(error) = life(mpi.clone()).await {
                 mpi.abort(&error);
             }
         });
@@ -58,13 +52,24 @@ impl Job {
 }
 
 impl Mpi {
-    async fn init(&self) -> Result {
+    /// Runs `program` between `MPI_Init` and `MPI_Finalize`.
+    pub(crate) async fn live<F: Future<Output = Result>>(
+        self,
+        program: Rc<impl Fn(Mpi) -> F>,
+    ) -> Result {
+        // Each stage is boxed, so that a rank is only as large as the stage that it is in.
+        Box::pin(self.init()).await?;
+        Box::pin(program(self.clone())).await?;
+        Box::pin(self.finalize()).await
+    }
+
+    pub(crate) async fn init(&self) -> Result {
         let startup = &self.world.messaging().startup;
         self.call(Call::Local("MPI_Init"), async || startup.init(self.process()).await).await
     }
 
     /// Waits for every rank, making progress meanwhile. As in Open MPI, the ranks meet out of band.
-    async fn finalize(&self) -> Result {
+    pub(crate) async fn finalize(&self) -> Result {
         let (job, process) = (&self.job, self.process());
         self.join_all().await?;
         let call = Call::Collective(

@@ -66,7 +66,7 @@ impl Mpi {
         Ok(())
     }
 
-    pub(super) fn require_buffer(&self, buffer: &Buffer) -> Result {
+    pub(crate) fn require_buffer(&self, buffer: &Buffer) -> Result {
         buffer
             .layout
             .runs()

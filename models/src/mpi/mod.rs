@@ -3,12 +3,13 @@
 
 mod access;
 mod active_target;
-mod communication;
+mod collective;
 mod epochs;
 mod exposure;
 mod lifetime;
 mod memory;
 mod passive_target;
+mod point_to_point;
 mod poll;
 mod provider;
 mod request;
@@ -20,8 +21,9 @@ use std::rc::Rc;
 use rankle_sim_core::{Site, Time};
 
 pub use access::Target;
-pub use communication::Status;
+pub(crate) use collective::require_reduction;
 pub(crate) use lifetime::Job;
+pub(crate) use point_to_point::Returns;
 pub use poll::Poll;
 pub use provider::{Domain, RemoteKey};
 pub use request::Request;
@@ -96,7 +98,7 @@ impl Mpi {
         self.report(Finding::new(FindingKind::WrongValue, Blame::Program, message), "");
     }
 
-    fn process(&self) -> &Process {
+    pub(crate) fn process(&self) -> &Process {
         self.world.process()
     }
 
@@ -145,9 +147,9 @@ impl Mpi {
     }
 
     #[cold]
-    fn fail(&self, mut error: Error, function: &'static str) -> Error {
-        error.0.function = Some(function);
-        if error.is_inexcusable() {
+    pub(crate) fn fail(&self, mut error: Error, function: &'static str) -> Error {
+        let is_new = error.0.function.replace(function).is_none();
+        if is_new && error.is_inexcusable() {
             self.report_error(&error);
         }
         error

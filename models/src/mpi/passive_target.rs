@@ -76,10 +76,6 @@ impl Mpi {
     /// `MPI_Win_sync`. The memory model is unified, so it only makes progress.
     pub async fn win_sync(&self, Window(window): &Window) -> Result {
         self.validate("MPI_Win_sync", || window.epochs.borrow().require_not_freed())?;
-        let progress = async || {
-            self.process().progress().await;
-            Ok(())
-        };
-        self.call(Call::Local("MPI_Win_sync"), progress).await
+        self.make_progress("MPI_Win_sync").await
     }
 }

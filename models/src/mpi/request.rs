@@ -1,17 +1,38 @@
-//! Request-based operations.
+//! Requests, and the one-sided operations that make them.
 
 use std::rc::Rc;
 
 use super::{Mpi, Target, Window};
+use crate::comm::{Receive, Status};
 use crate::error::{ErrorClass, Result, require};
-use crate::observation::{Call, Operation, OperationKind};
+use crate::observation::{Call, OperationKind};
 use crate::transport::Counter;
 
-/// An operation that can be completed at the origin on its own.
+/// Something that a call has started, and that can be completed on its own.
 #[derive(Debug, Clone)]
 pub struct Request {
-    operation: Rc<Operation>,
-    counter: Counter,
+    pub(super) call: Call,
+    pub(super) counter: Counter,
+    pub(super) receive: Option<Rc<Receive>>,
+}
+
+impl Request {
+    /// What it got, if it is a receive that has been matched.
+    pub fn status(&self) -> Option<Status> {
+        self.receive.as_ref()?.status.get().copied()
+    }
+
+    pub(crate) fn is_complete(&self) -> bool {
+        self.counter.is_drained()
+    }
+
+    pub(crate) fn require_fit(&self) -> Result {
+        let room = self.receive.as_ref().map_or(0, |receive| receive.buffer.layout.len());
+        let len = self.status().map_or(0, |status| status.bytes);
+        require(len <= room, ErrorClass::Truncate, || {
+            format!("a message of {len} bytes does not fit a buffer of {room}")
+        })
+    }
 }
 
 impl Mpi {
@@ -42,24 +63,47 @@ impl Mpi {
             _ => window.osc.request(&operation).await,
         };
         let counter = self.call(Call::Access(operation.clone()), start).await?;
-        Ok(Request { operation, counter })
+        Ok(Request { call: Call::Access(operation), counter, receive: None })
     }
 
     /// `MPI_Wait`.
     pub async fn wait(&self, request: &Request) -> Result {
-        let wait = async || {
-            self.process().progress_until(|| request.counter.is_drained()).await;
-            Ok(())
-        };
-        self.call(Call::Await("MPI_Wait", request.operation.clone()), wait).await
+        self.complete("MPI_Wait", request).await
     }
 
     /// `MPI_Test`.
     pub async fn test(&self, request: &Request) -> Result<bool> {
         let test = async || {
             self.process().progress().await;
-            Ok(request.counter.is_drained())
+            Ok(request.is_complete())
         };
-        self.attempt(Call::Await("MPI_Test", request.operation.clone()), test).await
+        let done =
+            self.attempt(Call::Await("MPI_Test", [request.call.clone()].into()), test).await?;
+        self.validate("MPI_Test", || request.require_fit()).map(|()| done)
+    }
+
+    /// Waits for `request`, as a call of `function`.
+    pub(crate) async fn complete(&self, function: &'static str, request: &Request) -> Result {
+        self.await_any(function, &[request]).await?;
+        self.validate(function, || request.require_fit())
+    }
+
+    /// Waits until one of `requests` can be completed at once. Of several, it completes none.
+    pub(crate) async fn await_any(&self, function: &'static str, requests: &[&Request]) -> Result {
+        let wait = async || {
+            self.process().progress_until(|| requests.iter().any(|it| it.is_complete())).await;
+            Ok(())
+        };
+        self.call(Call::Await(function, requests.iter().map(|it| it.call.clone()).collect()), wait)
+            .await
+    }
+
+    /// A call of `function` that makes one pass of the progress engine.
+    pub(crate) async fn make_progress(&self, function: &'static str) -> Result {
+        let progress = async || {
+            self.process().progress().await;
+            Ok(())
+        };
+        self.call(Call::Local(function), progress).await
     }
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::Mpi;
-use super::communication::collective;
+use super::collective::collective;
 use super::epochs::Epochs;
 use super::exposure::Exposure;
 use super::memory::out_of_memory;
@@ -39,13 +39,19 @@ impl Window {
 
     /// `MPI_Win_shared_query`: the part of `rank`, as elements that this rank may load and store.
     pub fn shared_query(&self, rank: u32, element: Element) -> Result<Buffer> {
-        self.0.require_flavor(Flavor::Shared)?;
-        let region = self
-            .0
-            .comm
-            .member(rank)
-            .and_then(|peer| self.0.exposures[rank as usize].region(peer))?;
+        let region = self.shared_part(rank)?;
         Ok(Buffer::new(region.base, Layout::contiguous(element, region.size / element.size())))
+    }
+
+    /// The part of `rank` in a shared window, at the address where that rank has it mapped.
+    pub(crate) fn shared_part(&self, rank: u32) -> Result<Region> {
+        self.0.require_flavor(Flavor::Shared)?;
+        let peer = self.0.comm.member(rank)?;
+        self.0.exposures[rank as usize].region(peer)
+    }
+
+    pub(crate) fn own_part(&self) -> (Flavor, Region) {
+        (self.0.flavor, self.0.region)
     }
 
     /// The group of the given ranks of the window, for `win_post` and `win_start`.
@@ -57,10 +63,7 @@ impl Window {
 impl Mpi {
     /// `MPI_Win_create` on the span of `memory`, with its element as the unit of displacement.
     pub async fn win_create(&self, memory: &Buffer, comm: &Comm) -> Result<Window> {
-        let region = region_of(memory);
-        self.validate("MPI_Win_create", || self.require_mapped(region.base, region.size))?;
-        let create = async || self.create_window(Flavor::Create, region, comm).await;
-        self.call(collective(Collective::WinCreate, comm), create).await
+        self.win_over(Flavor::Create, region_of(memory), comm).await
     }
 
     /// `MPI_Win_allocate` of `count` zeroed elements, which are also the unit of displacement.
@@ -71,8 +74,7 @@ impl Mpi {
         comm: &Comm,
     ) -> Result<(Window, Buffer)> {
         let memory = self.validate("MPI_Win_allocate", || self.allocate(element, count))?;
-        let create = async || self.create_window(Flavor::Allocate, region_of(&memory), comm).await;
-        Ok((self.call(collective(Collective::WinAllocate, comm), create).await?, memory))
+        Ok((self.win_over(Flavor::Allocate, region_of(&memory), comm).await?, memory))
     }
 
     /// `MPI_Win_allocate_shared`. The ranks' parts follow one another, in order.
@@ -82,6 +84,24 @@ impl Mpi {
         count: u64,
         comm: &Comm,
     ) -> Result<(Window, Buffer)> {
+        let (layout, host) = (Layout::contiguous(element, count), &self.process().host);
+        let map = |total| {
+            let ranks = host.placement.ranks_on(self.process().node());
+            let segment = *comm.share(|| host.memory.borrow_mut().allocate(ranks.clone(), total));
+            segment.ok_or_else(|| out_of_memory(total))
+        };
+        let window = self.win_over_segment(layout.len(), element.size(), comm, map).await?;
+        Ok((window.clone(), Buffer::new(window.base(), layout)))
+    }
+
+    /// The same, where `map` maps the whole segment, given its size.
+    pub(crate) async fn win_over_segment(
+        &self,
+        size: u64,
+        displacement_unit: u64,
+        comm: &Comm,
+        map: impl FnOnce(u64) -> Result<Address>,
+    ) -> Result<Window> {
         self.validate("MPI_Win_allocate_shared", || {
             require(
                 comm.nodes().count() == 1,
@@ -89,17 +109,12 @@ impl Mpi {
                 || "its ranks are on several nodes",
             )
         })?;
-        let (layout, host) = (Layout::contiguous(element, count), &self.process().host);
         let create = async || {
-            let sizes = comm.allgather(layout.len(), 8).await?;
+            let sizes = comm.allgather(size, 8).await?;
             let total =
                 |sizes: &[u64]| sizes.iter().fold(0, |sum: u64, &size| sum.saturating_add(size));
-            let ranks = host.placement.ranks_on(self.process().node());
-            let segment =
-                *comm.share(|| host.memory.borrow_mut().allocate(ranks.clone(), total(&sizes)));
-            let segment = segment.ok_or_else(|| out_of_memory(total(&sizes)))?;
-            let memory = Buffer::new(segment + total(&sizes[..comm.rank() as usize]), layout);
-            Ok((self.create_window(Flavor::Shared, region_of(&memory), comm).await?, memory))
+            let base = map(total(&sizes))? + total(&sizes[..comm.rank() as usize]);
+            self.create_window(Flavor::Shared, Region { base, size, displacement_unit }, comm).await
         };
         self.call(collective(Collective::WinAllocateShared, comm), create).await
     }
@@ -107,8 +122,24 @@ impl Mpi {
     /// `MPI_Win_create_dynamic`.
     pub async fn win_create_dynamic(&self, comm: &Comm) -> Result<Window> {
         let nothing = Region { base: Address(0), size: 0, displacement_unit: 1 };
-        let create = async || self.create_window(Flavor::Dynamic, nothing, comm).await;
-        self.call(collective(Collective::WinCreateDynamic, comm), create).await
+        self.win_over(Flavor::Dynamic, nothing, comm).await
+    }
+
+    /// Makes a window of any flavor but shared, over memory that is there already.
+    pub(crate) async fn win_over(
+        &self,
+        flavor: Flavor,
+        region: Region,
+        comm: &Comm,
+    ) -> Result<Window> {
+        let kind = match flavor {
+            Flavor::Allocate => Collective::WinAllocate,
+            Flavor::Dynamic => Collective::WinCreateDynamic,
+            _ => Collective::WinCreate,
+        };
+        self.validate(kind.function(), || self.require_mapped(region.base, region.size))?;
+        self.call(collective(kind, comm), async || self.create_window(flavor, region, comm).await)
+            .await
     }
 
     async fn create_window(&self, flavor: Flavor, region: Region, parent: &Comm) -> Result<Window> {

@@ -99,17 +99,18 @@ pub(crate) enum Call {
     Local(&'static str),
     /// One that may wait for another thread of the rank, with what that has to do.
     Thread(&'static str, &'static str),
-    Send(Envelope),
-    /// A wildcard is `None`.
+    Send(&'static str, Envelope),
+    /// A receive or a probe. A wildcard is `None`.
     Recv {
+        function: &'static str,
         context: ContextId,
         from: Option<Rank>,
         tag: Option<u32>,
     },
     Collective(Collective, ContextId, Group),
     Access(Rc<Operation>),
-    /// `MPI_Wait` or `MPI_Test`, on the request of this operation.
-    Await(&'static str, Rc<Operation>),
+    /// A wait or a test for any one of the requests that these calls made.
+    Await(&'static str, Rc<[Call]>),
     /// With the group of the epoch that the call opens or closes.
     Pscw(Pscw, ContextId, Group),
     Lock(Lock),
@@ -118,7 +119,7 @@ pub(crate) enum Call {
     Flush(Flush, ContextId, Option<Rank>),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Collective {
     Barrier,
     Allreduce,
@@ -130,6 +131,8 @@ pub(crate) enum Collective {
     WinFence,
     WinFree,
     Finalize,
+    /// Any other, with its root if it has one.
+    Other(&'static str, Option<u32>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -158,6 +161,16 @@ impl Collective {
             Self::WinFence => "MPI_Win_fence",
             Self::WinFree => "MPI_Win_free",
             Self::Finalize => "MPI_Finalize",
+            Self::Other(function, _) => function,
+        }
+    }
+}
+
+impl fmt::Display for Collective {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Other(function, Some(root)) => write!(out, "{function} with root {root}"),
+            _ => out.write_str(self.function()),
         }
     }
 }
@@ -188,7 +201,8 @@ impl fmt::Display for LockType {
 impl Call {
     pub(crate) fn is_one_sided(&self) -> bool {
         match self {
-            Self::Local(_) | Self::Thread(..) | Self::Send(_) | Self::Recv { .. } => false,
+            Self::Local(_) | Self::Thread(..) | Self::Send(..) | Self::Recv { .. } => false,
+            Self::Await(_, requests) => requests.iter().any(Self::is_one_sided),
             Self::Collective(kind, ..) => {
                 matches!(kind, Collective::WinFence | Collective::WinFree)
             }
@@ -201,9 +215,9 @@ impl Call {
             Self::Local(function)
             | Self::Thread(function, _)
             | Self::Await(function, _)
+            | Self::Send(function, _)
+            | Self::Recv { function, .. }
             | Self::Pscw(Pscw::Wait(function), ..) => function,
-            Self::Send(_) => "MPI_Send",
-            Self::Recv { .. } => "MPI_Recv",
             Self::Collective(collective, ..) => collective.function(),
             Self::Access(operation) => operation.function,
             Self::Pscw(Pscw::Post { .. }, ..) => "MPI_Win_post",
@@ -221,7 +235,7 @@ impl fmt::Display for Call {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(self.function())?;
         match self {
-            Self::Send(envelope) => write!(out, " to {}", envelope.to),
+            Self::Send(_, envelope) => write!(out, " to {}", envelope.to),
             Self::Recv { from: Some(from), .. } => write!(out, " from {from}"),
             Self::Access(operation) => {
                 write!(out, " of {} bytes on {}", operation.len(), operation.target)?;

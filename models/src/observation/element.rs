@@ -101,6 +101,19 @@ impl Element {
         self.form().1
     }
 
+    /// Its size without the padding that a pair may have.
+    pub(crate) fn unpadded_size(self) -> u64 {
+        if let Class::Pair(value) = self.form().0 {
+            value.size() + Self::Int.size()
+        } else {
+            self.size()
+        }
+    }
+
+    pub(crate) fn alignment(self) -> u64 {
+        self.size() >> u8::from(matches!(self.form().0, Class::Pair(_) | Class::Complex(_)))
+    }
+
     pub(super) fn form(self) -> (Class, u64) {
         match self {
             Self::Byte => (Class::Byte, 1),

@@ -25,7 +25,7 @@ pub enum FindingKind {
     RuntimeError,
     /// The program broke an MPI rule.
     ProgramError,
-    /// The program's own check failed.
+    /// The program's own check failed, or it exited with a status other than 0.
     WrongValue,
     /// Nothing can run, and some rank has not finished.
     Deadlock,
@@ -33,6 +33,8 @@ pub enum FindingKind {
     Livelock,
     /// A call went on only after a time-out had expired.
     Stall,
+    /// A rank of a C program died of a signal.
+    Crash,
 }
 
 impl FindingKind {
@@ -50,6 +52,7 @@ impl FindingKind {
             Self::Deadlock => "deadlock",
             Self::Livelock => "livelock",
             Self::Stall => "stall",
+            Self::Crash => "crash",
         }
     }
 }
@@ -131,7 +134,8 @@ impl Finding {
             FindingKind::ProgramError => "A program keeps MPI's rules, or else is promised nothing.",
             FindingKind::WrongValue => "The program's own checks pass under every schedule that MPI allows.",
             FindingKind::Deadlock | FindingKind::Livelock => "A call returns once the calls that it depends on have been made.",
-            FindingKind::Stall => "No correct run needs a time-out to get on.",
+            FindingKind::Crash => "The program survives every schedule that MPI allows.",
+FindingKind::Stall => "No correct run needs a time-out to get on.",
         }
         .to_owned()
     }

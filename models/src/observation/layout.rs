@@ -85,6 +85,29 @@ impl Layout {
         Self { element, len: total, scattered }
     }
 
+    /// Its first `len` bytes of data.
+    pub(crate) fn prefix(&self, len: u64) -> Self {
+        if len >= self.len {
+            return self.clone();
+        }
+        let size = self.element.size();
+        Self::indexed(
+            self.element,
+            self.runs_within(0..len).map(|run| (run.offset, run.len / size)),
+        )
+    }
+
+    pub(crate) fn moved_by(self, bytes: u64) -> Self {
+        if bytes == 0 {
+            return self;
+        }
+        let size = self.element.size();
+        Self::indexed(
+            self.element,
+            self.runs().map(|run| (run.offset.saturating_add(bytes), run.len / size)),
+        )
+    }
+
     /// The type of every element.
     pub fn element(&self) -> Element {
         self.element

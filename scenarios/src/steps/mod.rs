@@ -29,6 +29,13 @@ pub(crate) struct Program {
     steps: Vec<Step>,
 }
 
+impl Program {
+    /// Its values stay, so that the variants which set them still apply.
+    pub(crate) fn clear_steps(&mut self) {
+        self.steps.clear();
+    }
+}
+
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

@@ -1,0 +1,117 @@
+//! A C program, and how to run it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use rankle_sim_core::{Digest, Time};
+use regex::bytes::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::channel::MARK;
+use crate::settings::SettingError;
+
+/// A program that `rankle cc` has built.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Executable {
+    /// Its file, from `directory`. A bare name is looked for on `PATH` first.
+    pub path: String,
+    /// Its arguments.
+    pub arguments: Vec<String>,
+    /// Where it runs.
+    pub directory: PathBuf,
+    /// Variables to set, on top of rankle's own.
+    pub environment: BTreeMap<String, String>,
+    /// A hash of its file. It is filled in when a scenario is loaded.
+    pub hash: Option<Digest>,
+    /// A regular expression. A line of output that matches it is a `wrong-value`.
+    pub fail_on_output: Option<String>,
+    /// How long a rank may go without calling MPI, by the wall clock.
+    pub spin_limit: Time,
+}
+
+impl Default for Executable {
+    fn default() -> Self {
+        let (path, arguments, directory, environment, hash, fail_on_output) = Default::default();
+        Self {
+            path,
+            arguments,
+            directory,
+            environment,
+            hash,
+            fail_on_output,
+            spin_limit: Time::from_secs(10),
+        }
+    }
+}
+
+/// Why a program cannot be run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ExecutableError {
+    /// Its file cannot be read.
+    #[error("cannot read the program {}: {}", .0.display(), .1)]
+    Unreadable(PathBuf, #[source] std::io::Error),
+    /// It does not have rankle's MPI in it.
+    #[error("{0} was not built by `rankle cc`; build it with `rankle cc SOURCE -o PROGRAM`")]
+    Foreign(String),
+    /// Its `fail_on_output` is no regular expression.
+    #[error("the pattern for failing on output is not valid: {0}")]
+    Pattern(String),
+    /// Its `spin_limit` is zero.
+    #[error("the spin limit must be at least 1ms")]
+    SpinLimit,
+}
+
+impl Executable {
+    /// The most ranks that a C program may have.
+    pub const RANKS_MAX: u32 = 16_384;
+
+    /// Checks that it can be run, makes its directory absolute, and fills in its hash.
+    pub fn inspect(&mut self) -> Result<(), ExecutableError> {
+        self.pattern()?;
+        if self.spin_limit < Time::from_us(1000) {
+            return Err(ExecutableError::SpinLimit);
+        }
+        let unreadable = |path: &Path, cause| ExecutableError::Unreadable(path.to_owned(), cause);
+        let directory = Path::new(".").join(&self.directory).canonicalize();
+        self.directory =
+            directory.map_err(|cause| unreadable(&self.directory.join(&self.path), cause))?;
+        let file = self.file();
+        // A device or a pipe might never end.
+        let is_special = file.metadata().is_ok_and(|it| !it.is_file());
+        let bytes = if is_special { Ok(Vec::new()) } else { std::fs::read(&file) };
+        let bytes = bytes.map_err(|cause| unreadable(&file, cause))?;
+        if memchr::memmem::find(&bytes, MARK.as_bytes()).is_none() {
+            return Err(ExecutableError::Foreign(self.path.clone()));
+        }
+        self.hash = Some(Digest::default().with_bytes(&bytes));
+        Ok(())
+    }
+
+    /// Checks that it can be run with so many ranks.
+    pub fn require_room(ranks: u32) -> Result<(), SettingError> {
+        let cause = format!("a C program has at most {} ranks, not {ranks}", Self::RANKS_MAX);
+        (ranks <= Self::RANKS_MAX)
+            .then_some(())
+            .ok_or(SettingError { path: "cluster.ranks", cause })
+    }
+
+    pub(super) fn file(&self) -> PathBuf {
+        let search =
+            std::env::var_os("PATH").filter(|_| !self.path.contains('/')).unwrap_or_default();
+        let mut on_path =
+            std::env::split_paths(&search).map(|it| self.directory.join(it).join(&self.path));
+        on_path
+            .find(|file| file.is_file())
+            .unwrap_or_else(|| self.directory.join(&self.path))
+            .components()
+            .collect()
+    }
+
+    pub(super) fn pattern(&self) -> Result<Option<Regex>, ExecutableError> {
+        let pattern = self.fail_on_output.as_deref().map(Regex::new).transpose();
+        pattern.map_err(|cause| ExecutableError::Pattern(cause.to_string()))
+    }
+}

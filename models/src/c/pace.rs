@@ -1,0 +1,90 @@
+//! Loops that wait. A C loop may be finite, so every round is run. But a round takes nanoseconds
+//! here, and the wait may be for seconds, so the rounds of a long one are spaced ever further apart.
+
+use rankle_sim_core::Time;
+
+/// How many calls in a row are run at full pace: reads of the clock alone, polls of any kind, and
+/// local polls with reads of the clock among them.
+const CLOCK_READS: u64 = 32;
+const POLLS: u64 = 256;
+const TIMED_POLLS: u64 = 2_000;
+/// The longest step of a loop on the clock.
+const CLOCK_STEP_MAX: Time = Time::from_us(10_000);
+/// A hand-over costs the host as much as this many events. Past so many local polls, the budget is
+/// charged for that, so that an endless loop is cut short in about a second.
+const HAND_OVER_EVENTS: u64 = 50;
+const FREE_LOCAL_POLLS: u64 = 10_000;
+
+/// How much a call does. Each ends the streaks of those before it here.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Activity {
+    Clock,
+    LocalPoll,
+    RemotePoll,
+    Work,
+}
+
+impl Activity {
+    fn of(function: &str) -> Self {
+        let starts = |prefixes: &[&str]| prefixes.iter().any(|it| function.starts_with(it));
+        match function {
+            "clock" | "MPI_Wtime" => Self::Clock,
+            "sleep" | "MPI_Win_sync" | "MPI_Win_test" | "MPI_Iprobe" | "MPI_Request_get_status" => {
+                Self::LocalPoll
+            }
+            "MPI_Comm_rank" | "MPI_Comm_size" => Self::LocalPoll,
+            _ if starts(&["MPI_Test", "MPI_Win_flush"]) => Self::LocalPoll,
+            "MPI_Fetch_and_op" | "MPI_Compare_and_swap" | "MPI_Wait" => Self::RemotePoll,
+            _ if starts(&["MPI_Get", "MPI_Rget", "MPI_Win_lock", "MPI_Win_unlock"]) => {
+                Self::RemotePoll
+            }
+            _ => Self::Work,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Streak {
+    calls: u64,
+    since: Time,
+}
+
+/// For each [`Activity`] short of work, the latest run of calls that do no more than that.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Pace([Streak; 3]);
+
+impl Pace {
+    /// Counts a call. Returns how long the rank pauses before it, and how many events it costs.
+    /// `delay_left` is how long it is until every hold and sleep in the job has ended.
+    pub(super) fn count(&mut self, function: &str, now: Time, delay_left: Time) -> (Time, u64) {
+        let activity = Activity::of(function);
+        for (level, streak) in self.0.iter_mut().enumerate() {
+            let goes_on = activity as usize <= level;
+            *streak = if goes_on {
+                Streak { calls: streak.calls + 1, ..*streak }
+            } else {
+                Streak::default()
+            };
+            if streak.calls == 1 {
+                streak.since = now;
+            }
+        }
+        let [clock, local, any] = self.0;
+        let step = |streak: Streak, after, most: Time| match streak.calls > after {
+            true => Time::from_ps((now - streak.since).as_ps() / 8).min(most),
+            false => Time::ZERO,
+        };
+        let most = if activity == Activity::Clock { CLOCK_STEP_MAX } else { Time::ZERO };
+        let pause = step(any, POLLS, delay_left).max(step(clock, CLOCK_READS, most)).max(step(
+            local,
+            TIMED_POLLS,
+            most,
+        ));
+        (pause, if local.calls > FREE_LOCAL_POLLS { HAND_OVER_EVENTS } else { 1 })
+    }
+
+    /// How many calls in a row have only polled, if that is enough to suggest a wait.
+    pub(super) fn polls(&self) -> Option<u64> {
+        Some(self.0[Activity::RemotePoll as usize].calls).filter(|&calls| calls > POLLS)
+    }
+}

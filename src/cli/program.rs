@@ -1,0 +1,59 @@
+//! A C program on the command line, and what comes of running one.
+
+use std::io::Write;
+use std::time::Duration;
+
+use rankle_models::{Executable, Obstacle, Outcome, Output};
+use rankle_sim_core::Time;
+
+use super::Failure;
+use super::arguments::duration;
+use super::output::{Format, print_bytes};
+
+#[derive(clap::Args)]
+pub(super) struct Program {
+    /// Count a line of the program's output that matches as a finding
+    #[arg(long, value_name = "REGEX", requires = "command")]
+    fail_on_output: Option<String>,
+    /// Stop a rank that goes this long without calling MPI [default: 10s]
+    #[arg(long, value_name = "TIME", value_parser = duration, requires = "command")]
+    spin_limit: Option<Duration>,
+    /// A program built by `rankle cc`, and its arguments, in place of the scenario's own
+    #[arg(index = 2, last = true, value_name = "PROGRAM ARGS")]
+    pub(super) command: Vec<String>,
+}
+
+impl Program {
+    pub(super) fn executable(&self) -> Option<Executable> {
+        let mut executable = executable(&self.command, self.spin_limit)?;
+        executable.fail_on_output = self.fail_on_output.clone();
+        Some(executable)
+    }
+}
+
+pub(super) fn executable(command: &[String], spin_limit: Option<Duration>) -> Option<Executable> {
+    let ((path, arguments), mut executable) = (command.split_first()?, Executable::default());
+    (executable.path, executable.arguments) = (path.clone(), arguments.to_vec());
+    executable.directory = std::env::current_dir().unwrap_or_default();
+    let limit = spin_limit.map(|it| Time::from_us(it.as_micros().try_into().unwrap_or(u64::MAX)));
+    executable.spin_limit = limit.unwrap_or(executable.spin_limit);
+    Some(executable)
+}
+
+/// Shows what the program wrote, which JSON holds instead, and refuses a run that could not be made.
+pub(super) fn show(outcome: &Outcome, format: Format) -> Result<(), Failure> {
+    if format == Format::Text {
+        let Output { stdout, stderr, .. } = &outcome.output;
+        print_bytes(stdout)?;
+        // There is nowhere left to report a failure of this.
+        let _ = std::io::stderr().write_all(stderr);
+    }
+    require_runnable(outcome.obstacle.zip(outcome.cut_short.as_deref()))
+}
+
+/// A spin is the program's own doing, and only makes a run inconclusive.
+pub(super) fn require_runnable(obstacle: Option<(Obstacle, &str)>) -> Result<(), Failure> {
+    obstacle
+        .filter(|it| it.0 != Obstacle::Spin)
+        .map_or(Ok(()), |(_, cause)| Err(Failure::Usage(cause.into())))
+}

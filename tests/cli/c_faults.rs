@@ -1,0 +1,115 @@
+//! C programs that crash, spin, poll, read the clock or write files.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use crate::Desk;
+
+fn habits() -> Desk {
+    let desk = Desk::new();
+    desk.compile("tests/c/habits.c");
+    desk
+}
+
+#[test]
+fn a_rank_that_ends_badly_is_a_finding_with_a_line() {
+    let desk = habits();
+    desk.succeed("run -- ./habits none");
+    for (habit, kind, words) in [
+        ("crash", "crash", "rank 1 died of SIGSEGV, after MPI_Wtime at habits.c:"),
+        ("signal", "crash", "SIGTERM"),
+        ("abort", "wrong-value", "code 7 [rank 1's MPI_Abort at habits.c:"),
+        ("exit", "program-error", "no MPI_Finalize"),
+        ("out-of-range", "program-error", "(MPI_ERR_RMA_RANGE) [rank 1's MPI_Put at habits.c:"),
+        ("deadlock", "deadlock", "rank 1's MPI_Recv at habits.c:"),
+    ] {
+        let finding = desk.json(&format!("run -- ./habits {habit}"))["findings"][0].clone();
+        assert_eq!([&finding["kind"], &finding["blame"]], [kind, "program"], "{finding}");
+        assert!(finding["message"].as_str().unwrap().contains(words), "{finding}");
+    }
+}
+
+#[test]
+fn output_fails_a_run_only_if_it_matches() {
+    let desk = habits();
+    assert_eq!(
+        desk.json("run --fail-on-output 'No [a-z]' -- ./habits complain")["stdout"],
+        "Found 3 errors"
+    );
+    let ran = desk.rankle("explore --seeds 3 --fail-on-output '[1-9] errors' -- ./habits complain");
+    assert!(ran.status == 1 && ran.stdout.contains("printed `Found 3 errors`"), "{}", ran.stdout);
+    desk.assert_refuses("run --fail-on-output '(' -- ./habits complain", "not valid");
+}
+
+#[test]
+fn loops_that_wait_end_and_endless_ones_are_inconclusive() {
+    let desk = habits();
+    desk.succeed("explore --seeds 10 -- ./habits poll");
+    assert_eq!(desk.json("run -- ./habits clock")["stdout"], "1577836803 5000001\n");
+    for (flags, habit, words) in [
+        ("run --set limits.events=20000", "poll-for-ever", "nothing but poll"),
+        ("explore --spin-limit 300ms", "spin", "without calling MPI"),
+        ("explore --seeds 8", "random", "nondeterministic"),
+    ] {
+        let report = desk.json(&format!("{flags} -- ./habits {habit}"));
+        assert_eq!(report["verdict"], "inconclusive");
+        assert!(report["inconclusive_because"].as_str().unwrap().contains(words), "{report}");
+    }
+}
+
+#[test]
+fn each_schedule_of_a_search_has_its_own_files_and_a_run_has_the_real_ones() {
+    let desk = habits();
+    desk.write("input.txt", "first\n");
+    desk.succeed("explore -n 3 --seeds 60 --jobs 4 -- ./habits files");
+    assert!(desk.read("input.txt") == "first\n" && !desk.0.path().join("results").exists());
+    desk.succeed("run -n 3 -- ./habits files");
+    assert_eq!(desk.read("results/log.txt").lines().count(), 4);
+}
+
+#[test]
+fn what_cannot_be_run_is_refused_by_name() {
+    let desk = habits();
+    desk.assert_refuses("run -- ./habits topology", "MPI_Cart_create at habits.c:");
+    desk.assert_refuses("explore -- ./habits topology", "MPI_Cart_create");
+    desk.assert_refuses("explore -- /bin/true", "not built by `rankle cc`");
+    desk.assert_refuses("run -- ./missing", "missing");
+    desk.assert_refuses("run -n 20000 -- ./habits none", "at most 16384 ranks");
+    let alone = Command::new(desk.0.path().join("habits")).output().unwrap();
+    assert!(String::from_utf8(alone.stderr).unwrap().contains("rankle run -n 2 --"));
+}
+
+#[test]
+#[expect(clippy::disallowed_methods, reason = "it waits for real processes")]
+fn nothing_that_a_rank_started_outlives_a_killed_rankle() {
+    let eventually = |holds: &dyn Fn() -> bool| {
+        (0..3000).any(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+            holds()
+        })
+    };
+    let desk = habits();
+    let mut rankle = desk
+        .command("run --spin-limit 60s -- ./habits orphan")
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    assert!(eventually(&|| desk
+        .0
+        .path()
+        .join("child.pid")
+        .metadata()
+        .is_ok_and(|it| it.len() > 0)));
+    // The dead have no working directory.
+    let here = desk.0.path().canonicalize().unwrap();
+    let living = || {
+        let processes = std::fs::read_dir(Path::new("/proc")).unwrap().flatten();
+        processes
+            .filter(|it| it.path().join("cwd").read_link().is_ok_and(|cwd| cwd == here))
+            .count()
+    };
+    assert!(living() >= 4);
+    rankle.kill().unwrap();
+    rankle.wait().unwrap();
+    assert!(eventually(&|| living() == 0));
+}
