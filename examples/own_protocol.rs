@@ -1,32 +1,21 @@
 //! A one-sided protocol of one's own, judged by the stock checkers.
 //!
 //! It offers put, get and fence. Its author wonders whether a fence may start its barrier first, to
-//! overlap it with the transfers. Run `cargo run --example own_protocol` for the answer.
+//! overlap it with the transfers. This program is rankle's command line with that protocol in it:
+//!
+//! ```sh
+//! cargo run --example own_protocol -- explore fence-halo
+//! cargo run --example own_protocol -- explore fence-halo --set protocol=drain-first
+//! ```
 
+use std::process::ExitCode;
 use std::rc::Rc;
 
-use rankle::analysis::{Exploration, Search};
 use rankle::protocol::{
     Action, Counter, Flavor, Location, Operation, Osc, Protocol, Region, async_trait,
 };
-use rankle::scenarios::{LoadError, Overrides, Source};
 use rankle::settings::TransportKind;
 use rankle::{Assertion, Comm, Error, ErrorClass, OperationKind, Result};
-
-const HALO: &str = r#"(
-    cluster: (ranks: 3, nodes: 3),
-    program: (steps: [
-        Buffer(name: "edge", count: 4),
-        Buffer(name: "halo", count: 4),
-        Fill(buffer: "edge", with: "rank + 1"),
-        WinCreate(buffer: "halo"),
-        Fence(),
-        Put(from: "edge", rank: "(rank + 1) % size"),
-        Fence(),
-        Expect(buffer: "halo", equals: "(rank - 1) % size + 1"),
-        WinFree(),
-    ]),
-)"#;
 
 /// The one design choice.
 #[derive(Debug, Clone, Copy)]
@@ -45,7 +34,10 @@ struct Window {
 #[async_trait(?Send)]
 impl Protocol for Fence {
     fn name(&self) -> &str {
-        "osc/mine"
+        match self {
+            Self::BarrierThenDrain => "barrier-first",
+            Self::DrainThenBarrier => "drain-first",
+        }
     }
 
     async fn create(&self, comm: Comm, _: Flavor, region: Region) -> Result<Box<dyn Osc>> {
@@ -95,26 +87,7 @@ impl Osc for Window {
     }
 }
 
-fn search(fence: Fence) -> Result<Exploration, LoadError> {
-    let scenario = Source::new("halo", HALO).load(&Overrides::default())?.with_protocol(fence);
-    Ok(Search::new(1000).explore(&scenario, &()))
-}
-
-fn main() -> Result<(), LoadError> {
-    for fence in [Fence::BarrierThenDrain, Fence::DrainThenBarrier] {
-        let Exploration { failed, schedules, groups, .. } = search(fence)?;
-        println!("{fence:?}: {failed} of {schedules} schedules fail");
-        groups
-            .iter()
-            .for_each(|group| println!("  {}: {}", group.finding.kind, group.finding.message));
-    }
-    Ok(())
-}
-
-#[test]
-fn the_stock_checkers_tell_the_two_fences_apart() {
-    assert!(
-        search(Fence::BarrierThenDrain).unwrap().count(rankle::FindingKind::IncompleteAtSync) > 0
-    );
-    assert_eq!(search(Fence::DrainThenBarrier).unwrap().verdict(), rankle::Verdict::Pass);
+fn main() -> ExitCode {
+    rankle::scenarios::register_protocol(Fence::DrainThenBarrier);
+    rankle::cli::main_with_protocol(Fence::BarrierThenDrain)
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::diagnostic::Problem;
 use crate::scenario::Document;
 use crate::syntax::{self, Children};
+use crate::{LoadError, mca, preset};
 
 /// What the command line can change. They apply in the order of the fields.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +21,10 @@ pub struct Overrides {
     pub variant: Option<String>,
     /// One of its experiments.
     pub experiment: Option<String>,
+    /// A built-in stack, or the path of one, in place of the scenario's own.
+    pub stack: Option<String>,
+    /// Open MPI's MCA parameters, each as a key and a value.
+    pub mca: Vec<(String, String)>,
     /// Fields, each as a dotted path and a RON value.
     pub assignments: Vec<(String, String)>,
     /// The number of ranks. Alone, it keeps the number of nodes.
@@ -42,6 +47,24 @@ impl Overrides {
     pub fn set(mut self, path: &str, value: &str) -> Self {
         self.assignments.push((path.to_owned(), value.to_owned()));
         self
+    }
+
+    /// A sentence for each of its MCA parameters that is not modelled in full.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.mca.iter().filter_map(|(key, value)| mca::warning(key, value))
+    }
+
+    /// `document` with the stack and the MCA parameters of these.
+    pub(crate) fn choose_stack(&self, document: Document) -> Result<Document, LoadError> {
+        let document = self
+            .stack
+            .iter()
+            .try_fold(document, |it, name| preset::replace_stack(it, name))
+            .map_err(Problem::alone)?;
+        self.mca.iter().try_fold(document, |document, (key, value)| {
+            mca::apply(document, key, value)
+                .map_err(|problem| problem.within(&format!("--mca {key} {value}")))
+        })
     }
 
     pub(crate) fn place(&self, cluster: &mut Cluster) -> Result<(), Problem> {

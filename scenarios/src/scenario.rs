@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::diagnostic::Problem;
 use crate::grid::{Grid, Sweep};
 use crate::steps::Program;
-use crate::syntax;
+use crate::{registry, syntax};
 
 /// The newest version of the scenario format.
 pub(crate) const FORMAT: u32 = 1;
@@ -84,6 +84,9 @@ pub(crate) struct Document {
     pub(crate) preset: Option<String>,
     pub(crate) cluster: Cluster,
     pub(crate) stack: Stack,
+    /// The name of a registered protocol, in place of the stack's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) protocol: Option<String>,
     pub(crate) limits: Limits,
     pub(crate) program: Program,
     /// It takes the place of `program`.
@@ -107,6 +110,7 @@ impl Default for Document {
             preset: None,
             cluster: Cluster::default(),
             stack: Stack::default(),
+            protocol: None,
             limits: Limits::default(),
             program: Program::default(),
             executable: None,
@@ -153,6 +157,13 @@ impl Scenario {
             document.program.clear_steps();
         }
         document.program.resolve()?;
+        let protocol = document.protocol.as_deref().map(|name| {
+            let problem =
+                Problem::new(format!("this program has no protocol `{}`", name.escape_debug()));
+            registry::find(name)
+                .ok_or((vec!["protocol".into()], problem.help("use the program that defines it")))
+        });
+        let protocol = protocol.transpose()?;
         let variants = document.variants.values_mut().map(|variant| &mut variant.set);
         let experiments = document.experiments.values_mut().map(|experiment| &mut experiment.set);
         for (name, sweep) in &document.sweeps {
@@ -164,7 +175,7 @@ impl Scenario {
         for value in variants.chain(experiments).chain(sweeps).flat_map(Changes::values_mut) {
             *value = value.trim().to_owned();
         }
-        Ok(Self { document: Arc::new(document), variant, protocol: None, files: Files::Private })
+        Ok(Self { document: Arc::new(document), variant, protocol, files: Files::Private })
     }
 
     /// Its name. A file that gives none is named after itself.

@@ -145,18 +145,19 @@ impl Source {
                 changes.iter().map(|(path, value)| (path.as_str(), value.get_ron(), author())),
             );
         }
-        edits.extend(
-            overrides
-                .assignments
-                .iter()
-                .map(|(path, value)| (path.as_str(), value.as_str(), Author::Flag(value))),
-        );
-        for (path, value, author) in &edits {
+        let flags = overrides.assignments.iter();
+        let flags: Vec<_> = flags
+            .map(|(path, value)| (path.as_str(), value.as_str(), Author::Flag(value)))
+            .collect();
+        let edit = |document: Document, (path, value, author): &(&str, &str, Author<'_>)| {
             let folder = if matches!(author, Author::Flag(_)) { Path::new("") } else { folder };
             let edited = assign(&document, path, value)
                 .and_then(|edited| preset::expand(edited, folder, |_| false));
-            document = edited.map_err(|problem| blame(path, author, problem))?;
-        }
+            edited.map_err(|problem| blame(path, author, problem))
+        };
+        document = overrides.choose_stack(edits.iter().try_fold(document, edit)?)?;
+        document = flags.iter().try_fold(document, edit)?;
+        edits.extend(flags);
         overrides.place(&mut document.cluster).map_err(Problem::alone)?;
 
         Scenario::validate(document, overrides.variant.clone()).map_err(|(path, problem)| {

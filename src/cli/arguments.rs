@@ -7,9 +7,9 @@ use clap::value_parser;
 use rankle_analysis::{Ending, Exploration, Method, Search, SearchPart, Shard, Shrinking, Subject};
 use rankle_scenarios::{LoadError, Overrides, Scenario, Source};
 
-use super::Failure;
 use super::program::{Program, require_runnable};
 use super::supervisor::{Jobs, Supervisor, was_interrupted};
+use super::{Failure, ambient};
 
 /// A scenario, and changes to it.
 #[derive(clap::Args)]
@@ -41,6 +41,12 @@ pub(super) struct Changes {
     /// Apply one of the scenario's experiments
     #[arg(long, value_name = "NAME")]
     experiment: Option<String>,
+    /// Use a named stack in place of the scenario's own; `rankle list` has them
+    #[arg(long, value_name = "NAME")]
+    stack: Option<String>,
+    /// Set one of Open MPI's MCA parameters, as in --mca btl tcp,self
+    #[arg(long, num_args = 2, value_names = ["KEY", "VALUE"], allow_negative_numbers = true)]
+    mca: Vec<String>,
     /// Override a field, as in cluster.fabric.latency=2us; VALUE is RON
     #[arg(long, value_name = "PATH=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
@@ -50,7 +56,9 @@ impl Changes {
     pub(super) fn overrides(&self) -> Overrides {
         let mut overrides = Overrides::default();
         (overrides.variant, overrides.assignments) = (self.variant.clone(), self.set.clone());
-        overrides.experiment = self.experiment.clone();
+        (overrides.experiment, overrides.stack) = (self.experiment.clone(), self.stack.clone());
+        overrides.mca =
+            self.mca.as_chunks().0.iter().map(|pair: &[String; 2]| pair.clone().into()).collect();
         overrides
     }
 }
@@ -69,7 +77,7 @@ impl ScenarioArguments {
         )
     }
 
-    pub(super) fn overrides(&self) -> Result<Overrides, Failure> {
+    pub(super) fn overrides(&self) -> Overrides {
         let mut overrides = self.changes.overrides();
         (overrides.ranks, overrides.nodes, overrides.ranks_per_node) =
             (self.ranks, self.nodes, self.ppn);
@@ -77,11 +85,11 @@ impl ScenarioArguments {
         if self.scenario.is_none() && self.nodes.is_none() && self.ppn.is_none() {
             overrides.nodes = self.ranks;
         }
-        Ok(overrides)
+        ambient::apply(overrides)
     }
 
     pub(super) fn load(&self) -> Result<Scenario, Failure> {
-        Ok(self.source()?.load(&self.overrides()?)?)
+        Ok(self.source()?.load(&self.overrides())?)
     }
 }
 

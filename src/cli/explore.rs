@@ -68,7 +68,7 @@ pub(super) fn present(
     saved.map(|_| exploration.verdict())
 }
 
-fn report(search: &Search, exploration: &Exploration, replays: &[Saved]) -> String {
+pub(super) fn report(search: &Search, exploration: &Exploration, replays: &[Saved]) -> String {
     let Exploration { schedules, failed, inconclusive, digest, .. } = *exploration;
     let mut report = String::new();
     for (index, group) in exploration.groups.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! `rankle list`.
 
 use rankle_models::Verdict;
-use rankle_scenarios::{Overrides, Scenario, catalogue, presets};
+use rankle_scenarios::{Overrides, Preset, Scenario, catalogue, presets, stacks};
 use serde_json::json;
 
 use super::output::Format;
@@ -14,12 +14,25 @@ pub(super) fn list(format: Format) -> Result<Verdict, Failure> {
         let presets = presets().map(|preset| format!("  {:14} {}\n", preset.name, preset.about));
         let scenarios: String =
             scenarios.iter().map(|scenario| describe(scenario) + "\n").collect();
-        scenarios + "presets, for `--set preset=NAME`\n" + &presets.collect::<String>()
+        let stacks = stacks().map(|Preset { name, about, carries, .. }| {
+            let bugs =
+                if carries.is_empty() { "no catalogued bug".into() } else { carries.join(", ") };
+            format!("  {name:14} {about}; it carries {bugs}\n")
+        });
+        let (stacks, presets) = (stacks.collect::<String>(), presets.collect::<String>());
+        format!(
+            "{scenarios}stacks, for `--stack NAME`\n{stacks}\npresets, for `--set preset=NAME`\n{presets}"
+        )
     };
     let document = || {
         let presets =
             presets().map(|it| json!({"name": it.name, "about": it.about, "source": it.source}));
-        json!({"scenarios": Vec::from_iter(scenarios.iter().map(entry)), "presets": Vec::from_iter(presets)})
+        let stacks = stacks().map(|it| json!({"name": it.name, "about": it.about, "source": it.source, "carries": it.carries}));
+        json!({
+            "scenarios": Vec::from_iter(scenarios.iter().map(entry)),
+            "stacks": Vec::from_iter(stacks),
+            "presets": Vec::from_iter(presets),
+        })
     };
     format.print(report, document)?;
     Ok(Verdict::Pass)

@@ -52,7 +52,7 @@ struct Symptom {
 }
 
 pub(super) fn matrix(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
-    let (source, chosen) = (arguments.scenario.source()?, arguments.scenario.overrides()?);
+    let (source, chosen) = (arguments.scenario.source()?, arguments.scenario.overrides());
     let base = source.load(&chosen)?;
     if base.variants().next().is_none() || base.experiments().next().is_none() {
         let name = base.name();

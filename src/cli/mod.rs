@@ -1,5 +1,6 @@
 //! The command line.
 
+mod ambient;
 mod arguments;
 mod calibrate;
 mod cc;
@@ -9,6 +10,7 @@ mod json;
 mod list;
 mod matrix;
 mod merge;
+mod mpirun;
 mod output;
 mod pictures;
 mod program;
@@ -19,11 +21,13 @@ mod show;
 mod supervisor;
 mod sweep;
 mod text;
+mod wrappers;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use rankle_models::Verdict;
+use rankle_models::protocol::Protocol;
 use rankle_scenarios::LoadError;
 
 use output::Format;
@@ -43,7 +47,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// List the built-in scenarios, their variants and the presets
+    /// List the built-in scenarios and their variants, the stacks and the presets
+    #[command(after_help = "Example: rankle list --json")]
     List,
     /// Print a scenario as RON: the start of a file of your own
     #[command(after_help = "Example: rankle show pscw-early-counter > mine.ron")]
@@ -90,6 +95,18 @@ enum Command {
         after_help = "Example: rankle c++ main.o solver.o -o repro"
     )]
     Cxx(cc::Arguments),
+    /// Write mpicc, mpicxx, mpirun and mpiexec, for a build that expects them
+    #[command(after_help = "Example: rankle wrappers sim-mpi --stack ompi-4.1.1")]
+    Wrappers(wrappers::Arguments),
+    /// Run and search a program, with the flags of mpirun
+    #[command(after_help = mpirun::HELP)]
+    Mpirun(mpirun::Arguments),
+    /// Print a script that completes commands and flags in a shell
+    #[command(after_help = "Example: source <(rankle completions bash)")]
+    Completions {
+        #[arg(value_enum)]
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -104,6 +121,19 @@ enum Failure {
     Interrupted,
     #[error("cannot start the worker threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<Verdict, Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "rankle", &mut script);
+    output::print_bytes(&script).map(|()| Verdict::Pass)
+}
+
+/// The same as [`main`], with `protocol` in place of every stack's own one-sided protocol.
+pub fn main_with_protocol(protocol: impl Protocol + 'static) -> ExitCode {
+    ambient::OWN_PROTOCOL.get_or_init(|| protocol.name().to_owned());
+    rankle_scenarios::register_protocol(protocol);
+    main()
 }
 
 /// Runs the command that the process's arguments name.
@@ -122,6 +152,9 @@ pub fn main() -> ExitCode {
         Command::Calibrate(arguments) => calibrate::calibrate(&arguments, format),
         Command::Cc(arguments) => cc::compile(&arguments, cc::Language::C),
         Command::Cxx(arguments) => cc::compile(&arguments, cc::Language::Cxx),
+        Command::Wrappers(arguments) => wrappers::wrappers(&arguments, format),
+        Command::Mpirun(arguments) => mpirun::launch(&arguments),
+        Command::Completions { shell } => completions(shell),
         Command::Check(arguments) => check::check(&arguments, format),
     };
     ExitCode::from(match verdict {

@@ -25,28 +25,35 @@ pub(super) struct Program {
 
 impl Program {
     pub(super) fn executable(&self) -> Option<Executable> {
-        let mut executable = executable(&self.command, self.spin_limit)?;
+        let mut executable = executable(&self.command)?;
+        executable.spin_limit = self.spin_limit.map_or(executable.spin_limit, wall_clock);
         executable.fail_on_output = self.fail_on_output.clone();
         Some(executable)
     }
 }
 
-pub(super) fn executable(command: &[String], spin_limit: Option<Duration>) -> Option<Executable> {
+pub(super) fn executable(command: &[String]) -> Option<Executable> {
     let ((path, arguments), mut executable) = (command.split_first()?, Executable::default());
     (executable.path, executable.arguments) = (path.clone(), arguments.to_vec());
     executable.directory = std::env::current_dir().unwrap_or_default();
-    let limit = spin_limit.map(|it| Time::from_us(it.as_micros().try_into().unwrap_or(u64::MAX)));
-    executable.spin_limit = limit.unwrap_or(executable.spin_limit);
     Some(executable)
+}
+
+pub(super) fn wall_clock(limit: Duration) -> Time {
+    Time::from_us(limit.as_micros().try_into().unwrap_or(u64::MAX))
+}
+
+pub(super) fn show_output(Output { stdout, stderr, .. }: &Output) -> Result<(), Failure> {
+    print_bytes(stdout)?;
+    // There is nowhere left to report a failure of this.
+    let _ = std::io::stderr().write_all(stderr);
+    Ok(())
 }
 
 /// Shows what the program wrote, which JSON holds instead, and refuses a run that could not be made.
 pub(super) fn show(outcome: &Outcome, format: Format) -> Result<(), Failure> {
     if format == Format::Text {
-        let Output { stdout, stderr, .. } = &outcome.output;
-        print_bytes(stdout)?;
-        // There is nowhere left to report a failure of this.
-        let _ = std::io::stderr().write_all(stderr);
+        show_output(&outcome.output)?;
     }
     require_runnable(outcome.obstacle.zip(outcome.cut_short.as_deref()))
 }

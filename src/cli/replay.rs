@@ -10,7 +10,7 @@ use super::arguments::Changes;
 use super::output::{Format, complain};
 use super::pictures::Pictures;
 use super::program::{self, Program};
-use super::{Failure, json, text};
+use super::{Failure, ambient, json, text};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -39,6 +39,7 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
             program.path
         ));
     }
+    ambient::warn(&overrides);
     let is_changed = overrides != Overrides::default();
     overrides.executable = relocated.executable;
     let changed = is_changed.then(|| Recording::load_changed(&source, &overrides)).transpose()?;

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use rankle_analysis::{FindingGroup, write_file};
-use rankle_scenarios::Scenario;
+use rankle_models::Output;
+use rankle_scenarios::{Recording, Scenario};
 use rankle_sim_core::Digest;
 
 use super::{Failure, text};
@@ -18,9 +19,16 @@ pub(super) struct Saved {
 
 impl Saved {
     pub(super) fn replay(group: &FindingGroup, folder: &Path) -> Result<Self, Failure> {
-        let replay =
-            save(folder, &group.recording.scenario, "replay.ron", &group.recording.to_ron())?;
-        let written = [&group.output.stdout[..], &group.output.stderr].concat();
+        Self::recording(&group.recording, &group.output, folder)
+    }
+
+    pub(super) fn recording(
+        recording: &Recording,
+        output: &Output,
+        folder: &Path,
+    ) -> Result<Self, Failure> {
+        let replay = save(folder, &recording.scenario, "replay.ron", &recording.to_ron())?;
+        let written = [&output.stdout[..], &output.stderr].concat();
         let output =
             (!written.is_empty()).then(|| replay.with_extension("").with_extension("output.txt"));
         output.iter().try_for_each(|path| write_file(path, &written))?;

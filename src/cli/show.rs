@@ -17,7 +17,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn show(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
-    let (source, overrides) = (arguments.scenario.source()?, arguments.scenario.overrides()?);
+    let (source, overrides) = (arguments.scenario.source()?, arguments.scenario.overrides());
     let scenario = source.load(&overrides)?;
     let as_written = overrides == Overrides::default() && !arguments.resolved;
     format.print(

@@ -83,7 +83,7 @@ pub(super) fn sweep(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
 
 impl Arguments {
     fn plan(&self) -> Result<Sweep, Failure> {
-        let (source, overrides) = (self.scenario.source()?, self.scenario.overrides()?);
+        let (source, overrides) = (self.scenario.source()?, self.scenario.overrides());
         let base = source.load(&Overrides::default())?;
         let mut grids: Vec<_> = base
             .sweeps()

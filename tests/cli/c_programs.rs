@@ -129,8 +129,8 @@ fn a_sweep_varies_the_arguments_of_a_program() {
 #[test]
 fn a_cxx_program_sleeps_in_simulated_time() {
     let desk = Desk::new();
-    desk.compile("tests/c/ring.cpp");
+    desk.compile("examples/cmake/ring.cpp");
     assert!(
-        desk.succeed("run -n 3 -- ./ring").starts_with("rank 2 is the last, after 60 minutes\n")
+        desk.succeed("run -n 3 -- ./ring").starts_with("rank 2 is the last, after 2 seconds\n")
     );
 }

@@ -8,7 +8,9 @@ mod catalogue;
 mod commands;
 mod conformance;
 mod replay;
+mod stacks;
 mod sweep;
+mod wrappers;
 
 use std::path::Path;
 use std::process::Command;
@@ -25,6 +27,24 @@ struct Ran {
     status: i32,
     stdout: String,
     stderr: String,
+}
+
+impl Ran {
+    fn of(command: &mut Command) -> Self {
+        let (output, text) = (command.output().unwrap(), |bytes| String::from_utf8(bytes).unwrap());
+        Self {
+            status: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    /// It ended with `status`, and said `words` on either stream.
+    #[track_caller]
+    fn assert(&self, status: i32, words: &str) {
+        let said = format!("{}{}", self.stdout, self.stderr);
+        assert!(self.status == status && said.contains(words), "status {}\n{said}", self.status);
+    }
 }
 
 impl Desk {
@@ -65,13 +85,17 @@ impl Desk {
 
     /// Runs rankle with `arguments`, split as a shell would.
     fn rankle(&self, arguments: &str) -> Ran {
-        let output = self.command(arguments).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran {
-            status: output.status.code().unwrap(),
-            stdout: text(output.stdout),
-            stderr: text(output.stderr),
-        }
+        Ran::of(&mut self.command(arguments))
+    }
+
+    /// Runs a script, with rankle and the folder `bin` first on `PATH`.
+    fn shell(&self, script: &str) -> Ran {
+        let rankle = Path::new(env!("CARGO_BIN_EXE_rankle")).parent().unwrap().display();
+        let mut command = Command::new("bash");
+        command
+            .args(["-ec", &format!("PATH=\"$PWD/bin:{rankle}:$PATH\"; {script}")])
+            .current_dir(&self.0);
+        Ran::of(command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).env("ROOT", ROOT))
     }
 
     fn json(&self, arguments: &str) -> Value {

@@ -166,6 +166,7 @@ impl Process {
 
     /// One pass of the progress engine: handles the messages and completions that have come.
     pub async fn progress(&self) {
+        self.thread().has_polled.set(true);
         self.hold(&POLL);
         self.charge(self.host.cpu.poll);
         self.settle().await;

@@ -125,6 +125,7 @@ impl Process {
 
     /// Marks the start of a round of a polling loop.
     pub(crate) fn begin_round(&self) -> Quiet {
+        self.thread().has_polled.set(false);
         self.thread().undisturbed.set(self.sim().current());
         Quiet(self.node_watch().changes.get())
     }
@@ -202,10 +203,11 @@ impl Process {
             sim.halt();
         }
         let pause = self.jitter(trip * (1 << rounds.min(BACKOFF_DOUBLINGS)));
-        // The release of a lock may be waiting for this rank's progress, as for a credit.
+        // The release of a lock may be waiting for this rank's progress, as for a credit. A loop
+        // that makes none is given none.
         for _ in 0..BACKOFF_SLICES {
             sim.sleep(Time::from_ps(pause.as_ps() / BACKOFF_SLICES)).await;
-            if self.has_work() {
+            if self.thread().has_polled.get() && self.has_work() {
                 self.progress().await;
             }
         }

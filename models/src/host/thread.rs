@@ -17,6 +17,8 @@ pub(super) struct ThreadState {
     pub(super) call: Cell<u32>,
     /// How many attempts that call has had to make again.
     pub(super) retries: Cell<u16>,
+    /// Whether it has made progress since its polling loop, if it is in one, began this round.
+    pub(super) has_polled: Cell<bool>,
     pub(super) busy_until: Cell<Time>,
     /// Its task, while it has nothing to poll.
     pub(super) idle: Cell<Option<TaskId>>,
@@ -31,6 +33,7 @@ impl ThreadState {
             agent: Agent::new(ThreadId { rank, number }.actor()),
             call: Cell::new(0),
             retries: Cell::new(0),
+            has_polled: Cell::new(false),
             busy_until: Cell::default(),
             idle: Cell::new(None),
             undisturbed: Cell::new(None),

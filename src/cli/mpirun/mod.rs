@@ -1,0 +1,135 @@
+//! `rankle mpirun`, which the launcher wrappers call. Standard output is the program's alone.
+
+mod flags;
+
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use rankle_analysis::{Exploration, Search};
+use rankle_models::{Files, Verdict};
+use rankle_scenarios::{Recording, Scenario, Source};
+
+use super::arguments::duration;
+use super::output::{Format, complain, print};
+use super::saved::Saved;
+use super::supervisor::{Jobs, Supervisor};
+use super::{Failure, ambient, explore, program, text};
+
+const SEEDS: u64 = 100;
+
+pub(super) const HELP: &str = "\
+Example: rankle mpirun -np 2 --host X:1,Y:1 --mca btl tcp,self ./repro
+
+It takes -n, -np, -N, --host, --hostfile, --map-by, --mca, -x and --wdir as mpirun does, and
+--stack and --set as rankle does. These variables apply:
+  RANKLE_SEEDS           how many schedules to search [default: 100]
+  RANKLE_STACK           a named stack
+  RANKLE_OUT             the folder for replay files [default: rankle-out]
+  RANKLE_FAIL_ON_OUTPUT  as --fail-on-output
+  RANKLE_SPIN_LIMIT      as --spin-limit";
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// The launcher's flags, then the program and its arguments
+    #[arg(
+        value_name = "ARGS",
+        required = true,
+        trailing_var_arg = true,
+        allow_hyphen_values = true
+    )]
+    words: Vec<String>,
+}
+
+fn variable<T, E: Display>(
+    name: &str,
+    parse: impl FnOnce(&str) -> Result<T, E>,
+) -> Result<Option<T>, Failure> {
+    let value = std::env::var_os(name).filter(|it| !it.is_empty());
+    let parsed = value.map(|it| {
+        parse(&it.to_string_lossy())
+            .map_err(|cause| Failure::Usage(format!("{name}={}: {cause}", it.display())))
+    });
+    parsed.transpose()
+}
+
+pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Verdict, Failure> {
+    match words[0].trim_start_matches('-') {
+        "version" | "V" if words.len() == 1 => {
+            return print(&format!("mpirun (rankle) {}\n", env!("CARGO_PKG_VERSION")))
+                .map(|()| Verdict::Pass);
+        }
+        "help" | "h" if words.len() == 1 => {
+            return print(&format!("{HELP}\n")).map(|()| Verdict::Pass);
+        }
+        _ => {}
+    }
+    let scenario = scenario(words)?;
+    let out = variable("RANKLE_OUT", str::parse::<PathBuf>)?.unwrap_or("rankle-out".into());
+    // The report is read far from here, as in CTest's log.
+    let out = std::path::absolute(&out).unwrap_or(out);
+    let mut search =
+        Search::new(variable("RANKLE_SEEDS", |it| it.trim().parse())?.unwrap_or(SEEDS));
+    search.stop_at_first = true;
+    // The search comes first, so that it finds the files as the user left them.
+    let supervisor = Supervisor::new("schedules", Some(search.seeds), None);
+    let exploration = supervisor.run(Jobs::default(), |watch| search.explore(&scenario, watch))?;
+    program::require_runnable(
+        exploration.obstacle.as_ref().map(|(obstacle, cause)| (*obstacle, cause.as_str())),
+    )?;
+    if let Some(group) = exploration.groups.first() {
+        program::show_output(&group.output)?;
+    }
+    if exploration.failed > 0 || exploration.obstacle.is_some() {
+        return report(&scenario, &search, &exploration, &out);
+    }
+    let outcome = scenario.clone().with_files(Files::Real).run(|nominal| nominal);
+    program::show(&outcome, Format::Text)?;
+    if outcome.verdict() != Verdict::Pass {
+        let saved =
+            Saved::recording(&Recording::new(&scenario, 0, &outcome), &outcome.output, &out)?;
+        complain(&format!(
+            "{}{}replay: {}",
+            text::heading(&scenario, &outcome.paths),
+            text::run(&outcome),
+            saved.replay_command()
+        ));
+        return Ok(outcome.verdict());
+    }
+    if search.seeds > 0 && exploration.verdict() != Verdict::Pass {
+        return report(&scenario, &search, &exploration, &out);
+    }
+    let searched = text::counted(exploration.schedules + 1, "schedule");
+    complain(&format!(
+        "rankle: no finding in {searched} of {}. That is no proof.",
+        text::stack(&scenario)
+    ));
+    Ok(Verdict::Pass)
+}
+
+fn scenario(words: &[String]) -> Result<Scenario, Failure> {
+    let mut overrides = flags::parse(words)?;
+    overrides.stack = overrides.stack.or(variable("RANKLE_STACK", str::parse::<String>)?);
+    let mut name = String::new();
+    if let Some(executable) = &mut overrides.executable {
+        name.clone_from(&executable.path);
+        executable.fail_on_output = variable("RANKLE_FAIL_ON_OUTPUT", str::parse::<String>)?;
+        let limit: Option<Duration> = variable("RANKLE_SPIN_LIMIT", duration)?;
+        executable.spin_limit = limit.map_or(executable.spin_limit, program::wall_clock);
+    }
+    Ok(Source::blank(&name).load(&ambient::apply(overrides))?)
+}
+
+fn report(
+    scenario: &Scenario,
+    search: &Search,
+    exploration: &Exploration,
+    out: &std::path::Path,
+) -> Result<Verdict, Failure> {
+    // A folder that cannot be written must not cost the user the finding.
+    let saved: Result<Vec<_>, _> =
+        exploration.groups.iter().map(|group| Saved::replay(group, out)).collect();
+    let report = explore::report(search, exploration, saved.as_deref().unwrap_or_default());
+    complain((text::heading(scenario, &exploration.paths) + &report).trim_end());
+    saved.map(|_| exploration.verdict())
+}

@@ -1,0 +1,73 @@
+//! `--stack` and `--mca`.
+
+use serde_json::{Value, json};
+
+use crate::Desk;
+
+#[test]
+fn a_stack_has_the_bugs_that_it_is_said_to_carry_and_no_other() {
+    let desk = Desk::new();
+    // What each report's command line chose.
+    let bugs = [
+        ("pscw-early-counter", "--mca btl tcp,self"),
+        ("dynamic-window-livelock", "--mca pml ob1"),
+        ("zero-size-window", "--mca pml ob1"),
+        ("nocheck-accumulate", "--mca pml ob1 --mca osc ucx"),
+        (
+            "nonblocking-accumulate",
+            "--mca pml ob1 --mca osc ucx --mca osc_ucx_enable_nonblocking_accumulate 1",
+        ),
+        ("pml-check-stall", ""),
+    ];
+    for stack in desk.json("list")["stacks"].as_array().unwrap() {
+        for (bug, flags) in bugs {
+            let ran =
+                desk.rankle(&format!("explore {bug} --seeds 50 --stack {} {flags}", stack["name"]));
+            let is_carried = stack["carries"].as_array().unwrap().contains(&bug.into());
+            assert_eq!(ran.status, i32::from(is_carried), "{stack}\n{}{}", ran.stdout, ran.stderr);
+        }
+    }
+}
+
+#[test]
+fn each_parameter_sets_its_field() {
+    let desk = Desk::new();
+    for (flags, field, value) in [
+        ("--mca osc ^rdma", "/osc", json!("Ucx")),
+        ("--stack osc-ucx --mca osc rdma,ucx", "/osc", json!("Ucx")),
+        ("--mca btl ^openib,vader", "/transports/loaded", json!(["Self", "Tcp"])),
+        ("--mca btl sm,vader,self", "/transports/loaded", json!(["Self", "SharedMemory"])),
+        ("--mca coll hcoll", "/collectives/long", json!("Unsigned")),
+        ("--mca coll ^hcoll", "/collectives/long", json!("Signed")),
+        ("--mca coll_hcoll_enable 0", "/collectives/long", json!("Signed")),
+        ("--mca pml_ucx_priority -1", "/startup/pml/priorities/ucx", json!(-1)),
+        ("--mca pmix_base_async_modex true", "/startup/modex", json!("Background")),
+        (
+            "--mca pmix_base_collect_data 0 --mca pmix_base_async_modex 1",
+            "/startup/modex",
+            json!("Direct"),
+        ),
+        ("--mca mpi_add_procs_cutoff 1024", "/startup/add_procs_cutoff", json!(1024)),
+        (
+            "--set stack.osc_rdma.locking=TwoLevel --mca osc_rdma_locking_mode on_demand",
+            "/osc_rdma/locking",
+            json!("TwoLevel"),
+        ),
+    ] {
+        let shown: Value = desk.json(&format!("show zero-size-window {flags}"));
+        assert_eq!(shown["stack"].pointer(field), Some(&value), "{flags}");
+    }
+}
+
+#[test]
+fn what_is_not_modelled_is_never_passed_over_in_silence() {
+    let desk = Desk::new();
+    desk.rankle("run fence-halo --mca btl_tcp_if_include lo")
+        .assert(0, "warning: the MCA parameter btl_tcp_if_include");
+    desk.shell("OMPI_MCA_osc=pt2pt rankle run fence-halo")
+        .assert(0, "warning: osc pt2pt is not modelled");
+    desk.assert_refuses("run fence-halo --mca osc ^rdma,ucx", "leaves no component");
+    desk.assert_refuses("run fence-halo --mca btl tcp,^self", "comes once");
+    desk.assert_refuses("run fence-halo --mca async_mpi_init maybe", "--mca async_mpi_init maybe");
+    desk.assert_refuses("run fence-halo --stack ompi-4.1", "ompi-4.1.1");
+}
