@@ -1,6 +1,6 @@
-//! Host time and memory of start-up, as the job grows.
+//! Host time and memory, as the job and the number of cores grow.
 
-use crate::process::{Outcome, median_cost, rankle};
+use crate::process::{Outcome, cost, median_cost, rankle};
 
 pub(crate) fn startup() -> Outcome<()> {
     for variant in ["direct", "full"] {
@@ -20,4 +20,31 @@ fn measure(variant: &str, ranks: u32, nodes: u32) -> Outcome<f64> {
         "  {variant}, {ranks} ranks on {nodes} nodes: {seconds:.2} s, {per_rank} bytes a rank"
     );
     Ok(seconds)
+}
+
+pub(crate) fn memory() -> Outcome<()> {
+    let per_rank = |ranks: u32| -> Outcome<f64> {
+        let cost = cost(0, &mut rankle(&format!("run fence-halo -n {ranks} --nodes {ranks}")))?;
+        let bytes = cost.peak_bytes / u64::from(ranks);
+        println!("  fence-halo, {ranks} ranks: {:.1} s, {bytes} bytes a rank", cost.seconds);
+        Ok(bytes as f64)
+    };
+    let (few, many) = (per_rank(4096)?, per_rank(65_536)?);
+    println!("  {:.2} times the memory a rank for 16 times the ranks", many / few);
+    Ok(())
+}
+
+pub(crate) fn cores() -> Outcome<()> {
+    let seconds = |jobs| -> Outcome<f64> {
+        let mut explore = rankle(&format!(
+            "explore pscw-early-counter --variant fixed --seeds 100000 --jobs {jobs}"
+        ));
+        Ok(median_cost(5, 0, &mut explore)?.seconds)
+    };
+    let (one, two) = (seconds(1)?, seconds(2)?);
+    println!(
+        "  100,000 schedules: {one:.2} s on one core, {two:.2} s on two, {:.2} times faster",
+        one / two
+    );
+    Ok(())
 }

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::queue::EventQueue;
+use crate::post::Post;
+use crate::queue::{Due, EventQueue};
 use crate::trace::Lineage;
 use crate::{Budget, Stop, Time};
 
@@ -32,6 +33,7 @@ pub(crate) struct Executor {
     pub(crate) horizon: Time,
     pub(crate) events: u64,
     pub(crate) halted: bool,
+    pub(crate) post: Post,
     budget: Budget,
     slots: Vec<Slot>,
     vacant: Vec<u32>,
@@ -60,20 +62,24 @@ impl Executor {
     }
 
     /// The running task's place in the causal trace.
+    #[inline]
     pub(crate) fn lineage(&mut self) -> Option<&mut Lineage> {
         self.running.map(|index| &mut self.slots[index as usize].lineage)
     }
 
+    #[inline]
     pub(crate) fn current(&self) -> Option<TaskId> {
         self.running.map(|slot| TaskId { slot, generation: self.slots[slot as usize].generation })
     }
 
+    #[inline]
     pub(crate) fn park(&mut self) {
         if let Some(index) = self.running {
             self.slots[index as usize].parked = true;
         }
     }
 
+    #[inline]
     pub(crate) fn wake(&mut self, id: TaskId) {
         let waker = self.lineage().and_then(|lineage| lineage.cause);
         let Some(slot) = self.slots.get_mut(id.slot as usize) else { return };
@@ -89,6 +95,7 @@ impl Executor {
         Suspend::ONCE
     }
 
+    #[inline]
     pub(crate) fn sleep_until(&mut self, deadline: Time) -> Suspend {
         if deadline <= self.now {
             return Suspend::NEVER;
@@ -105,10 +112,37 @@ impl Executor {
             return Suspend::NEVER;
         }
         if let Some(index) = self.running {
-            self.sleeping.push(deadline, index);
+            self.sleeping.push(deadline, Due::Task(index));
             self.horizon = self.horizon.max(deadline);
         }
         Suspend::ONCE
+    }
+
+    /// Returns the number of the letter.
+    #[inline]
+    pub(crate) fn send(&mut self, mailbox: u32, delay: Time) -> u32 {
+        let cause = self.lineage().and_then(|lineage| lineage.cause);
+        let (letter, deadline) = (self.post.address(mailbox, cause), self.now + delay);
+        self.sleeping.push(deadline, Due::Letter(letter));
+        self.horizon = self.horizon.max(deadline);
+        letter
+    }
+
+    #[inline]
+    pub(crate) fn collect(&mut self, mailbox: u32) -> Option<u32> {
+        self.post.collect(mailbox, self.running)
+    }
+
+    /// The slot of the task that the next deadline wakes, if it wakes any.
+    #[inline]
+    fn pop_sleeper(&mut self) -> Option<u32> {
+        match self.sleeping.pop()?.1 {
+            Due::Task(index) => Some(index),
+            Due::Letter(letter) => self.post.deliver(letter).map(|(index, cause)| {
+                self.slots[index as usize].lineage.woken_by = cause;
+                index
+            }),
+        }
     }
 
     pub(crate) fn spend(&mut self, events: u64) -> Suspend {
@@ -124,6 +158,7 @@ impl Executor {
     }
 
     /// Takes the next task out to be polled, moving the clock if it must.
+    #[inline]
     pub(crate) fn resume(&mut self) -> Result<Option<BoxedTask>, Stop> {
         let runnable = !self.ready.is_empty() || !self.yielded.is_empty();
         let deadline = if runnable { Some(self.now) } else { self.sleeping.next_deadline() };
@@ -140,11 +175,12 @@ impl Executor {
         self.events += 1;
         self.running = (self.ready.pop_front())
             .or_else(|| self.yielded.pop_front())
-            .or_else(|| self.sleeping.pop().map(|(_, index)| index));
+            .or_else(|| self.pop_sleeper());
         Ok(self.running.and_then(|index| self.slots[index as usize].task.take()))
     }
 
     /// Puts the running task back, or frees its slot if it has finished.
+    #[inline]
     pub(crate) fn suspend(&mut self, unfinished: Option<BoxedTask>) {
         let Some(index) = self.running.take() else { return };
         let slot = &mut self.slots[index as usize];

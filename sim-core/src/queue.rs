@@ -3,7 +3,7 @@
 //! A heap of a million entries misses the cache at every level. So only the nearest events are in a
 //! heap. The rest lie unsorted in tiers, which are halved, as in quickselect, when their turn comes.
 
-use std::cmp::Reverse;
+use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
 use crate::Time;
@@ -11,8 +11,47 @@ use crate::Time;
 /// The most entries in the heap.
 const NEAR_MAX: usize = 2048;
 
-/// A deadline, the order of arrival, and a task's slot.
-type Entry = Reverse<(Time, u64, u32)>;
+/// What is due at a deadline.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Due {
+    /// The task in this slot wakes.
+    Task(u32),
+    /// This letter is delivered.
+    Letter(u32),
+}
+
+/// The earlier is the greater, as a `BinaryHeap` wants it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Entry {
+    deadline: Time,
+    arrival: u64,
+    due: Due,
+}
+
+impl Entry {
+    /// One wide comparison has no branch to mispredict.
+    fn key(&self) -> u128 {
+        u128::from(self.deadline.as_ps()) << 64 | u128::from(self.arrival)
+    }
+}
+
+impl Ord for Entry {
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.key().cmp(&self.key())
+    }
+}
+
+impl PartialOrd for Entry {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+
+    // The heap uses this one.
+    #[inline]
+    fn le(&self, other: &Self) -> bool {
+        other.key() <= self.key()
+    }
+}
 
 struct Tier {
     earliest: Time,
@@ -31,9 +70,9 @@ pub(crate) struct EventQueue {
 
 impl EventQueue {
     #[inline]
-    pub(crate) fn push(&mut self, deadline: Time, slot: u32) {
+    pub(crate) fn push(&mut self, deadline: Time, due: Due) {
         self.pushed += 1;
-        let entry = Reverse((deadline, self.pushed, slot));
+        let entry = Entry { deadline, arrival: self.pushed, due };
         let tier = self.far.partition_point(|tier| tier.earliest > deadline);
         if let Some(tier) = self.far.get_mut(tier) {
             return tier.entries.push(entry);
@@ -47,18 +86,18 @@ impl EventQueue {
 
     #[inline]
     pub(crate) fn next_deadline(&self) -> Option<Time> {
-        self.near.peek().map(|&Reverse((deadline, ..))| deadline)
+        self.near.peek().map(|entry| entry.deadline)
     }
 
     #[inline]
-    pub(crate) fn pop(&mut self) -> Option<(Time, u32)> {
-        let Reverse((deadline, _, slot)) = self.near.pop()?;
+    pub(crate) fn pop(&mut self) -> Option<(Time, Due)> {
+        let Entry { deadline, due, .. } = self.near.pop()?;
         if self.near.is_empty()
             && let Some(tier) = self.far.pop()
         {
             self.make_near(tier.entries);
         }
-        Some((deadline, slot))
+        Some((deadline, due))
     }
 
     /// Makes a heap of the earliest of `entries`, and tiers of the others.
@@ -66,7 +105,7 @@ impl EventQueue {
     fn make_near(&mut self, mut entries: Vec<Entry>) {
         while entries.len() > NEAR_MAX / 4 {
             let middle = entries.len() / 2;
-            let (_, &mut Reverse((earliest, ..)), _) = entries.select_nth_unstable(middle);
+            let (_, &mut Entry { deadline: earliest, .. }, _) = entries.select_nth_unstable(middle);
             let earlier = entries.split_off(middle + 1);
             self.far.push(Tier { earliest, entries: std::mem::replace(&mut entries, earlier) });
         }
@@ -76,6 +115,8 @@ impl EventQueue {
 
 #[cfg(test)]
 mod tests {
+    use std::cmp::Reverse;
+
     use super::*;
     use crate::Rng;
 
@@ -87,12 +128,15 @@ mod tests {
             for slot in 0..100_000 {
                 if rng.below(100_000) > slot.into() {
                     let deadline = now + Time::from_ps(rng.below(spread));
-                    queue.push(deadline, slot);
+                    queue.push(deadline, Due::Task(slot));
                     heap.push(Reverse((deadline, slot)));
                 } else {
                     let next = heap.pop().map(|Reverse(next)| next);
                     assert_eq!(queue.next_deadline(), next.map(|(deadline, _)| deadline));
-                    assert_eq!(queue.pop(), next);
+                    assert_eq!(
+                        queue.pop(),
+                        next.map(|(deadline, slot)| (deadline, Due::Task(slot)))
+                    );
                     now = next.map_or(now, |(deadline, _)| deadline);
                 }
             }

@@ -1,6 +1,6 @@
 //! The handle through which a model uses the engine.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
 use std::task::{Context, Waker};
 
@@ -89,6 +89,11 @@ impl Sim {
         }))
     }
 
+    #[inline]
+    pub(crate) fn executor(&self) -> RefMut<'_, Executor> {
+        self.0.executor.borrow_mut()
+    }
+
     /// The virtual time.
     #[inline]
     pub fn now(&self) -> Time {
@@ -102,55 +107,62 @@ impl Sim {
 
     /// Starts a task. It first runs after those that are ready now.
     pub fn spawn(&self, task: impl Future<Output = ()> + 'static) -> TaskId {
-        self.0.executor.borrow_mut().spawn(Box::pin(task))
+        self.executor().spawn(Box::pin(task))
     }
 
     /// The task that is running, if any is.
+    #[inline]
     pub fn current(&self) -> Option<TaskId> {
         self.0.executor.borrow().current()
     }
 
     /// Waits for `duration` of virtual time.
+    #[inline]
     pub fn sleep(&self, duration: Time) -> impl Future<Output = ()> + use<> {
         self.sleep_until(self.now() + duration)
     }
 
     /// Waits until `deadline`, which may have passed.
+    #[inline]
     pub fn sleep_until(&self, deadline: Time) -> impl Future<Output = ()> + use<> {
-        self.0.executor.borrow_mut().sleep_until(deadline)
+        self.executor().sleep_until(deadline)
     }
 
     /// Waits, at no cost in events, until another task calls [`wake`](Self::wake).
+    #[inline]
     pub fn park(&self) -> impl Future<Output = ()> + use<> {
-        self.0.executor.borrow_mut().park();
+        self.executor().park();
         Suspend::ONCE
     }
 
     /// Resumes `task` if it is parked, and does nothing otherwise.
+    #[inline]
     pub fn wake(&self, task: TaskId) {
-        self.0.executor.borrow_mut().wake(task);
+        self.executor().wake(task);
     }
 
     /// Lets every ready task run, and those that they wake, without moving the clock.
+    #[inline]
     pub fn yield_now(&self) -> impl Future<Output = ()> + use<> {
-        self.0.executor.borrow_mut().yield_now()
+        self.executor().yield_now()
     }
 
     /// Counts work that takes no virtual time against the event budget, so that it too must end.
+    #[inline]
     pub fn spend(&self, events: u64) -> impl Future<Output = ()> + use<> {
-        self.0.executor.borrow_mut().spend(events)
+        self.executor().spend(events)
     }
 
     /// Ends the run when the running task next waits.
     pub fn halt(&self) {
-        self.0.executor.borrow_mut().halted = true;
+        self.executor().halted = true;
     }
 
     /// Runs tasks until none can, or until the run is halted or out of budget.
     pub fn run(&self) -> Stop {
         let mut context = Context::from_waker(Waker::noop());
         loop {
-            let next = self.0.executor.borrow_mut().resume();
+            let next = self.executor().resume();
             let mut task = match next {
                 Ok(task) => task,
                 Err(stop) => return stop,
@@ -158,13 +170,13 @@ impl Sim {
             if task.as_mut().is_some_and(|task| task.as_mut().poll(&mut context).is_ready()) {
                 task = None;
             }
-            self.0.executor.borrow_mut().suspend(task);
+            self.executor().suspend(task);
         }
     }
 
     /// Drops the unfinished tasks, whose handles would keep the simulation alive, and sums it up.
     pub fn finish(self) -> Summary {
-        let unfinished = self.0.executor.borrow_mut().take_unfinished();
+        let unfinished = self.executor().take_unfinished();
         drop(unfinished);
         self.absorb(0);
         Summary {
@@ -247,7 +259,7 @@ impl Sim {
     #[inline]
     pub fn amend(&self, change: impl FnOnce(&mut Record)) {
         let Some(trace) = &self.0.trace else { return };
-        let latest = self.0.executor.borrow_mut().lineage().and_then(|lineage| lineage.cause);
+        let latest = self.executor().lineage().and_then(|lineage| lineage.cause);
         let mut trace = trace.borrow_mut();
         let record = latest.and_then(|id| trace.get_mut(id.index()));
         if let Some(record) = record.filter(|record| record.time == self.now()) {
@@ -267,7 +279,7 @@ impl Sim {
     ) -> Option<RecordId> {
         let trace = self.0.trace.as_ref()?;
         let text = text();
-        let (mut trace, mut executor) = (trace.borrow_mut(), self.0.executor.borrow_mut());
+        let (mut trace, mut executor) = (trace.borrow_mut(), self.executor());
         let id = RecordId::new(trace.len());
         let lineage = executor.lineage().map(|lineage| lineage.advance(id)).unwrap_or_default();
         let (time, cause, woken_by) = (executor.now, lineage.cause, lineage.woken_by);
