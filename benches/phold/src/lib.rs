@@ -20,8 +20,18 @@ pub struct Traffic {
 
 impl Traffic {
     pub fn from_arguments() -> Self {
-        let number = |place| std::env::args().nth(place).and_then(|it| it.parse::<u64>().ok()).expect("ACTORS MESSAGES");
-        Self { rng: ChaCha8Rng::seed_from_u64(0), actors: number(1) as u32, unsent: number(2), undelivered: number(2) }
+        let number = |place| {
+            std::env::args()
+                .nth(place)
+                .and_then(|it| it.parse::<u64>().ok())
+                .expect("ACTORS MESSAGES")
+        };
+        Self {
+            rng: ChaCha8Rng::seed_from_u64(0),
+            actors: number(1) as u32,
+            unsent: number(2),
+            undelivered: number(2),
+        }
     }
 
     /// The receiver of the next message and its delay in nanoseconds, until all are sent.

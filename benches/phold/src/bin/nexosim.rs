@@ -29,7 +29,9 @@ impl Meshed {
 
     fn pass_on(context: &Context<Self>) {
         if let Some((to, delay)) = TRAFFIC.with_borrow_mut(Traffic::draw) {
-            context.schedule_event(Duration::from_nanos(delay), schedulable!(Self::emit), to).unwrap();
+            context
+                .schedule_event(Duration::from_nanos(delay), schedulable!(Self::emit), to)
+                .unwrap();
         }
     }
 
