@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use rankle_scenarios::LoadError;
+use rankle_scenarios::{LoadError, Source};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -68,8 +68,8 @@ pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
     }
     let unreadable =
         |cause: &dyn std::error::Error| Error::at(path, format!("cannot read it: {cause}"));
-    let text = std::fs::read_to_string(path).map_err(|cause| unreadable(&cause))?;
-    let text = text.trim_start_matches('\u{feff}');
+    let source = Source::read(path)?;
+    let text = source.text();
     let Versioned { format } = serde_json::from_str(text).map_err(|cause| unreadable(&cause))?;
     if format > FORMAT.into() {
         return Err(Error::at(

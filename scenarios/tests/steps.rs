@@ -89,4 +89,17 @@ proptest! {
         prop_assert_eq!(run(&format!("Assert(\"{text} == {value}\")")).verdict(), Verdict::Pass);
         prop_assert_eq!(run(&format!("Assert(\"{text} == {value} + 1\")")).verdict(), Verdict::Fail);
     }
+
+    #[test]
+    fn any_expression_runs_or_is_refused_in_place(
+        text in r"(rank|size|x|i|0|1|9223372036854775807|\.\.| by |\.loc|[-+*/%<>=!&|?:()\[\] é]){0,10}",
+    ) {
+        for step in [format!("Let(\"v\", {text:?})"), format!("Fill(buffer: \"x[{text}]\", with: 1)")] {
+            let file = format!("(program: (steps: [Buffer(name: \"x\", count: 2), {step}]))");
+            match Source::new("test", &file).load(&Overrides::default()) {
+                Ok(scenario) => prop_assert_ne!(scenario.run(|run| run).verdict(), Verdict::Inconclusive),
+                Err(error) => prop_assert!(error.to_string().contains("test:1:"), "{}", error),
+            }
+        }
+    }
 }

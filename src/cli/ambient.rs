@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use rankle_scenarios::Overrides;
 
-use super::output::complain;
+use super::output;
 
 /// The name of the protocol that the program has brought, if it is not rankle itself.
 pub(super) static OWN_PROTOCOL: OnceLock<String> = OnceLock::new();
@@ -40,5 +40,5 @@ fn is_from_launcher(key: &str) -> bool {
 }
 
 pub(super) fn warn(overrides: &Overrides) {
-    overrides.warnings().for_each(|warning| complain(&format!("warning: {warning}")));
+    overrides.warnings().for_each(|warning| output::warn(&warning));
 }

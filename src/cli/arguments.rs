@@ -9,7 +9,7 @@ use rankle_scenarios::{LoadError, Overrides, Scenario, Source};
 
 use super::program::{Program, require_runnable};
 use super::supervisor::{Jobs, Supervisor, was_interrupted};
-use super::{Failure, ambient};
+use super::{Failure, ambient, host_memory};
 
 /// A scenario, and changes to it.
 #[derive(clap::Args)]
@@ -89,7 +89,8 @@ impl ScenarioArguments {
     }
 
     pub(super) fn load(&self) -> Result<Scenario, Failure> {
-        Ok(self.source()?.load(&self.overrides())?)
+        let scenario = self.source()?.load(&self.overrides())?;
+        host_memory::require_room(&scenario).map(|()| scenario)
     }
 }
 
@@ -177,6 +178,12 @@ impl SearchArguments {
             (Some(Strategy::Pct), None) => Method::Pct,
             (Some(Strategy::Hold), None) => Method::Hold,
         };
+        if self.first_seed.checked_add(self.seeds.unwrap_or(SEEDS)).is_none() {
+            return Err(Failure::Usage(format!(
+                "--first-seed plus --seeds is at most {}",
+                u64::MAX
+            )));
+        }
         let ends_anyway = self.time_limit.is_some() || matches!(method, Method::Systematic(_));
         let mut search =
             Search::new(self.seeds.unwrap_or(if ends_anyway { u64::MAX } else { SEEDS }));

@@ -9,6 +9,7 @@ use rankle_scenarios::{Expect, LoadError, Overrides, Scenario, Source, catalogue
 use serde::Serialize;
 
 use super::arguments::SearchArguments;
+use super::colour::{BAD, GOOD, paint};
 use super::output::{Format, print, print_json};
 use super::saved::Saved;
 use super::supervisor::was_interrupted;
@@ -67,12 +68,15 @@ pub(super) fn check(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
             print_json(&Document { verdict, checks: all.iter().map(Entry::new).collect() })?
         }
         (Format::Text, 0) => print(&format!(
-            "ok: {} came out as expected\n",
+            "{}: {} came out as expected\n",
+            paint(GOOD, "ok"),
             text::counted(all.len() as u64, "check")
         ))?,
-        (Format::Text, _) => {
-            print(&format!("FAILED: {unexpected} of {} did not come out as expected\n", all.len()))?
-        }
+        (Format::Text, _) => print(&format!(
+            "{}: {unexpected} of {} did not come out as expected\n",
+            paint(BAD, "FAILED"),
+            all.len()
+        ))?,
     }
     if let Some(path) = &arguments.html {
         write_file(path, page.finish())?;
@@ -133,10 +137,11 @@ impl Checked {
     fn row(&self, width: usize) -> String {
         let outcome = self.outcome();
         if self.is_as_expected() {
-            format!("  ok    {:width$}  {outcome}\n", self.name())
+            format!("  {}    {:width$}  {outcome}\n", paint(GOOD, "ok"), self.name())
         } else {
             format!(
-                "  FAIL  {:width$}  {outcome}; expected {}\n",
+                "  {}  {:width$}  {outcome}; expected {}\n",
+                paint(BAD, "FAIL"),
                 self.name(),
                 self.scenario.expect()
             )

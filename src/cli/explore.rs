@@ -10,7 +10,7 @@ use rankle_scenarios::{Generator, Scenario};
 use super::arguments::{ScenarioArguments, SearchArguments, Sharding};
 use super::output::Format;
 use super::saved::Saved;
-use super::{Failure, json, text};
+use super::{Failure, colour, json, text};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -83,7 +83,11 @@ pub(super) fn report(search: &Search, exploration: &Exploration, replays: &[Save
     let (verdict, searched) = (exploration.verdict(), text::counted(schedules, "schedule"));
     let (rate, events) =
         (exploration.failure_rate().with_interval(), text::counted(exploration.events, "event"));
-    report += &format!("\n{verdict}: {} of {searched} failed ({rate})\n", HumanCount(failed));
+    report += &format!(
+        "\n{}: {} of {searched} failed ({rate})\n",
+        colour::verdict(verdict),
+        HumanCount(failed)
+    );
     report += &format!(
         "{events}, digest {digest}. The rates describe this search, not a real cluster.\n"
     );

@@ -5,7 +5,9 @@ mod arguments;
 mod calibrate;
 mod cc;
 mod check;
+mod colour;
 mod explore;
+mod host_memory;
 mod json;
 mod list;
 mod matrix;
@@ -162,7 +164,7 @@ pub fn main() -> ExitCode {
         Ok(Verdict::Fail) => 1,
         Ok(_) => 3,
         Err(failure) => {
-            output::complain(&format!("error: {failure}"));
+            output::complain(&format!("{}: {failure}", colour::paint(colour::BAD, "error")));
             if matches!(
                 failure,
                 Failure::Interrupted | Failure::Analysis(rankle_analysis::Error::Interrupted)

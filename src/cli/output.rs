@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::Failure;
+use super::colour::{DOUBTFUL, paint};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Format {
@@ -27,16 +28,21 @@ impl Format {
 
 pub(super) fn print_json(document: &impl Serialize) -> Result<(), Failure> {
     let text = serde_json::to_string_pretty(document).map_err(|cause| unprintable(cause.into()))?;
-    print(&(text + "\n"))
+    print_bytes((text + "\n").as_bytes())
 }
 
+/// Keeps its colours only for a terminal, and without `NO_COLOR`.
 pub(super) fn print(text: &str) -> Result<(), Failure> {
-    print_bytes(text.as_bytes())
+    write(anstream::stdout(), text.as_bytes())
+}
+
+pub(super) fn print_bytes(bytes: &[u8]) -> Result<(), Failure> {
+    write(io::stdout(), bytes)
 }
 
 /// A reader that has gone, such as `head`, is no error: the exit status still tells the verdict.
-pub(super) fn print_bytes(bytes: &[u8]) -> Result<(), Failure> {
-    match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
+fn write(mut stdout: impl Write, bytes: &[u8]) -> Result<(), Failure> {
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(unprintable(cause)),
         _ => Ok(()),
     }
@@ -48,5 +54,9 @@ fn unprintable(cause: io::Error) -> Failure {
 
 pub(super) fn complain(text: &str) {
     // There is nowhere left to report a failure of this.
-    let _ = writeln!(io::stderr(), "{text}");
+    let _ = writeln!(anstream::stderr(), "{text}");
+}
+
+pub(super) fn warn(text: &str) {
+    complain(&format!("{}: {text}", paint(DOUBTFUL, "warning")));
 }

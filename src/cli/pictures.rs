@@ -6,7 +6,7 @@ use rankle_analysis::{Story, chrome_trace, write_file};
 use rankle_models::Outcome;
 
 use super::Failure;
-use super::output::complain;
+use super::output::warn;
 
 #[derive(clap::Args)]
 pub(super) struct Pictures {
@@ -31,7 +31,7 @@ impl Pictures {
             (Some(path), Some(finding)) => {
                 write_file(path, Story::new(finding, outcome).diagram())?
             }
-            (Some(_), None) => complain("warning: the run has no finding, so there is no diagram"),
+            (Some(_), None) => warn("the run has no finding, so there is no diagram"),
             (None, _) => {}
         }
         Ok(())

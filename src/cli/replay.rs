@@ -7,7 +7,7 @@ use rankle_models::{Files, Verdict};
 use rankle_scenarios::{Overrides, Recording, Source};
 
 use super::arguments::Changes;
-use super::output::{Format, complain};
+use super::output::{Format, warn};
 use super::pictures::Pictures;
 use super::program::{self, Program};
 use super::{Failure, ambient, json, text};
@@ -34,10 +34,7 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
     if let Some(program) =
         recording.scenario.executable().filter(|_| recording.has_program_changed())
     {
-        complain(&format!(
-            "warning: {} has changed since this schedule was recorded",
-            program.path
-        ));
+        warn(&format!("{} has changed since this schedule was recorded", program.path));
     }
     ambient::warn(&overrides);
     let is_changed = overrides != Overrides::default();

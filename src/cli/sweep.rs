@@ -10,7 +10,7 @@ use rankle_sim_core::Bytes;
 use serde_json::json;
 
 use super::arguments::{ScenarioArguments, Sharding, assignment};
-use super::output::{Format, complain};
+use super::output::{Format, warn};
 use super::supervisor::{Jobs, Supervisor};
 use super::{Failure, text};
 
@@ -75,7 +75,7 @@ pub(super) fn sweep(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
     let mut out = arguments.destination.out.clone();
     // A launcher gives every process the same arguments.
     out.extend(arguments.sharding.is_automatic().then(|| sweep.shard.label()));
-    let memory = arguments.memory.map_or_else(available_memory, |bytes| bytes.0);
+    let memory = arguments.memory.map_or_else(super::host_memory::available, |bytes| bytes.0);
     let supervisor = Supervisor::new("points", Some(sweep.points()), None);
     let results = supervisor.run(arguments.jobs, |watch| sweep.run(&out, memory, watch))??;
     publish(&results, &out, measured.as_ref(), format)
@@ -129,15 +129,6 @@ impl Arguments {
     }
 }
 
-fn available_memory() -> u64 {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    system
-        .cgroup_limits()
-        .map_or(u64::MAX, |limits| limits.total_memory)
-        .min(system.available_memory())
-}
-
 impl Destination {
     pub(super) fn measurements(&self) -> Result<Option<Measurements>, Failure> {
         Ok(self.measured.as_deref().map(Measurements::read).transpose()?)
@@ -151,8 +142,8 @@ pub(super) fn publish(
     format: Format,
 ) -> Result<Verdict, Failure> {
     if !results.publish(out, measured)? && measured.is_some() {
-        complain(
-            "warning: the measurements are not shown: no plot has latency by size, or init time by nodes or ranks, to match them",
+        warn(
+            "the measurements are not shown: no plot has latency by size, or init time by nodes or ranks, to match them",
         );
     }
     let ((points, unsound), [table, page]) =

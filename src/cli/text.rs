@@ -7,6 +7,7 @@ use rankle_analysis::{FindingGroup, Story};
 use rankle_models::{Blame, Finding, Outcome};
 use rankle_scenarios::Scenario;
 
+use super::colour;
 use super::saved::Saved;
 
 const WIDTH: usize = 100;
@@ -91,7 +92,7 @@ fn title(finding: &Finding) -> String {
         Blame::Program => "the program's fault",
         _ => "the runtime's fault or the program's",
     };
-    format!("{} ({fault})", finding.kind)
+    format!("{} ({fault})", colour::paint(colour::BAD, finding.kind))
 }
 
 /// The findings, verdict and cost of one run. If it was traced, the first finding has its story.
@@ -114,7 +115,7 @@ pub(super) fn run(outcome: &Outcome) -> String {
     let (time, events) = (outcome.virtual_time.rounded(), counted(outcome.events, "event"));
     text + &format!(
         "\n{}: {time} of simulated time with start-up, {events}, digest {}\n",
-        outcome.verdict(),
+        colour::verdict(outcome.verdict()),
         outcome.digest
     )
 }

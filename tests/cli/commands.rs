@@ -144,3 +144,16 @@ fn a_time_limit_ends_a_search_that_has_no_other_end() {
     };
     assert_eq!(["", "--bound 9"].map(status), [0, 3]);
 }
+
+#[test]
+fn colour_follows_the_terminal_and_no_color() {
+    let is_coloured = |variables: &str| {
+        let on_terminal = "script -qec 'rankle run fence-halo' /dev/null";
+        let script = format!("unset NO_COLOR CLICOLOR; TERM=xterm {variables} {on_terminal}");
+        let ran = Desk::new().shell(&script);
+        ran.assert(0, "pass");
+        ran.stdout.contains('\u{1b}')
+    };
+    assert!(is_coloured("") && !is_coloured("NO_COLOR=1"));
+    assert!(!Desk::new().succeed("run fence-halo").contains('\u{1b}'));
+}

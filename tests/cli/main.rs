@@ -1,6 +1,7 @@
 //! The `rankle` command, as a user runs it.
 #![allow(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
 
+mod bad_input;
 mod c_faults;
 mod c_programs;
 mod calibrate;
@@ -10,6 +11,7 @@ mod conformance;
 mod replay;
 mod stacks;
 mod sweep;
+mod wild_calls;
 mod wrappers;
 
 use std::path::Path;
@@ -24,6 +26,7 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 struct Desk(TempDir);
 
 struct Ran {
+    /// 128 if a signal ended it.
     status: i32,
     stdout: String,
     stderr: String,
@@ -31,9 +34,10 @@ struct Ran {
 
 impl Ran {
     fn of(command: &mut Command) -> Self {
-        let (output, text) = (command.output().unwrap(), |bytes| String::from_utf8(bytes).unwrap());
+        let (output, text) =
+            (command.output().unwrap(), |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into());
         Self {
-            status: output.status.code().unwrap(),
+            status: output.status.code().unwrap_or(128),
             stdout: text(output.stdout),
             stderr: text(output.stderr),
         }

@@ -60,9 +60,10 @@ impl Memory for SimulatedMemory {
         if len > Self::ALLOCATION_MAX || self.allocated + len > Self::TOTAL_MAX {
             return None;
         }
+        let bytes = bytemuck::try_zeroed_slice_box(len as usize).ok()?;
         self.allocated += len;
         let reused = self.vacant.get_mut(&ranks.start).and_then(Vec::pop);
-        let allocation = Allocation { owners: ranks, bytes: vec![0; len as usize].into() };
+        let allocation = Allocation { owners: ranks, bytes };
         let index = reused.unwrap_or(self.allocations.len());
         match self.allocations.get_mut(index) {
             Some(place) => *place = allocation,

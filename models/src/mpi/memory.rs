@@ -85,7 +85,8 @@ impl Mpi {
 
 pub(super) fn out_of_memory(len: u64) -> Error {
     let (one, all) = (SimulatedMemory::ALLOCATION_MAX >> 20, SimulatedMemory::TOTAL_MAX >> 30);
-    let cause =
-        format!("it asks for {len} bytes, past the limit of {one} MiB at once or {all} GiB in all");
+    let cause = format!(
+        "it asks for {len} bytes, past the limit of {one} MiB at once, of {all} GiB in all, or of the host's memory"
+    );
     Error::program(ErrorClass::NoMem, cause)
 }

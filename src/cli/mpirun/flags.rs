@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use rankle_scenarios::Overrides;
+use rankle_scenarios::{Overrides, Source};
 use rankle_sim_core::Map;
 
 use crate::cli::ambient::MCA_PREFIX;
 use crate::cli::arguments::assignment;
-use crate::cli::output::complain;
+use crate::cli::output::warn;
 use crate::cli::{Failure, program};
 
 /// These change nothing that is simulated.
@@ -89,9 +89,8 @@ impl Flags {
             }
             "hostfile" | "machinefile" | "f" => {
                 let path = value()?;
-                let text = std::fs::read_to_string(&path)
-                    .map_err(|cause| usage(format!("cannot read {path}: {cause}")))?;
-                for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+                let file = Source::read(path.as_ref())?;
+                for (line, number) in file.text().lines().zip(1..) {
                     let host = line.split('#').next().unwrap_or_default();
                     self.add_host(host)
                         .map_err(|cause| usage(format!("{path}:{number}: {cause}")))?;
@@ -102,9 +101,7 @@ impl Flags {
                     self.overrides.ranks_per_node = Some(count("ppr", ranks)?)
                 }
                 ["" | "slot" | "core" | "hwthread", ..] => {}
-                _ => complain(
-                    "warning: that --map-by is not modelled, and ranks are placed in blocks",
-                ),
+                _ => warn("that --map-by is not modelled, and ranks are placed in blocks"),
             },
             "mca" | "gmca" | "omca" | "pmixmca" | "prtemca" => self.set_mca(value()?, value()?),
             "x" => {
@@ -174,9 +171,7 @@ impl Flags {
                 overrides.ranks_per_node = Some(filled[0]);
             }
             Some(_) if ranks <= slots => {
-                complain(
-                    "warning: hosts of unequal size are not modelled, and the ranks are spread evenly",
-                );
+                warn("hosts of unequal size are not modelled, and the ranks are spread evenly");
                 overrides.nodes = Some(filled.len() as u32);
             }
             _ => overrides.nodes = Some(nodes),

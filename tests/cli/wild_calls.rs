@@ -1,0 +1,68 @@
+//! Seeded fuzzing of what a C rank sends to rankle.
+
+use std::ops::Range;
+
+use crate::{Desk, ROOT};
+
+/// In the order of their kinds, from 1.
+const HANDLES: [&str; 8] =
+    ["Comm", "Group", "Datatype", "Op", "Win", "Request", "Info", "Errhandler"];
+/// These end the run, or mostly wait for ever.
+const LEFT_OUT: [&str; 10] = [
+    "MPI_Abort",
+    "MPI_Finalize",
+    "MPI_Recv",
+    "MPI_Probe",
+    "MPI_Ssend",
+    "MPI_Sendrecv",
+    "MPI_Sendrecv_replace",
+    "MPI_Win_start",
+    "MPI_Win_wait",
+    "MPI_Win_free",
+];
+
+/// As `wild_calls.c` reads them.
+fn letter(parameter: &str) -> char {
+    let kind = HANDLES.iter().position(|it| parameter.contains(&format!("MPI_{it} ")));
+    match (kind, parameter.contains(['*', '['])) {
+        _ if parameter.contains("function") => 'f',
+        (Some(kind), false) => char::from(b'1' + kind as u8),
+        (Some(kind), true) => char::from(b'B' + kind as u8),
+        (None, false) => 'i',
+        (None, true) => 'p',
+    }
+}
+
+fn fuzz(seeds: Range<u32>) {
+    let header = std::fs::read_to_string(format!("{ROOT}/models/c/mpi.h")).unwrap();
+    let entry = |line: &str| {
+        let (name, parameters) = line.strip_prefix("int ")?.split_once('(')?;
+        let letters: String = parameters.split(", ").map(letter).collect();
+        (!LEFT_OUT.contains(&name)).then(|| format!("{{(void *){name}, {name:?}, {letters:?}}},\n"))
+    };
+    let implemented = header.lines().take_while(|line| !line.contains("== Unimplemented"));
+    let desk = Desk::new();
+    desk.write("functions.inc", &implemented.filter_map(entry).collect::<String>());
+    desk.succeed(&format!("cc -I. '{ROOT}/tests/c/wild_calls.c' -o wild_calls"));
+    let mut calls = 0;
+    for seed in seeds.clone() {
+        let (ranks, noise) = (1 + seed % 2, if seed % 5 == 0 { "noise" } else { "" });
+        let ran = desk
+            .rankle(&format!("run -n {ranks} --spin-limit 200ms -- ./wild_calls {seed} {noise}"));
+        let last = ran.stdout.lines().rfind(|line| line.starts_with("MPI_"));
+        assert!(ran.status <= 3, "seed {seed}, in {last:?}: {}", ran.stderr);
+        calls += ran.stdout.lines().filter(|line| line.starts_with("MPI_")).count();
+    }
+    assert!(calls > 50 * seeds.len(), "the runs end too soon to try much: {calls} calls");
+}
+
+#[test]
+fn any_calls_end_in_a_verdict() {
+    fuzz(0..60);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn any_calls_end_in_a_verdict_at_length() {
+    fuzz(60..5000);
+}
