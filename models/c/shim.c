@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -135,6 +136,8 @@ static void become_rank(int channel, long template)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != template)
         _exit(1);
+    /* A rank that is woken then waits for rankle to block, which saves a switch. */
+    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     rankle_rank.channel = channel;
     send_request(channel, &(struct request){"start", 0, 0, {real_pid()}});
     await_reply(&reply);

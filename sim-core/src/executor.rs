@@ -136,7 +136,17 @@ impl Executor {
     /// The slot of the task that the next deadline wakes, if it wakes any.
     #[inline]
     fn pop_sleeper(&mut self) -> Option<u32> {
-        match self.sleeping.pop()?.1 {
+        // Fetched together, the cache misses of these tasks overlap.
+        let prefetch = |due| {
+            let slot = match due {
+                Due::Task(index) => Some(index),
+                Due::Letter(letter) => self.post.waiter(letter),
+            };
+            if let Some(task) = slot.and_then(|index| self.slots[index as usize].task.as_deref()) {
+                branches::prefetch_read_data::<u8, 1>(std::ptr::from_ref(task).cast());
+            }
+        };
+        match self.sleeping.pop(prefetch)?.1 {
             Due::Task(index) => Some(index),
             Due::Letter(letter) => self.post.deliver(letter).map(|(index, cause)| {
                 self.slots[index as usize].lineage.woken_by = cause;

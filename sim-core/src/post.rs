@@ -44,6 +44,12 @@ impl Post {
         number
     }
 
+    /// The task that waits at the mailbox that a letter is for.
+    #[inline]
+    pub(crate) fn waiter(&self, number: u32) -> Option<u32> {
+        self.mailboxes[self.letters[number as usize].mailbox as usize].waiter
+    }
+
     /// Returns the task that waits for it, if one does, and the letter's cause.
     #[inline]
     pub(crate) fn deliver(&mut self, number: u32) -> Option<(u32, Option<RecordId>)> {

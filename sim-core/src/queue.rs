@@ -89,13 +89,15 @@ impl EventQueue {
         self.near.peek().map(|entry| entry.deadline)
     }
 
+    /// `nearing` is shown what comes out of a tier, and is therefore due soon.
     #[inline]
-    pub(crate) fn pop(&mut self) -> Option<(Time, Due)> {
+    pub(crate) fn pop(&mut self, nearing: impl FnMut(Due)) -> Option<(Time, Due)> {
         let Entry { deadline, due, .. } = self.near.pop()?;
         if self.near.is_empty()
             && let Some(tier) = self.far.pop()
         {
             self.make_near(tier.entries);
+            self.near.iter().map(|entry| entry.due).for_each(nearing);
         }
         Some((deadline, due))
     }
@@ -134,7 +136,7 @@ mod tests {
                     let next = heap.pop().map(|Reverse(next)| next);
                     assert_eq!(queue.next_deadline(), next.map(|(deadline, _)| deadline));
                     assert_eq!(
-                        queue.pop(),
+                        queue.pop(drop),
                         next.map(|(deadline, slot)| (deadline, Due::Task(slot)))
                     );
                     now = next.map_or(now, |(deadline, _)| deadline);

@@ -1,8 +1,11 @@
 //! The messages between rankle and the shim. The other end is `models/c/shim.c`.
 
 use std::io::{self, Read, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
 
+use nix::sys::socket::{AddressFamily, SockFlag, SockType, socketpair};
 use rankle_sim_core::Time;
 
 pub(super) const MARK: &str = "rankle MPI shim, protocol 1";
@@ -56,10 +59,16 @@ pub(super) struct Channel(pub(super) UnixStream);
 
 impl Channel {
     /// One that waits up to `limit` for each request, and its other end.
-    pub(super) fn pair(limit: Time) -> io::Result<(Self, UnixStream)> {
-        let (ours, theirs) = UnixStream::pair()?;
-        ours.set_read_timeout(Some(std::time::Duration::from_nanos(limit.as_ns())))?;
-        Ok((Self(ours), theirs))
+    pub(super) fn pair(limit: Time) -> io::Result<(Self, OwnedFd)> {
+        // A reader of a stream would also be woken each time that its own message is read.
+        let (ours, theirs) =
+            socketpair(AddressFamily::Unix, SockType::SeqPacket, None, SockFlag::SOCK_CLOEXEC)?;
+        let channel = Self(ours.into());
+        channel.set_limit(limit).map(|()| (channel, theirs))
+    }
+
+    pub(super) fn set_limit(&self, limit: Time) -> io::Result<()> {
+        self.0.set_read_timeout(Some(Duration::from_nanos(limit.as_ns())))
     }
 
     pub(super) fn receive(&self) -> Result<Request, Silence> {

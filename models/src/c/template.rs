@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::io::{self, IoSlice};
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus};
 use std::rc::Rc;
@@ -86,10 +86,7 @@ impl Template {
         command
             .envs(&executable.environment)
             .envs([("RANKLE_TEMPLATE", "1"), ("LD_BIND_NOW", "1")]);
-        command
-            .stdin(OwnedFd::from(theirs))
-            .stdout(streams[0].writer()?)
-            .stderr(streams[1].writer()?);
+        command.stdin(theirs).stdout(streams[0].writer()?).stderr(streams[1].writer()?);
         let leader = {
             let _pinned = core.pin();
             // Where the host allows it, even the addresses that a program prints are repeatable.
@@ -143,7 +140,7 @@ impl Template {
             .filter(|&pid| pid > 1)
             .ok_or_else(|| io::Error::other("it cannot fork another process"))?;
         if limit < PATIENCE_MIN {
-            channel.0.set_read_timeout(Some(std::time::Duration::from_nanos(limit.as_ns())))?;
+            channel.set_limit(limit)?;
         }
         Ok((Pid::from_raw(pid), channel))
     }
