@@ -8,6 +8,8 @@ mod calibrate;
 mod catalogue;
 mod commands;
 mod conformance;
+mod formats;
+mod manual;
 mod replay;
 mod stacks;
 mod sweep;

@@ -1,0 +1,84 @@
+//! The commands in the README and the manual work as written.
+//!
+//! A page's `sh` blocks are one script. A line must succeed unless it ends in `# exits N`, and every
+//! line of a `text output` block must be printed.
+
+use std::fs;
+
+use crate::{Desk, ROOT};
+
+/// Pages that need CMake, or Cargo itself.
+const DEMANDING: [&str; 3] = ["docs/wrappers.md", "docs/protocols.md", "docs/startup.md"];
+
+fn read(page: &str) -> String {
+    fs::read_to_string(format!("{ROOT}/{page}")).unwrap()
+}
+
+fn blocks<'a>(text: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
+    text.split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(move |it| it.strip_prefix(language)?.strip_prefix('\n'))
+}
+
+fn pages() -> Vec<String> {
+    let names = fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|it| it.unwrap().file_name());
+    let pages =
+        names.map(|name| format!("docs/{}", name.display())).filter(|it| it.ends_with(".md"));
+    pages.chain(["README.md".into()]).collect()
+}
+
+fn follow(page: &str) {
+    let (text, desk) = (read(page), Desk::new());
+    let mut script = String::from("ln -s \"$ROOT/examples\" .; exec 2>&1\n");
+    let cargo = format!("{} run --manifest-path \"$ROOT/Cargo.toml\"", env!("CARGO"));
+    for line in blocks(&text, "sh").flat_map(str::lines).filter(|it| !it.starts_with("cargo test"))
+    {
+        let (command, status) = line.split_once("# exits ").unwrap_or((line, "0"));
+        let command = command.replace("cargo run --release -- ", "rankle ");
+        let command = command.replace(" --release", "").replace("cargo run", &cargo);
+        script += &format!("status=0; {command} || status=$?; test $status = {status}\n");
+    }
+    let ran = desk.shell(&script);
+    assert_eq!(ran.status, 0, "{page}\n{}", ran.stdout);
+    for line in blocks(&text, "text output").flat_map(str::lines).filter(|&it| it != "…") {
+        assert!(ran.stdout.lines().any(|it| it == line), "{page}: {line}\n{}", ran.stdout);
+    }
+}
+
+#[test]
+fn commands_do_what_the_pages_say() {
+    pages().iter().filter(|page| !DEMANDING.contains(&page.as_str())).for_each(|page| follow(page));
+}
+
+#[test]
+#[ignore = "needs CMake, and runs Cargo"]
+fn demanding_commands_do_too() {
+    DEMANDING.into_iter().for_each(follow);
+}
+
+#[test]
+fn the_example_scenario_meets_its_expectations() {
+    let desk = Desk::new();
+    desk.write("example.ron", blocks(&read("docs/scenarios.md"), "ron").next().unwrap());
+    assert!(desk.succeed("check example.ron").contains("2 checks"));
+}
+
+#[test]
+fn the_readmes_diagram_is_what_a_replay_draws() {
+    let script = "rankle check pscw-early-counter; rankle replay rankle-out/* --diagram drawn.svg || \
+                  cmp drawn.svg \"$ROOT/docs/images/early-counter.svg\"";
+    Desk::new().shell(script).assert(0, "This is the recorded run");
+}
+
+#[test]
+fn links_lead_to_files() {
+    for page in pages() {
+        let text = read(&page);
+        let targets = text.split("](").skip(1).filter_map(|it| it.split([')', '#']).next());
+        for target in targets.filter(|it| !it.is_empty() && !it.starts_with("https:")) {
+            let file = std::path::Path::new(ROOT).join(&page).with_file_name(target);
+            assert!(file.exists(), "{page} links to {target}");
+        }
+    }
+}
