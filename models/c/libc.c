@@ -112,7 +112,7 @@ REPLACE(int, gethostname, char *name, size_t size)
 
 /* In a search, rankle gives each schedule its own copy of any file that it changes. */
 
-enum intent { READ, UPDATE, DISCARD };
+enum intent { READ, LIST, UPDATE, DISCARD, MOVE };
 
 static const char *own_path(const char *path, enum intent intent, char *copy)
 {
@@ -160,7 +160,7 @@ REPLACE(FILE *, freopen, const char *path, const char *mode, FILE *stream)
 
 REPLACE(DIR *, opendir, const char *path)
 {
-    int fd = open_own(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC, 0);
+    int fd = openat(AT_FDCWD, OWN(path, LIST), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return fd < 0 ? NULL : fdopendir(fd);
 }
 
@@ -196,12 +196,12 @@ REPLACE(int, mkdir, const char *path, mode_t mode)
 
 REPLACE(int, rmdir, const char *path)
 {
-    return unlinkat(AT_FDCWD, OWN(path, DISCARD), AT_REMOVEDIR);
+    return unlinkat(AT_FDCWD, OWN(path, MOVE), AT_REMOVEDIR);
 }
 
 REPLACE(int, unlink, const char *path)
 {
-    return unlinkat(AT_FDCWD, OWN(path, DISCARD), 0);
+    return unlinkat(AT_FDCWD, OWN(path, MOVE), 0);
 }
 
 REPLACE(int, remove, const char *path)
@@ -211,7 +211,7 @@ REPLACE(int, remove, const char *path)
 
 REPLACE(int, rename, const char *old_path, const char *new_path)
 {
-    return renameat(AT_FDCWD, OWN(old_path, UPDATE), AT_FDCWD, OWN(new_path, UPDATE));
+    return renameat(AT_FDCWD, OWN(old_path, MOVE), AT_FDCWD, OWN(new_path, MOVE));
 }
 
 /* The library's own would pick the name at random. */

@@ -33,6 +33,7 @@ error_classes! {
     Count = "MPI_ERR_COUNT",
     Disp = "MPI_ERR_DISP",
     Group = "MPI_ERR_GROUP",
+    InStatus = "MPI_ERR_IN_STATUS",
     Info = "MPI_ERR_INFO",
     InfoKey = "MPI_ERR_INFO_KEY",
     InfoNoKey = "MPI_ERR_INFO_NOKEY",

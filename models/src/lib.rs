@@ -21,7 +21,7 @@
 //! # Ok::<(), rankle_models::settings::SettingError>(())
 //! ```
 
-// The layers, lowest first. Each uses only those before it.
+// The layers, lowest first. Each uses only those before it, and the plain data of `settings` and `outcome`.
 mod observation;
 
 mod error;

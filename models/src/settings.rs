@@ -120,6 +120,20 @@ impl Cluster {
                 .map_or(Ok(()), |it| it.topology.validate(nodes))
                 .map_err(|cause| SettingError { path, cause })?;
         }
+        for (path, what, last, count) in [
+            ("cluster.late_ranks", "rank", self.late_ranks.keys().last(), self.ranks),
+            (
+                "stack.startup.pml.viable_on",
+                "node",
+                stack.startup.pml.viable_on.keys().last(),
+                nodes,
+            ),
+        ] {
+            let last = last.copied().unwrap_or(0);
+            ensure(last < count, path, || {
+                format!("there is no {what} {last} in a job of {count}")
+            })?;
+        }
         stack.validate()
     }
 
@@ -248,6 +262,6 @@ impl Default for Limits {
 impl Limits {
     pub(crate) fn budget(&self, ranks: u32) -> Budget {
         let events = self.events.unwrap_or(5_000_000 + 100_000 * u64::from(ranks));
-        Budget { events, time: self.time }
+        Budget::new(events, self.time)
     }
 }

@@ -4,8 +4,9 @@ use crate::Time;
 
 /// The limits at which a run is cut short.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Budget {
-    /// How many times tasks may be resumed.
+    /// How many events: each time that a task goes on after a wait, and what tasks [spend](crate::Sim::spend).
     pub events: u64,
     /// The latest virtual time.
     pub time: Time,
@@ -18,6 +19,11 @@ impl Default for Budget {
 }
 
 impl Budget {
+    /// So many events, up to this time.
+    pub fn new(events: u64, time: Time) -> Self {
+        Self { events, time }
+    }
+
     /// A saturated deadline has overflowed, so no budget covers it.
     pub(crate) fn covers(&self, deadline: Time) -> bool {
         deadline <= self.time && deadline < Time::MAX

@@ -95,6 +95,7 @@ impl Agent {
 /// Names one decision of a run.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Key {
     /// The role and index of the actor that met it.
     pub actor: (Cow<'static, str>, u32),

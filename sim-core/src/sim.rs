@@ -28,6 +28,7 @@ pub struct Config {
 /// Whether the strategy is asked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Steering {
     /// It is.
     On,
@@ -45,7 +46,7 @@ pub struct Summary {
     pub interleaving: Digest,
     /// A bit for each probe that was [reached](Sim::reach).
     pub probes: u64,
-    /// How many times a task was resumed.
+    /// How many events there were, as a [`Budget`] counts them.
     pub events: u64,
     /// The answers that differed from nominal, in the order given.
     pub decisions: Vec<Decision>,
@@ -101,6 +102,7 @@ impl Sim {
     }
 
     /// The latest deadline that any task has slept for. Nothing is scheduled beyond it.
+    #[doc(hidden)]
     pub fn horizon(&self) -> Time {
         self.0.executor.borrow().horizon
     }
@@ -230,6 +232,7 @@ impl Sim {
     }
 
     /// Pauses or resumes the strategy. A model pauses it to see whether a stall is of its making.
+    #[doc(hidden)]
     pub fn steer(&self, steering: Steering) {
         self.0.steering.set(steering);
     }
@@ -257,6 +260,7 @@ impl Sim {
 
     /// Lets `change` add to the running task's latest record, if that is of this instant.
     #[inline]
+    #[doc(hidden)]
     pub fn amend(&self, change: impl FnOnce(&mut Record)) {
         let Some(trace) = &self.0.trace else { return };
         let latest = self.executor().lineage().and_then(|lineage| lineage.cause);

@@ -18,7 +18,7 @@ fn walker(index: u32) -> Actor {
 
 fn with_budget(events: u64, time: Time) -> Sim {
     let mut config = Config::default();
-    config.budget = Budget { events, time };
+    config.budget = Budget::new(events, time);
     Sim::new(config)
 }
 

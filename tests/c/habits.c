@@ -1,4 +1,5 @@
 /* What programs get up to besides calling MPI properly. The argument says which. */
+#include <dirent.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -27,6 +28,65 @@ static int use_files(int rank, int size)
     return lines != size + 1 || access("input.txt", F_OK) == 0;
 }
 
+/* `old` holds `data`, and `latest` is a link to that. */
+static int use_folders(void)
+{
+    int entries = 0;
+    if (unlink("latest") != 0 || access("latest", F_OK) == 0 || access("old/data", F_OK) != 0)
+        return 1;
+    fclose(fopen("old/more", "w"));
+    for (DIR *folder = opendir("old"); readdir(folder);)
+        entries++;
+    if (entries != 4 || rmdir("old") == 0 || rename("old", "new") != 0)
+        return 2;
+    return access("new/data", F_OK) != 0 || access("new/more", F_OK) != 0 || access("old", F_OK) == 0;
+}
+
+/* One attach too many fails, and its rank then computes while the other waits for a lock. */
+static int survive_an_error(int rank)
+{
+    static char pages[130][4096];
+    int error = 0;
+    MPI_Win win;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    usleep(5000 * rank);
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win);
+    for (int i = 0; i < 65; i++)
+        error = MPI_Win_attach(win, pages[2 * i], 1);
+    usleep(100000);
+    MPI_Win_unlock(0, win);
+    return error == MPI_SUCCESS;
+}
+
+static int overflow_one_receive(int rank)
+{
+    int data[2] = {0}, into[2];
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    for (int i = 0; i < 2; i++) {
+        MPI_Irecv(into + i, 1, MPI_INT, 1 - rank, i, MPI_COMM_WORLD, requests + i);
+        MPI_Send(data, 2 - i, MPI_INT, 1 - rank, i, MPI_COMM_WORLD);
+    }
+    return MPI_Waitall(2, requests, statuses) != MPI_ERR_IN_STATUS || requests[1] != MPI_REQUEST_NULL ||
+           statuses[0].MPI_ERROR != MPI_ERR_TRUNCATE || statuses[1].MPI_ERROR != MPI_SUCCESS;
+}
+
+static void get_overlapping_blocks(int rank)
+{
+    int exposed[16] = {0}, into[18];
+    MPI_Datatype nested;
+    MPI_Win win;
+    MPI_Win_create(exposed, sizeof exposed, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    MPI_Type_indexed(3, (int[]){16, 1, 1}, (int[]){0, 1, 3}, MPI_INT, &nested);
+    MPI_Type_commit(&nested);
+    MPI_Win_fence(0, win);
+    MPI_Get(into, 18, MPI_INT, 1 - rank, 0, 1, nested, win);
+    MPI_Win_fence(0, win);
+    MPI_Win_free(&win);
+}
+
 int main(int argc, char **argv)
 {
     int rank, size, one = 1, status = 0;
@@ -43,6 +103,20 @@ int main(int argc, char **argv)
 
     if (IS("files"))
         status = use_files(rank, size);
+    if (rank == 0 && IS("folders"))
+        status = use_folders();
+    if (IS("handled-error"))
+        status = survive_an_error(rank);
+    if (IS("waitall"))
+        status = overflow_one_receive(rank);
+    if (IS("nested-type"))
+        get_overlapping_blocks(rank);
+    if (IS("short-bcast"))
+        MPI_Bcast(&one, rank, MPI_INT, 0, MPI_COMM_WORLD);
+    if (IS("read-only"))
+        MPI_Bcast(rank ? "text" : (char *)&one, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    if (rank == 0 && IS("measure"))
+        sleep(1);
     if (rank == 0 && IS("poll")) {
         sleep(100);
         MPI_Put(&one, 1, MPI_INT, 1, 0, 1, MPI_INT, win);
@@ -56,6 +130,11 @@ int main(int argc, char **argv)
             continue;
         while (IS("clock") && MPI_Wtime() - start < 3)
             continue;
+        for (int i = 0; IS("measure") && i < 1000; i++) {
+            MPI_Get(&one, 1, MPI_INT, 0, 0, 1, MPI_INT, win);
+            MPI_Win_flush(0, win);
+            status = MPI_Wtime() - start > 0.01;
+        }
         if (IS("clock"))
             printf("%ld %d\n", (long)time(NULL), (int)getpid());
         if (IS("crash"))
@@ -83,5 +162,7 @@ int main(int argc, char **argv)
     /* The window is left unfreed, which is no finding. */
     MPI_Win_unlock_all(win);
     MPI_Finalize();
+    if (IS("linger"))
+        sleep(90000);
     return status;
 }

@@ -113,3 +113,41 @@ fn nothing_that_a_rank_started_outlives_a_killed_rankle() {
     rankle.wait().unwrap();
     assert!(eventually(&|| living() == 0));
 }
+
+#[test]
+fn an_obstacle_ends_a_search_alike_on_any_threads_or_shards() {
+    let desk = habits();
+    assert_eq!(desk.json("explore --jobs 4 --spin-limit 300ms -- ./habits spin")["schedules"], 1);
+    desk.assert_refuses("explore --shard 0/1 -- ./habits topology", "MPI_Cart_create");
+}
+
+#[test]
+fn a_search_lists_moves_and_unlinks_without_touching_the_real_folders() {
+    let desk = habits();
+    desk.shell("mkdir old; echo kept >old/data; ln -s old/data latest").assert(0, "");
+    desk.succeed("explore --seeds 5 -- ./habits folders");
+    desk.shell("cat latest; ls old; test ! -e new").assert(0, "kept\ndata\n");
+    desk.succeed("run -- ./habits folders");
+    assert_eq!(desk.read("new/data"), "kept\n");
+}
+
+#[test]
+fn what_mpi_allows_raises_no_finding() {
+    let desk = habits();
+    for habit in ["handled-error", "waitall", "nested-type"] {
+        desk.succeed(&format!("explore --seeds 60 -- ./habits {habit}"));
+    }
+}
+
+#[test]
+fn a_timed_loop_keeps_its_pace_while_its_target_sleeps() {
+    habits().succeed("run -- ./habits measure");
+}
+
+#[test]
+fn data_that_cannot_arrive_and_a_rank_that_never_exits_are_no_pass() {
+    let desk = habits();
+    desk.rankle("run -- ./habits short-bcast").assert(1, "expects 4 bytes, and is sent 0");
+    desk.rankle("run -- ./habits read-only").assert(1, "read-only");
+    desk.rankle("run -- ./habits linger").assert(3, "after MPI_Finalize");
+}

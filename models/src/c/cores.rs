@@ -14,7 +14,7 @@ static CLAIMS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 pub(super) struct Core(usize);
 
 /// The calling thread stays on a core until this is dropped.
-pub(super) struct Pinned(Option<CpuSet>);
+pub(super) struct Affinity(Option<CpuSet>);
 
 impl Core {
     pub(super) fn claim() -> Self {
@@ -30,10 +30,10 @@ impl Core {
     }
 
     /// Processes that the thread starts meanwhile stay there for good. A refusal costs only speed.
-    pub(super) fn pin(&self) -> Pinned {
+    pub(super) fn pin(&self) -> Affinity {
         let (before, mut only) = (sched_getaffinity(THIS_THREAD).ok(), CpuSet::new());
         let _ = only.set(self.0).and_then(|()| sched_setaffinity(THIS_THREAD, &only));
-        Pinned(before)
+        Affinity(before)
     }
 }
 
@@ -44,7 +44,7 @@ impl Drop for Core {
     }
 }
 
-impl Drop for Pinned {
+impl Drop for Affinity {
     fn drop(&mut self) {
         let _ = self.0.map(|before| sched_setaffinity(THIS_THREAD, &before));
     }

@@ -91,6 +91,7 @@ impl Executable {
     }
 
     /// Checks that it can be run with so many ranks.
+    #[doc(hidden)]
     pub fn require_room(ranks: u32) -> Result<(), SettingError> {
         let cause = format!("a C program has at most {} ranks, not {ranks}", Self::RANKS_MAX);
         (ranks <= Self::RANKS_MAX)

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use nix::sys::signal::{Signal, kill};
 use rankle_sim_core::RecordKind;
 
-use super::cores::Pinned;
+use super::cores::Affinity;
 use super::files::Overlay;
 use super::memory::Processes;
 use super::pace::Pace;
@@ -37,7 +37,7 @@ pub(super) struct History {
 pub(crate) struct Job {
     path: String,
     template: io::Result<Rc<Template>>,
-    _pinned: Option<Pinned>,
+    _pinned: Option<Affinity>,
     pub(super) files: Files,
     pub(super) overlay: RefCell<Overlay>,
     pub(super) is_traced: bool,
@@ -123,6 +123,14 @@ impl Job {
         for record in outcome.trace.iter_mut().filter(|it| it.kind == RecordKind::Enter) {
             let site = record.subject.and_then(|call| self.site((call >> 32) as u32, call as u32));
             record.text.extend(site.and_then(|(_, place)| Some(format!(" ({})", place?))));
+        }
+        let is_cut_off = outcome.findings.is_empty() && outcome.cut_short.is_none();
+        if let Some(rank) =
+            self.processes.0.iter().position(|it| it.get().is_some()).filter(|_| is_cut_off)
+        {
+            outcome.cut_short = Some(format!(
+                "the budget ran out after MPI_Finalize, before rank {rank} had exited"
+            ));
         }
         if let Some(cause) = &mut outcome.cut_short {
             let pollers = self.histories.iter().zip(0..).filter_map(|(history, rank)| {

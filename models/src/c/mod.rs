@@ -14,6 +14,7 @@ mod header;
 mod job;
 mod kit;
 mod memory;
+mod mishaps;
 mod pace;
 mod places;
 mod rank;

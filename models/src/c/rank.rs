@@ -1,15 +1,12 @@
-//! One rank of a C program: letting its process run, and what its end means.
+//! One rank of a C program: letting its process run, and answering it.
 
 use std::cell::Cell;
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::ExitStatus;
 use std::rc::Rc;
 
-use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 use rankle_sim_core::Time;
 
@@ -21,15 +18,12 @@ use super::header::FUNCTIONS;
 use super::job::{CallSite, Job};
 use super::template::{Helper, Template};
 use crate::error::{Error, Result};
-use crate::observation::{Address, Blame, Finding, FindingKind, PAGE};
+use crate::observation::{Address, PAGE};
 use crate::{Mpi, Obstacle};
 
 /// Above any real pid, so that a signal to a simulated one can reach no stranger.
 const FIRST_PID: i64 = 5_000_000;
 const PATH_MAX: usize = 4096;
-/// A story quotes so many of a rank's lines, cut to this length.
-const QUOTED_LINES_MAX: usize = 2;
-const QUOTED_CHARS_MAX: usize = 160;
 
 /// Why a call does not return success.
 pub(super) enum Stop {
@@ -58,8 +52,8 @@ pub(super) struct CRank {
     pub(super) mpi: Mpi,
     pub(super) stage: Cell<Stage>,
     pub(super) objects: Objects,
-    job: Rc<Job>,
-    template: Rc<Template>,
+    pub(super) job: Rc<Job>,
+    pub(super) template: Rc<Template>,
     pid: Pid,
     channel: Channel,
 }
@@ -161,8 +155,7 @@ impl CRank {
 
     /// Writes the run's own version of the path at `path` to `copy`, if it has one.
     fn redirect(&self, path: i64, intent: i64, copy: i64) -> Result<bool, Stop> {
-        let intent =
-            [Intent::Read, Intent::Update].get(intent as usize).copied().unwrap_or(Intent::Discard);
+        let intent = Intent::ALL.get(intent as usize).copied().ok_or_else(|| self.garbled())?;
         let Some(path) = self.c_string(path, PATH_MAX).ok().filter(|it| !it.is_empty()) else {
             return Ok(false);
         };
@@ -204,117 +197,5 @@ impl CRank {
             let status = (silence == Silence::Closed).then(|| self.template.await_end(self.pid));
             status.flatten().map_or_else(|| self.spun(), |status| self.ended(status))
         })
-    }
-
-    /// Tests what the rank has just written, and quotes its errors in a trace.
-    fn read_output(&self, is_last: bool) {
-        let Template { pattern, streams, .. } = &*self.template;
-        if pattern.is_none() && !self.job.is_traced {
-            return;
-        }
-        let quote = |line: &[u8]| {
-            String::from_iter(String::from_utf8_lossy(line).trim().chars().take(QUOTED_CHARS_MAX))
-        };
-        for (stream, quoted) in streams.iter().zip([0, QUOTED_LINES_MAX]) {
-            let text = stream.new_lines(is_last);
-            let mut lines = text.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
-            for line in lines.clone().take(quoted) {
-                self.mpi.process().premise(|| format!("prints `{}`", quote(line)));
-            }
-            if let Some(line) =
-                pattern.as_ref().and_then(|pattern| lines.find(|line| pattern.is_match(line)))
-            {
-                self.mpi.process().host.witness.report(
-                    self.finding(FindingKind::WrongValue, &format!("printed `{}`", quote(line))),
-                );
-            }
-        }
-    }
-
-    /// As in "after MPI_Put at repro.c:27".
-    fn whereabouts(&self) -> String {
-        let latest = self.job.latest_call(self.mpi.process().rank());
-        latest.map_or("before any MPI call".into(), |call| format!("after {call}"))
-    }
-
-    fn finding(&self, kind: FindingKind, deed: &str) -> Finding {
-        let process = self.mpi.process();
-        let message = format!("{} {deed}, {}", process.rank(), self.whereabouts());
-        Finding::new(kind, Blame::Program, message).involving(process.call(), "")
-    }
-
-    fn ended(&self, status: ExitStatus) -> Stop {
-        self.job.processes.0[self.mpi.rank() as usize].set(None);
-        let (witness, stage) = (&self.mpi.process().host.witness, self.stage.get());
-        let missing = if stage == Stage::Started { "MPI_Init" } else { "MPI_Finalize" };
-        match (status.code(), stage) {
-            (Some(0), Stage::Finalized) => {}
-            (Some(code), Stage::Finalized) => {
-                witness.report(
-                    self.finding(FindingKind::WrongValue, &format!("exited with status {code}")),
-                );
-            }
-            (Some(code), _) => {
-                let kind =
-                    if code == 0 { FindingKind::ProgramError } else { FindingKind::WrongValue };
-                witness.abort(
-                    self.finding(kind, &format!("exited with status {code} and no {missing}")),
-                );
-            }
-            (None, _) => {
-                let signal = status.signal().and_then(|number| Signal::try_from(number).ok());
-                witness.abort(self.finding(
-                    FindingKind::Crash,
-                    &format!("died of {}", signal.map_or("a signal", Signal::as_str)),
-                ));
-            }
-        }
-        Stop::Ended
-    }
-
-    /// `MPI_Abort`.
-    pub(super) fn abort(&self, code: i64) -> Stop {
-        self.ask(Helper::FlushOutput, &[]);
-        self.read_output(true);
-        let process = self.mpi.process();
-        process.begin_call();
-        let message = format!("{} called MPI_Abort with code {code}", process.rank());
-        let finding = Finding::new(FindingKind::WrongValue, Blame::Program, message);
-        process.host.witness.abort(finding.involving(process.call(), "MPI_Abort"));
-        Stop::Ended
-    }
-
-    fn garbled(&self) -> Stop {
-        self.mpi
-            .process()
-            .host
-            .witness
-            .abort(self.finding(FindingKind::Crash, "corrupted its channel to rankle"));
-        Stop::Ended
-    }
-
-    fn spun(&self) -> Stop {
-        let (rank, limit) = (self.mpi.process().rank(), self.template.executable.spin_limit);
-        let cause = format!(
-            "{rank} was stopped when it had run for {limit} of wall-clock time without calling MPI, {}. Only one rank \
-             runs at a time, so a loop that waits for another must call MPI, as with MPI_Win_sync. If it was \
-             computing, raise --spin-limit",
-            self.whereabouts()
-        );
-        self.obstruct(Obstacle::Spin, cause)
-    }
-
-    pub(super) fn unimplemented(&self) -> Stop {
-        let rank = self.mpi.process().rank();
-        let call = self.job.latest_call(rank).unwrap_or_default();
-        self.obstruct(
-            Obstacle::Unsupported,
-            format!("{rank} called {call}, which rankle does not implement"),
-        )
-    }
-
-    fn obstruct(&self, obstacle: Obstacle, cause: String) -> Stop {
-        self.job.obstruct(&self.mpi, obstacle, cause);
-        Stop::Ended
     }
 }

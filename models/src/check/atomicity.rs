@@ -10,8 +10,8 @@ use std::rc::Rc;
 use rankle_sim_core::Map;
 
 use crate::observation::{
-    Blame, Call, CallId, ContextId, Effect, Element, Finding, FindingKind, Observation, Operation,
-    Rank, ReduceOp, Touch,
+    Blame, Call, CallId, ContextId, Effect, Element, Epoch, Finding, FindingKind, LockType,
+    Observation, Operation, Rank, ReduceOp, Touch,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,8 +32,18 @@ struct Gathered {
 struct Intrusion {
     call: CallId,
     function: &'static str,
-    /// Whether MPI promises atomicity against it.
-    legal: bool,
+    standing: Standing,
+}
+
+/// What should have kept an intrusion from doing harm. A later one says more about the run.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    /// MPI promises atomicity against it.
+    Atomic,
+    /// The two were under conflicting locks.
+    LockedOut,
+    /// Only the program could.
+    Forbidden,
 }
 
 struct Accumulate {
@@ -197,12 +207,30 @@ impl Accumulate {
     }
 
     fn suffer(&mut self, write: &Effect<'_>) {
-        if self.is_touched_by(write, |stage| stage == Stage::Read)
-            && self.intrusion.as_ref().is_none_or(|it| it.legal)
+        if !self.is_touched_by(write, |stage| stage == Stage::Read) {
+            return;
+        }
+        let other = write.operation;
+        let standing = match (self.operation.epoch, other.epoch) {
+            _ if other.is_atomic() && other.target_buffer.layout.element() == self.element() => {
+                Standing::Atomic
+            }
+            (Epoch::Lock(ours), Epoch::Lock(theirs))
+                if ours.call.rank != theirs.call.rank
+                    && ours.window == theirs.window
+                    && [ours.kind, theirs.kind].contains(&LockType::Exclusive) =>
+            {
+                Standing::LockedOut
+            }
+            _ => Standing::Forbidden,
+        };
+        if self
+            .intrusion
+            .as_ref()
+            .is_none_or(|it| it.standing == Standing::Atomic || it.standing < standing)
         {
-            let other = write.operation;
-            let legal = other.is_atomic() && other.target_buffer.layout.element() == self.element();
-            self.intrusion = Some(Intrusion { call: other.call, function: other.function, legal });
+            self.intrusion =
+                Some(Intrusion { call: other.call, function: other.function, standing });
         }
     }
 
@@ -250,15 +278,22 @@ impl Accumulate {
             operation.target
         );
         let finding = match &self.intrusion {
-            Some(Intrusion { call, function, legal: true }) if call.rank == operation.origin() => {
+            Some(Intrusion { call, function, standing: Standing::Atomic })
+                if call.rank == operation.origin() =>
+            {
                 atomicity(format!(
                     "{message}: another {function} of its own wrote it between the read and the write"
                 ))
             }
-            Some(Intrusion { call, function, legal: true }) => atomicity(format!(
+            Some(Intrusion { call, function, standing: Standing::Atomic }) => atomicity(format!(
                 "{message}: {}'s {function} wrote it between the read and the write",
                 call.rank
             )),
+            Some(Intrusion { call, function, standing: Standing::LockedOut }) => Finding::new(
+                FindingKind::LockExclusion,
+                Blame::Runtime,
+                format!("{message}: {}'s {function} wrote it under a conflicting lock", call.rank),
+            ),
             Some(Intrusion { call, function, .. }) => Finding::program_error(format!(
                 "{message}: {}'s {function} may not touch it at the same time",
                 call.rank

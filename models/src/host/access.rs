@@ -5,19 +5,21 @@ use std::ops::Range;
 use rankle_sim_core::Digest;
 use smallvec::SmallVec;
 
+use super::Unmapped;
 use super::{Atomic, Host, Location};
 use crate::observation::{
-    Address, Buffer, Effect, Observation, Operation, PAGE, Peek, Rank, load_integer,
+    Address, Blame, Buffer, Effect, Finding, FindingKind, Observation, Operation, PAGE, Peek, Rank,
+    load_integer,
 };
 
 /// Bytes in flight. Most are a few words.
 pub(crate) type Payload = SmallVec<[u8; 32]>;
 
 /// The one-sided operation on whose behalf memory is touched, if any.
-pub(crate) type Tag<'a> = Option<&'a Operation>;
+pub(crate) type OnBehalfOf<'a> = Option<&'a Operation>;
 
 impl Host {
-    pub(crate) fn read(&self, at: &Location, len: u64, tag: Tag<'_>) -> Payload {
+    pub(crate) fn read(&self, at: &Location, len: u64, tag: OnBehalfOf<'_>) -> Payload {
         match at {
             Location::Runtime(word) => {
                 let mut bytes = Payload::from_elem(0, len as usize);
@@ -34,7 +36,12 @@ impl Host {
         }
     }
 
-    pub(crate) fn write(&self, at: &Location, bytes: &[u8], tag: Tag<'_>) {
+    pub(crate) fn write(&self, at: &Location, bytes: &[u8], tag: OnBehalfOf<'_>) {
+        // A fault of a tagged write is the checkers' business.
+        let _ = self.try_write(at, bytes, tag);
+    }
+
+    fn try_write(&self, at: &Location, bytes: &[u8], tag: OnBehalfOf<'_>) -> Result<(), Unmapped> {
         match at {
             Location::Runtime(word) => {
                 word.block.write(word.offset, bytes);
@@ -42,13 +49,10 @@ impl Host {
                 word.block.take_watchers().into_iter().for_each(|watcher| self.nudge(watcher));
             }
             &Location::Application(rank, address) => {
-                let Some(before) = self.fetch(rank, address, bytes.len() as u64, tag) else {
-                    return;
-                };
+                let before = self.fetch(rank, address, bytes.len() as u64, tag).ok_or(Unmapped)?;
                 if self.memory.borrow_mut().write(rank, address, bytes).is_err() {
-                    return tag
-                        .iter()
-                        .for_each(|it| self.observe(Observation::Fault(it, rank, address)));
+                    tag.iter().for_each(|it| self.observe(Observation::Fault(it, rank, address)));
+                    return Err(Unmapped);
                 }
                 self.observe_effect(tag, rank, address, &before, Some(bytes));
                 if *before != *bytes {
@@ -56,6 +60,7 @@ impl Host {
                 }
             }
         }
+        Ok(())
     }
 
     /// The part `packed` of a buffer's data, with the gaps taken out.
@@ -64,7 +69,7 @@ impl Host {
         rank: Rank,
         buffer: &Buffer,
         packed: Range<u64>,
-        tag: Tag<'_>,
+        tag: OnBehalfOf<'_>,
     ) -> Payload {
         let mut data = Payload::new();
         for run in buffer.layout.runs_within(packed) {
@@ -81,21 +86,41 @@ impl Host {
         buffer: &Buffer,
         start: u64,
         data: &[u8],
-        tag: Tag<'_>,
+        tag: OnBehalfOf<'_>,
     ) {
         for run in buffer.layout.runs_within(start..start + data.len() as u64) {
             let piece = &data[(run.packed_offset - start) as usize..][..run.len as usize];
-            self.write(&Location::Application(rank, buffer.address + run.offset), piece, tag);
+            let written = self.try_write(
+                &Location::Application(rank, buffer.address + run.offset),
+                piece,
+                tag,
+            );
+            if written.is_err() && tag.is_none() {
+                let message = format!(
+                    "{rank} received data into memory that is read-only or no longer mapped"
+                );
+                return self.witness.abort(Finding::new(
+                    FindingKind::Crash,
+                    Blame::Program,
+                    message,
+                ));
+            }
         }
     }
 
     /// The first half of `atomic`.
-    pub(crate) fn read_element(&self, at: &Location, atomic: Atomic, tag: Tag<'_>) -> u64 {
+    pub(crate) fn read_element(&self, at: &Location, atomic: Atomic, tag: OnBehalfOf<'_>) -> u64 {
         load_integer(&self.read(at, atomic.width(), tag)) as u64
     }
 
     /// The second half of `atomic`, which read `old`.
-    pub(crate) fn write_element(&self, at: &Location, atomic: Atomic, old: u64, tag: Tag<'_>) {
+    pub(crate) fn write_element(
+        &self,
+        at: &Location,
+        atomic: Atomic,
+        old: u64,
+        tag: OnBehalfOf<'_>,
+    ) {
         let new = atomic.outcome(old);
         if let Location::Runtime(word) = at {
             self.sim.amend(|record| {
@@ -111,13 +136,19 @@ impl Host {
     }
 
     /// Both halves at one instant. Returns the old value.
-    pub(crate) fn update(&self, at: &Location, atomic: Atomic, tag: Tag<'_>) -> u64 {
+    pub(crate) fn update(&self, at: &Location, atomic: Atomic, tag: OnBehalfOf<'_>) -> u64 {
         let old = self.read_element(at, atomic, tag);
         self.write_element(at, atomic, old, tag);
         old
     }
 
-    fn fetch(&self, rank: Rank, address: Address, len: u64, tag: Tag<'_>) -> Option<Payload> {
+    fn fetch(
+        &self,
+        rank: Rank,
+        address: Address,
+        len: u64,
+        tag: OnBehalfOf<'_>,
+    ) -> Option<Payload> {
         let memory = self.memory.borrow();
         // A wild length must not be allocated for.
         let checked = if len > PAGE { memory.check(rank, address, len) } else { Ok(()) };
@@ -133,7 +164,7 @@ impl Host {
 
     fn observe_effect(
         &self,
-        tag: Tag<'_>,
+        tag: OnBehalfOf<'_>,
         rank: Rank,
         address: Address,
         before: &[u8],

@@ -16,7 +16,7 @@ use std::cell::{OnceCell, RefCell};
 use rankle_sim_core::{Bandwidth, Sim, Time};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use access::{Payload, Tag};
+pub(crate) use access::{OnBehalfOf, Payload};
 pub use atomic::Atomic;
 pub use location::{Block, Location, Word};
 pub(crate) use memory::{Memory, SimulatedMemory, Unmapped};

@@ -11,7 +11,7 @@ use rankle_sim_core::{Agent, RecordKind, Sim, Site, TaskId, Time};
 use smallvec::SmallVec;
 
 use super::thread::{Helpers, ThreadState};
-use super::{Atomic, Host, Location, Payload, Tag};
+use super::{Atomic, Host, Location, OnBehalfOf, Payload};
 use crate::fabric::Node;
 use crate::observation::{Blame, Buffer, CallId, Finding, FindingKind, Operation, Rank};
 
@@ -230,7 +230,7 @@ impl Process {
         self.copy_now(from, to, len, tag);
     }
 
-    pub(crate) fn copy_now(&self, from: &Location, to: &Location, len: u64, tag: Tag<'_>) {
+    pub(crate) fn copy_now(&self, from: &Location, to: &Location, len: u64, tag: OnBehalfOf<'_>) {
         self.charge_copy(len);
         self.note(tag, || format!("copies {len} bytes from {from} to {to}"));
         self.host.write(to, &self.host.read(from, len, tag), tag);
@@ -243,7 +243,7 @@ impl Process {
     }
 
     /// Tells the trace what this rank does.
-    pub(crate) fn note(&self, tag: Tag<'_>, text: impl FnOnce() -> String) {
+    pub(crate) fn note(&self, tag: OnBehalfOf<'_>, text: impl FnOnce() -> String) {
         let subject = tag.map(|operation| operation.call.subject());
         self.sim().record(self.agent().actor(), RecordKind::Event, subject, text);
     }

@@ -109,7 +109,7 @@ impl Mpi {
     /// Makes a call that has been found valid.
     async fn call<T>(&self, call: Call, body: impl AsyncFnOnce() -> Result<T>) -> Result<T> {
         self.enter(&call).await;
-        let value = body().await.map_err(|error| self.fail(error, call.function()))?;
+        let value = body().await.map_err(|error| self.refuse(error, &call))?;
         self.leave(&call).await;
         Ok(value)
     }
@@ -117,9 +117,17 @@ impl Mpi {
     /// Makes a test, which counts as `wait` if it succeeds and as nothing if it does not.
     async fn attempt(&self, wait: Call, body: impl AsyncFnOnce() -> Result<bool>) -> Result<bool> {
         self.enter(&wait).await;
-        let done = body().await.map_err(|error| self.fail(error, wait.function()))?;
+        let done = body().await.map_err(|error| self.refuse(error, &wait))?;
         self.leave(&if done { wait } else { Call::Local(wait.function()) }).await;
         Ok(done)
+    }
+
+    /// Ends a call that has failed. It has done nothing, and the program may go on.
+    #[cold]
+    fn refuse(&self, error: Error, call: &Call) -> Error {
+        let (process, error) = (self.process(), self.fail(error, call.function()));
+        process.host.observe(Observation::Return(process.call(), &Call::Local(call.function())));
+        error
     }
 
     async fn enter(&self, call: &Call) {

@@ -89,6 +89,7 @@ impl Mpi {
 
     /// Injects a fault: overwrites the device in the NIC handle of MPI's own domain. It stands for a
     /// stray store whose cause is not modelled.
+    #[doc(hidden)]
     pub fn overwrite_nic_handle(&self) -> Result {
         let (process, ugni) = (self.process(), &self.network().ugni);
         require(ugni.is_some(), ErrorClass::Arg, || "MPI has a NIC handle only if Ugni is loaded")?;

@@ -42,6 +42,8 @@ pub struct Layout {
 struct Scattered {
     in_order: Vec<Run>,
     by_offset: Vec<Run>,
+    /// For each of those, the furthest end so far. Runs that are only read may nest.
+    reach: Vec<u64>,
     extent: u64,
 }
 
@@ -79,8 +81,13 @@ impl Layout {
         let scattered = (!matches!(in_order[..], [] | [Run { offset: 0, .. }])).then(|| {
             let mut by_offset = in_order.clone();
             by_offset.sort_by_key(|run| run.offset);
-            let extent = in_order.iter().map(Run::end).max().unwrap_or(0);
-            Rc::new(Scattered { in_order, by_offset, extent })
+            let mut extent = 0;
+            let reach = by_offset.iter().map(|run| {
+                extent = run.end().max(extent);
+                extent
+            });
+            let reach = reach.collect();
+            Rc::new(Scattered { in_order, by_offset, reach, extent })
         });
         Self { element, len: total, scattered }
     }
@@ -229,8 +236,9 @@ impl Buffer {
             packed_offset: 0,
             len: self.layout.len,
         });
-        let runs = self.layout.scattered.as_ref().map_or(&[][..], |scattered| &scattered.by_offset);
-        let first = runs.partition_point(|run| run.end() <= start);
+        let scattered = self.layout.scattered.as_ref();
+        let runs = scattered.map_or(&[][..], |it| &it.by_offset);
+        let first = scattered.map_or(0, |it| it.reach.partition_point(|&end| end <= start));
         let near = whole
             .into_iter()
             .chain(runs[first..].iter().copied())

@@ -32,12 +32,12 @@ enum Socket {
 
 /// Messages between nodes, and their bytes.
 #[derive(Debug, Default)]
-pub(super) struct Traffic {
+pub(super) struct DaemonTraffic {
     pub(super) messages: Cell<u64>,
     pub(super) bytes: Cell<u64>,
 }
 
-impl Traffic {
+impl DaemonTraffic {
     pub(super) fn count(&self, payload: u64) {
         self.messages.update(|messages| messages + 1);
         self.bytes.update(|bytes| bytes.saturating_add(HEADER).saturating_add(payload));
@@ -52,7 +52,7 @@ pub(super) struct Daemons {
     all: Vec<Daemon>,
     sockets: RefCell<Map<(u32, u32), Socket>>,
     /// Every hop of every message.
-    pub(super) traffic: Traffic,
+    pub(super) traffic: DaemonTraffic,
     pub(super) deepest_queue: Cell<u64>,
 }
 
@@ -84,7 +84,7 @@ impl Daemons {
             network,
             all: (0..size).map(daemon).collect(),
             sockets: RefCell::default(),
-            traffic: Traffic::default(),
+            traffic: DaemonTraffic::default(),
             deepest_queue: Cell::new(0),
         }
     }

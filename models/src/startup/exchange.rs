@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rankle_sim_core::TaskId;
 
 use super::FenceAlgorithm;
-use super::daemon::{Daemons, Traffic};
+use super::daemon::{DaemonTraffic, Daemons};
 
 /// What one daemon has received in one collective.
 #[derive(Default)]
@@ -30,11 +30,11 @@ pub(super) struct Exchange {
     daemons: Rc<Daemons>,
     inboxes: Vec<Inbox>,
     /// Where its messages count, if they are part of the modex.
-    tally: Option<Rc<Traffic>>,
+    tally: Option<Rc<DaemonTraffic>>,
 }
 
 impl Exchange {
-    pub(super) fn new(daemons: &Rc<Daemons>, tally: Option<Rc<Traffic>>) -> Rc<Self> {
+    pub(super) fn new(daemons: &Rc<Daemons>, tally: Option<Rc<DaemonTraffic>>) -> Rc<Self> {
         // A daemon on its own receives nothing.
         let inboxes = if daemons.tree.size > 1 { daemons.tree.size } else { 0 };
         Rc::new(Self {

@@ -30,7 +30,7 @@ use crate::host::{Host, Placement, Process};
 use crate::observation::Rank;
 use crate::outcome::Metrics;
 use crate::transport::Network;
-use daemon::{Daemons, Traffic};
+use daemon::{DaemonTraffic, Daemons};
 use exchange::Exchange;
 use server::{Fence, Server};
 use store::{Blob, Key, Scope};
@@ -66,7 +66,7 @@ pub(crate) struct Startup {
     exchanges: [OnceCell<Rc<Exchange>>; 2],
     bytes_before: OnceCell<Vec<u64>>,
     /// Messages that carry or ask for ranks' keys, each counted once from end to end.
-    modex: Rc<Traffic>,
+    modex: Rc<DaemonTraffic>,
     fetches: Cell<u64>,
     /// When a rank last finished each [`Phase`].
     phase_ends: [Cell<Time>; 5],

@@ -203,10 +203,10 @@ pub enum Refusal {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum LocalTargets {
-    /// It does, and applies its own time-out.
+    /// The server knows the target for its own, and applies its own time-out.
     #[default]
     Recognised,
-    /// It does not, and passes the request to the daemon. As in PMIx of February 2020.
+    /// The server passes the request to the daemon. As in PMIx of February 2020.
     PassedToDaemon,
 }
 

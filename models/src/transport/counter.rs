@@ -21,6 +21,12 @@ struct Count {
 }
 
 impl Counter {
+    /// Has `process` make progress at least once, and until no transfer is outstanding.
+    pub(crate) async fn flush(&self, process: &Process) {
+        process.progress().await;
+        process.progress_until(|| self.is_drained()).await;
+    }
+
     /// A new counter whose transfers also count in this one.
     #[must_use]
     pub fn child(&self) -> Self {

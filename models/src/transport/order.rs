@@ -33,7 +33,7 @@ const MATCH: u8 = 8;
 
 impl Order {
     /// Every order: first in, first out.
-    pub const ALL: [Self; 9] = [
+    pub(crate) const ALL: [Self; 9] = [
         Self::ReadAfterRead,
         Self::ReadAfterWrite,
         Self::ReadAfterSend,

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rankle_sim_core::Site;
 
 use super::Counter;
-use crate::host::{Atomic, Location, Process, Tag};
+use crate::host::{Atomic, Location, OnBehalfOf, Process};
 use crate::observation::Operation;
 
 pub(super) static WIRE: Site = Site::new("wire", "has a message delayed on its way");
@@ -43,7 +43,7 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub(super) fn tag(&self) -> Tag<'_> {
+    pub(super) fn tag(&self) -> OnBehalfOf<'_> {
         self.operation.as_deref()
     }
 

@@ -65,8 +65,17 @@ impl Side {
     fn unpack_parts(self, call: &Call<'_>, comm: &Comm, data: &[Payload]) -> Done {
         data.iter()
             .zip(self.parts(call, comm)?)
-            .try_for_each(|(data, part)| call.unpack(data, &part))
+            .try_for_each(|(data, part)| fill(call, data, &part))
     }
+}
+
+/// Unlike a receive, a collective must be sent exactly what it expects.
+fn fill(call: &Call<'_>, data: &[u8], buffer: &Buffer) -> Done {
+    let (len, expected) = (data.len() as u64, buffer.layout.len());
+    require(len >= expected, ErrorClass::Count, || {
+        format!("it expects {expected} bytes, and is sent {len}")
+    })?;
+    call.unpack(data, buffer)
 }
 
 pub(super) fn root_of(comm: &Comm, root: i64) -> Done<u32> {
@@ -93,7 +102,7 @@ pub(super) async fn bind(call: &Call<'_>) -> Done {
                     comm.broadcast(data, root).await
                 })
                 .await?;
-            if comm.rank() == root { Ok(()) } else { call.unpack(&data, &buffer) }
+            if comm.rank() == root { Ok(()) } else { fill(call, &data, &buffer) }
         }
         _ => redistribute(call).await,
     }
@@ -127,7 +136,7 @@ async fn redistribute(call: &Call<'_>) -> Done {
             if is_root && into.is_in_place() {
                 Ok(())
             } else {
-                call.unpack(&data, &into.whole(call)?)
+                fill(call, &data, &into.whole(call)?)
             }
         }
         ("MPI_Allgather", _) => {

@@ -7,6 +7,7 @@ mod attributes;
 mod call;
 mod collectives;
 mod communicators;
+mod constructors;
 mod datatypes;
 mod environment;
 mod errors;

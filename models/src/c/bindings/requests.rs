@@ -3,8 +3,9 @@
 use std::sync::LazyLock;
 
 use super::objects::{Handle, Object};
-use super::{Call, Done};
+use super::{Call, Done, refuse};
 use crate::c::header::constant;
+use crate::c::rank::Stop;
 use crate::comm::Status;
 use crate::error::ErrorClass;
 use crate::mpi::Request;
@@ -103,10 +104,7 @@ pub(super) async fn bind(call: &Call<'_>) -> Done {
             };
             call.set_int(third, complete.len() as i64)?;
             call.set_ints(fourth, &Vec::from_iter(complete.iter().map(|it| it.index)))?;
-            for (request, nth) in complete.iter().zip(0..) {
-                finish(call, second, request, nth_status(fifth, nth)).await?;
-            }
-            Ok(())
+            finish_each(call, second, complete.iter().zip(0..), fifth).await
         }
         "MPI_Request_get_status" => {
             call.mpi.make_progress(call.function).await?;
@@ -161,10 +159,38 @@ async fn all(call: &Call<'_>, [count, array]: [i64; 2], flag: Option<i64>, statu
     }
     let mut nulls = handles.into_iter().zip(0..).filter(|&(handle, _)| handle == 0);
     nulls.try_for_each(|(_, index)| set_empty_status(call, nth_status(statuses, index)))?;
-    for request in &requests {
-        finish(call, array, request, nth_status(statuses, request.index)).await?;
+    if let ([request], "MPI_Wait" | "MPI_Test") = (&requests[..], call.function) {
+        return finish(call, array, request, statuses).await;
     }
-    Ok(())
+    finish_each(call, array, requests.iter().map(|it| (it, it.index)), statuses).await
+}
+
+/// Each comes with the number of its status, which takes its error if any has one.
+async fn finish_each(
+    call: &Call<'_>,
+    array: i64,
+    requests: impl Iterator<Item = (&Active, i64)>,
+    statuses: i64,
+) -> Done {
+    let (mut codes, mut first_error) = (Vec::new(), None);
+    for (request, nth) in requests {
+        let status = nth_status(statuses, nth);
+        match finish(call, array, request, status).await {
+            Err(Stop::Error(error)) if error.class() == ErrorClass::Truncate => {
+                codes.push((status, constant!(MPI_ERR_TRUNCATE)));
+                first_error.get_or_insert((request.pending.owner, error));
+            }
+            other => codes.push((status, other.map(|()| 0)?)),
+        }
+    }
+    let Some((owner, error)) = first_error else { return Ok(()) };
+    if statuses != constant!(MPI_STATUSES_IGNORE) {
+        codes
+            .iter()
+            .try_for_each(|&(status, code)| call.set_int(status + STATUS_ERROR_AT, code))?;
+    }
+    call.subject.set(Some(owner));
+    refuse(ErrorClass::InStatus, error.0.cause.clone())
 }
 
 /// Those that are complete after a test or a wait, or `None` if all are null.

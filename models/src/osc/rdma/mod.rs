@@ -66,10 +66,8 @@ struct Window {
 }
 
 impl Window {
-    /// Makes progress at least once, and until `counter` has no transfer outstanding.
-    async fn drain(&self, counter: &Counter) {
-        self.comm.process().progress().await;
-        self.comm.process().progress_until(|| counter.is_drained()).await;
+    fn drain(&self, counter: &Counter) -> impl Future<Output = ()> {
+        counter.flush(self.comm.process())
     }
 
     /// The transfers of the epoch that covers `target`.

@@ -122,10 +122,10 @@ pub enum FlushAll {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum FlushLocal {
-    /// It does.
+    /// It always polls.
     #[default]
     AlwaysProgresses,
-    /// It does not. That was a fault of osc/pt2pt, carried over to this protocol.
+    /// It polls only if a transfer is outstanding. That was a fault of osc/pt2pt, carried over to this protocol.
     ProgressesIfWaiting,
 }
 
@@ -133,9 +133,9 @@ pub enum FlushLocal {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum CompareAndSwap {
-    /// It does.
+    /// It takes the accumulate lock.
     #[default]
     UnderLock,
-    /// It does not, as in Open MPI under the default `accumulate_ops` hint.
+    /// It skips that lock, as in Open MPI under the default `accumulate_ops` hint.
     SkipsLock,
 }

@@ -111,9 +111,8 @@ impl Window {
     }
 
     /// A flush of one endpoint, or of the worker.
-    async fn wait_for(&self, transfers: &Counter) {
-        self.comm.process().progress().await;
-        self.comm.process().progress_until(|| transfers.is_drained()).await;
+    fn wait_for(&self, transfers: &Counter) -> impl Future<Output = ()> {
+        transfers.flush(self.comm.process())
     }
 
     fn recorded_type(&self, kind: LockType) -> LockType {
