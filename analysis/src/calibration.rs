@@ -6,18 +6,20 @@
 
 use std::path::Path;
 
+use rankle_models::settings::TransportKind;
 use rankle_scenarios::{Overrides, Preset, Source, Unit};
 use rankle_sim_core::Time;
 use rayon::prelude::*;
 
 use crate::measurements::{Abscissa, Operation};
 use crate::plot::{Body, Datum, Dimension, Figure, Lines, Look, Series};
+use crate::statistics::percentile;
 use crate::{Error, Measurements, write_file};
 
 const LINEARISATIONS: usize = 4;
 const POINTS_MAX: usize = 64;
 
-/// Fields with their default values, to be scaled together.
+/// Fields with the values that a fit starts from, to be scaled together.
 type Group = &'static [(&'static str, &'static str)];
 
 /// What carried the measured transfers.
@@ -173,7 +175,15 @@ impl Calibration {
             measurements.origin,
             100.0 * error
         );
-        let preset = Preset::new(name, &source, &model.fields(&factors));
+        let mut preset = Preset::new(name, &source, &model.fields(&factors));
+        // Costs that were fitted for TCP would be wrong for the NIC that is loaded by default.
+        if (self.medium, measurements.abscissa) == (Medium::Tcp, Abscissa::Bytes) {
+            preset = preset.with_transports(&[
+                TransportKind::Loopback,
+                TransportKind::SharedMemory,
+                TransportKind::Tcp,
+            ]);
+        }
         write_file(&folder.join(format!("{name}.ron")), preset.to_ron())?;
         model.figure(name, &residuals, source).write(folder)?;
         Ok((preset, residuals))
@@ -244,7 +254,8 @@ impl Model<'_> {
             return Err(cannot(cause));
         }
         let legs = if *operation == Operation::Send { 2 } else { 1 };
-        let latency = outcome.samples.get(1).map(|median| Time::from_ps(median.as_ps() / legs));
+        let latency =
+            percentile(&outcome.samples, 50).map(|median| Time::from_ps(median.as_ps() / legs));
         Ok(latency.unwrap_or(Time::from_ns(outcome.metrics.init_time_ns)))
     }
 

@@ -1,47 +1,22 @@
 //! Reading and writing result files.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use rankle_scenarios::{LoadError, Source};
+use rankle_scenarios::Source;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use crate::Error;
 
 /// The newest version of the format of manifests, points and shards.
 pub(crate) const FORMAT: u32 = 1;
 
-/// Why a sweep, a merge or a calibration cannot be done.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// A scenario, or a change to it, is at fault.
-    #[error(transparent)]
-    Load(#[from] LoadError),
-    /// A file or folder, at the place named, does not hold what it must.
-    #[error("{0}: {1}")]
-    Input(String, String),
-    /// What was asked for makes no sense.
-    #[error("{0}")]
-    Request(String),
-    /// A file cannot be written.
-    #[error("cannot write {}: {}", .0.display(), .1)]
-    Write(PathBuf, #[source] io::Error),
-    /// Its watch ended it. The points that were finished are kept.
-    #[error("interrupted; the same command goes on from here")]
-    Interrupted,
-}
-
-impl Error {
-    pub(crate) fn at(path: &Path, cause: impl ToString) -> Self {
-        Self::Input(path.display().to_string(), cause.to_string())
-    }
-}
-
 /// Writes `path` whole or not at all, making its folder if need be.
 pub fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
     let write = || {
-        // A device or a pipe, such as /dev/stdout, must not be replaced.
-        if path.metadata().is_ok_and(|it| !it.is_file()) {
+        // A link, a device or a pipe, such as /dev/stdout, must not be replaced.
+        if path.symlink_metadata().is_ok_and(|it| !it.is_file()) {
             return std::fs::write(path, &contents);
         }
         let folder = path.parent().unwrap_or(Path::new("."));

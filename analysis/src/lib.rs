@@ -12,6 +12,7 @@
 //! ```
 
 mod calibration;
+mod error;
 mod explain;
 mod files;
 mod markup;
@@ -25,15 +26,18 @@ mod statistics;
 mod sweep;
 
 pub use calibration::{Calibration, Medium, Residual};
+pub use error::Error;
 pub use explain::{Story, chrome_trace};
-pub use files::{Error, write_file};
 pub use measurements::Measurements;
-pub use page::Page;
 pub use replay::{Replayed, replay, replay_changed};
 pub use search::{
-    Distinct, Ending, Exploration, FindingGroup, Method, Patience, Search, SearchPart, Shrinking,
-    Subject, Watch,
+    Distinct, Ending, Exploration, FindingGroup, Method, Patience, Search, Shrinking, Subject,
+    Watch,
 };
 pub use shard::Shard;
 pub use statistics::Rate;
 pub use sweep::{Results, Sweep};
+
+// For the command line alone. They may change in any release.
+#[doc(hidden)]
+pub use {files::write_file, page::Page, search::SearchPart};

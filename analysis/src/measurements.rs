@@ -177,7 +177,7 @@ impl Measurements {
     }
 
     /// Reads some text. Lines before the header and comments after it are passed over.
-    pub fn parse(source: &Source) -> Result<Self, Error> {
+    fn parse(source: &Source) -> Result<Self, Error> {
         let (mut header, mut operation) = (
             Err((
                 0,

@@ -26,7 +26,7 @@ const LAUNCHERS: [(&str, &str); 3] = [
 
 impl Shard {
     /// All of the work.
-    pub const WHOLE: Self = Self { index: 0, count: 1 };
+    pub(crate) const WHOLE: Self = Self { index: 0, count: 1 };
 
     fn new(index: u64, count: u64) -> Result<Self, Error> {
         if index >= count {

@@ -139,7 +139,7 @@ fn with_the_counter_on_the_datas_socket_an_unlock_and_a_third_party_still_race()
     assert_passes(&explore("ranks: 3, nodes: 1", "transports: (loaded: [Self, Tcp])", steps));
 }
 
-/// Ranks 1 and 2 each make `step` on rank 0, under `lock`.
+/// Every other rank makes `step` on rank 0, under `lock`.
 fn contend(lock: &str, step: &str) -> String {
     format!(
         r#"Buffer(name: "x", count: 40), Buffer(name: "y", count: 40), Buffer(name: "z", count: 2),

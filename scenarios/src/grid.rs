@@ -135,17 +135,22 @@ impl Grid {
         self.axes
             .iter()
             .zip(&point.places)
-            .map(|(axis, &place)| (axis, axis.values[place].as_str()))
+            .filter_map(|(axis, &place)| Some((axis, axis.values.get(place)?.as_str())))
     }
 
     /// What makes `point` of the scenario. Its own values win over `base`, and that over the grid's.
+    #[doc(hidden)]
     pub fn overrides(&self, point: &Point, base: &Overrides) -> Result<Overrides, LoadError> {
         let mut overrides = base.clone();
         if let Some(variant) = &point.variant {
             overrides.variant = Some(variant.clone()).filter(|name| name != Self::AS_IT_STANDS);
         }
         overrides.assignments.splice(0..0, self.set.iter().cloned());
-        let is_placed = base.ranks.or(base.nodes).or(base.ranks_per_node).is_some();
+        let is_flag = |axis: &Axis| {
+            matches!(axis.path.as_str(), "ranks" | "n" | "nodes" | "ppn" | "ranks_per_node")
+        };
+        let is_placed = base.ranks.or(base.nodes).or(base.ranks_per_node).is_some()
+            || self.axes.iter().any(is_flag);
         for (axis, value) in self.values(point) {
             // The flags for placement apply last, so a field that they would overwrite becomes one.
             let flag = match axis

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::diagnostic::Problem;
 use crate::scenario::Document;
 use crate::syntax::{self, Children};
-use crate::{LoadError, mca, preset};
+use crate::{LoadError, mca};
 
 /// What the command line can change. They apply in the order of the fields.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,12 +17,12 @@ use crate::{LoadError, mca, preset};
 pub struct Overrides {
     /// A C program, in place of the scenario's own.
     pub executable: Option<Executable>,
+    /// A built-in stack, or the path of one, in place of the scenario's own.
+    pub stack: Option<String>,
     /// One of the scenario's variants.
     pub variant: Option<String>,
     /// One of its experiments.
     pub experiment: Option<String>,
-    /// A built-in stack, or the path of one, in place of the scenario's own.
-    pub stack: Option<String>,
     /// Open MPI's MCA parameters, each as a key and a value.
     pub mca: Vec<(String, String)>,
     /// Fields, each as a dotted path and a RON value.
@@ -54,13 +54,8 @@ impl Overrides {
         self.mca.iter().filter_map(|(key, value)| mca::warning(key, value))
     }
 
-    /// `document` with the stack and the MCA parameters of these.
-    pub(crate) fn choose_stack(&self, document: Document) -> Result<Document, LoadError> {
-        let document = self
-            .stack
-            .iter()
-            .try_fold(document, |it, name| preset::replace_stack(it, name))
-            .map_err(Problem::alone)?;
+    /// `document` with the MCA parameters of these.
+    pub(crate) fn apply_mca(&self, document: Document) -> Result<Document, LoadError> {
         self.mca.iter().try_fold(document, |document, (key, value)| {
             mca::apply(document, key, value)
                 .map_err(|problem| problem.within(&format!("--mca {key} {value}")))

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rankle_models::settings::Stack;
+use rankle_models::settings::{Stack, TransportKind};
 use ron::value::RawValue;
 use serde::{Deserialize, Serialize};
 
@@ -33,8 +33,10 @@ pub struct Preset {
     #[serde(skip)]
     pub name: &'static str,
     /// What it stands for.
+    #[serde(default)]
     pub about: String,
     /// The figures that it is made from, and where they were published.
+    #[serde(default)]
     pub source: String,
     /// Of a stack: the scenarios whose bugs it has.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -56,6 +58,14 @@ impl Preset {
             carries: Vec::new(),
             set: set.collect(),
         }
+    }
+
+    /// The same, loading these transports.
+    #[must_use]
+    pub fn with_transports(mut self, loaded: &[TransportKind]) -> Self {
+        self.set
+            .extend(RawValue::from_rust(&loaded).map(|it| ("stack.transports.loaded".into(), it)));
+        self
     }
 
     /// The text of a file that a scenario can name as its `preset`.

@@ -190,6 +190,7 @@ impl Scenario {
 
     /// The same, said to be this variant. That is lost when a scenario is written out.
     #[must_use]
+    #[doc(hidden)]
     pub fn labelled(self, variant: Option<String>) -> Self {
         Self { variant, ..self }
     }
@@ -258,6 +259,7 @@ impl Scenario {
     }
 
     /// A generous guess at the host memory that one run takes, in bytes.
+    #[doc(hidden)]
     pub fn footprint(&self) -> u64 {
         let Document { cluster, program, executable, .. } = &*self.document;
         let fixed = RANK_BYTES + executable.as_ref().map_or(0, |_| PROCESS_BYTES);
@@ -280,6 +282,7 @@ impl Scenario {
     }
 
     /// The same with its variants and sweeps, as a replay file holds it.
+    #[doc(hidden)]
     pub fn to_ron_with_variants(&self) -> String {
         syntax::write(self, 4)
     }

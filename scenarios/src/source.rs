@@ -1,5 +1,6 @@
 //! The text of a scenario or replay file, and the way from it to a [`Scenario`].
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
@@ -11,7 +12,7 @@ use crate::diagnostic::Problem;
 use crate::overrides::assign;
 use crate::scenario::{Document, FORMAT};
 use crate::syntax::{self, Children};
-use crate::{LoadError, Overrides, Scenario, catalogue, preset};
+use crate::{Grid, LoadError, Overrides, Scenario, catalogue, preset};
 
 const FILE_MIB_MAX: u64 = 32;
 
@@ -122,6 +123,7 @@ impl Source {
             }
             Author::Flag(value) => problem.within(&format!("--set {path}={value}")),
         };
+        self.require_distinct_names(root)?;
         let variant = self.entry("variant", &document.variants, overrides.variant.as_deref())?;
         let experiment =
             self.entry("experiment", &document.experiments, overrides.experiment.as_deref())?;
@@ -133,7 +135,11 @@ impl Source {
         let folder = Path::new(&self.origin).parent().unwrap_or(Path::new(""));
         document.executable.iter_mut().for_each(|it| it.directory = folder.join(&it.directory));
         document.executable = overrides.executable.clone().or(document.executable);
-        document = preset::expand(document, folder, is_written)
+        if let Some(name) = &overrides.stack {
+            document = preset::replace_stack(document, name).map_err(Problem::alone)?;
+        }
+        let is_replaced = |path: &str| overrides.stack.is_some() && path.starts_with("stack.");
+        document = preset::expand(document, folder, |path| is_written(path) && !is_replaced(path))
             .map_err(|problem| self.error_at(&[root, &["preset"]].concat(), problem))?;
         document.expect = variant.as_ref().map_or(document.expect, |(_, variant)| variant.expect);
         let entries = (variant.iter().map(|(name, it)| ("variants", name, &it.set)))
@@ -155,7 +161,7 @@ impl Source {
                 .and_then(|edited| preset::expand(edited, folder, |_| false));
             edited.map_err(|problem| blame(path, author, problem))
         };
-        document = overrides.choose_stack(edits.iter().try_fold(document, edit)?)?;
+        document = overrides.apply_mca(edits.iter().try_fold(document, edit)?)?;
         document = flags.iter().try_fold(document, edit)?;
         edits.extend(flags);
         overrides.place(&mut document.cluster).map_err(Problem::alone)?;
@@ -172,6 +178,28 @@ impl Source {
                 ),
             }
         })
+    }
+
+    /// A map would keep the last of two entries, and drop the other unseen.
+    fn require_distinct_names(&self, root: &[&str]) -> Result<(), LoadError> {
+        for field in ["variants", "experiments", "sweeps"] {
+            let path = [root, &[field]].concat();
+            let (span, []) = syntax::locate(&self.text, &path) else { continue };
+            let mut seen = BTreeSet::new();
+            for (name, _) in Children::of(&self.text[span]).0 {
+                let cause = if field == "variants" && name == Grid::AS_IT_STANDS {
+                    format!(
+                        "`{name}` means the scenario as it stands, so no variant may have that name"
+                    )
+                } else if !seen.insert(name.clone()) {
+                    format!("two {field} are named `{name}`")
+                } else {
+                    continue;
+                };
+                return Err(self.error_at(&[&path[..], &[&name]].concat(), Problem::new(cause)));
+            }
+        }
+        Ok(())
     }
 
     fn entry<'a, T: Clone>(

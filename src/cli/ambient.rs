@@ -24,11 +24,19 @@ pub(super) fn apply(mut overrides: Overrides) -> Overrides {
     // Under mpirun, `--shard auto` inherits the launcher's own.
     variables
         .retain(|(key, _)| !overrides.mca.iter().any(|it| it.0 == *key) && !is_from_launcher(key));
+    // A cluster's modules set these, and whoever runs a scenario is not thinking of them.
+    for (key, value) in variables.iter().filter(|_| overrides.executable.is_none()) {
+        output::warn(&format!("{MCA_PREFIX}{key}={value} is set, and applies to this scenario"));
+    }
     overrides.mca.splice(0..0, variables);
-    let protocol = OWN_PROTOCOL.get().map(|name| ("protocol".to_owned(), format!("{name:?}")));
-    overrides.assignments.splice(0..0, protocol);
+    overrides.assignments.splice(0..0, own_protocol().assignments);
     warn(&overrides);
     overrides
+}
+
+pub(super) fn own_protocol() -> Overrides {
+    let name = OWN_PROTOCOL.get().map(|name| format!("{name:?}"));
+    name.iter().fold(Overrides::default(), |none, name| none.set("protocol", name))
 }
 
 fn is_from_launcher(key: &str) -> bool {

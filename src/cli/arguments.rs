@@ -4,11 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::value_parser;
-use rankle_analysis::{Ending, Exploration, Method, Search, SearchPart, Shard, Shrinking, Subject};
+use rankle_analysis::Shard;
 use rankle_scenarios::{LoadError, Overrides, Scenario, Source};
 
-use super::program::{Program, require_runnable};
-use super::supervisor::{Jobs, Supervisor, was_interrupted};
+use super::program::Program;
 use super::{Failure, ambient, host_memory};
 
 /// A scenario, and changes to it.
@@ -78,12 +77,27 @@ impl ScenarioArguments {
     }
 
     pub(super) fn overrides(&self) -> Overrides {
+        self.overrides_beside(&[])
+    }
+
+    /// For a sweep that varies the fields at these paths.
+    pub(super) fn overrides_beside(&self, varied: &[&str]) -> Overrides {
         let mut overrides = self.changes.overrides();
         (overrides.ranks, overrides.nodes, overrides.ranks_per_node) =
             (self.ranks, self.nodes, self.ppn);
         overrides.executable = self.program.executable();
-        if self.scenario.is_none() && self.nodes.is_none() && self.ppn.is_none() {
-            overrides.nodes = self.ranks;
+        let is_given = |names: &[&str]| {
+            let paths =
+                self.changes.set.iter().map(|it| it.0.as_str()).chain(varied.iter().copied());
+            paths.map(|path| path.trim_start_matches("cluster.")).any(|it| names.contains(&it))
+        };
+        let is_placed = self.nodes.or(self.ppn).is_some()
+            || is_given(&["cluster", "nodes", "ppn", "ranks_per_node"]);
+        // Without a scenario, each rank has a node.
+        match (self.scenario.is_some() || is_placed, is_given(&["ranks", "n"])) {
+            (true, _) => {}
+            (false, true) => overrides.ranks_per_node = Some(1),
+            (false, false) => overrides.nodes = self.ranks,
         }
         ambient::apply(overrides)
     }
@@ -115,129 +129,8 @@ impl Sharding {
     }
 }
 
-const SEEDS: u64 = 1000;
-
-/// How much to search and how, and where its replay files go.
-#[derive(clap::Args)]
-pub(super) struct SearchArguments {
-    /// How many schedules to try [default: 1000, or no limit with --time-limit or systematic]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
-    seeds: Option<u64>,
-    /// The seed of the first schedule
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    first_seed: u64,
-    /// How schedules are chosen [default: portfolio, or systematic with --bound]
-    #[arg(long, value_name = "S", value_enum)]
-    strategy: Option<Strategy>,
-    /// The most non-nominal decisions in a schedule of a systematic search [default: 2]
-    #[arg(long, value_name = "N")]
-    bound: Option<u32>,
-    /// Start no schedule after this long, as in 30s or 2h
-    #[arg(long, value_name = "TIME", value_parser = duration)]
-    time_limit: Option<Duration>,
-    #[command(flatten)]
-    pub(super) jobs: Jobs,
-    /// The folder for replay files
-    #[arg(long, value_name = "DIR", default_value = "rankle-out")]
-    pub(super) out: PathBuf,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Strategy {
-    /// The next three in turn
-    Portfolio,
-    /// Delay deliveries, completions, polls and ranks at random
-    #[value(alias = "jitter")]
-    Random,
-    /// Make some channels slow, and delay a few single decisions
-    #[value(alias = "priority")]
-    Pct,
-    /// Hold one rank, daemon or channel back for long
-    #[value(alias = "holds")]
-    Hold,
-    /// Every schedule within --bound
-    Systematic,
-}
-
 /// A bare number is seconds.
 pub(super) fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
     let unit = if text.parse::<f64>().is_ok() { "s" } else { "" };
     humantime::parse_duration(&format!("{text}{unit}"))
-}
-
-impl SearchArguments {
-    pub(super) fn search(&self, shrinking: Shrinking) -> Result<Search, Failure> {
-        let method = match (self.strategy, self.bound) {
-            (Some(Strategy::Systematic), None) => Method::Systematic(2),
-            (Some(Strategy::Systematic) | None, Some(bound)) => Method::Systematic(bound),
-            (Some(_), Some(_)) => {
-                return Err(Failure::Usage("--bound is for --strategy systematic".into()));
-            }
-            (Some(Strategy::Portfolio) | None, None) => Method::Portfolio,
-            (Some(Strategy::Random), None) => Method::Random,
-            (Some(Strategy::Pct), None) => Method::Pct,
-            (Some(Strategy::Hold), None) => Method::Hold,
-        };
-        if self.first_seed.checked_add(self.seeds.unwrap_or(SEEDS)).is_none() {
-            return Err(Failure::Usage(format!(
-                "--first-seed plus --seeds is at most {}",
-                u64::MAX
-            )));
-        }
-        let ends_anyway = self.time_limit.is_some() || matches!(method, Method::Systematic(_));
-        let mut search =
-            Search::new(self.seeds.unwrap_or(if ends_anyway { u64::MAX } else { SEEDS }));
-        (search.first_seed, search.method, search.shrinking) = (self.first_seed, method, shrinking);
-        Ok(search)
-    }
-
-    pub(super) fn explore<'a>(
-        &self,
-        search: Search,
-        subject: impl Into<Subject<'a>>,
-    ) -> Result<Exploration, Failure> {
-        let subject = subject.into();
-        let mut exploration =
-            self.supervisor(search).run(self.jobs, |watch| search.explore(subject, watch))?;
-        require_runnable(
-            exploration.obstacle.as_ref().map(|(obstacle, cause)| (*obstacle, cause.as_str())),
-        )?;
-        if exploration.obstacle.is_none() {
-            exploration.ending = as_asked(search, exploration.ending);
-        }
-        Ok(exploration)
-    }
-
-    /// The same for one shard, which also leaves its totals for `merge`.
-    pub(super) fn explore_shard(
-        &self,
-        search: Search,
-        shard: Shard,
-        subject: Subject<'_>,
-    ) -> Result<Exploration, Failure> {
-        self.supervisor(search).run(self.jobs, |watch| {
-            let mut part = SearchPart::run(search, shard, subject, watch);
-            part.ending = as_asked(search, part.ending);
-            part.save(&self.out)?;
-            Ok(part.conclude(subject.base(), watch)?)
-        })?
-    }
-
-    fn supervisor(&self, search: Search) -> Supervisor {
-        Supervisor::new(
-            "schedules",
-            Some(search.seeds).filter(|&seeds| seeds < u64::MAX),
-            self.time_limit,
-        )
-    }
-}
-
-/// Seeds never run out, so a search of them for a set time has done all that was asked.
-fn as_asked(search: Search, ending: Ending) -> Ending {
-    let is_seeded = !matches!(search.method, Method::Systematic(_));
-    if ending == Ending::Unfinished && is_seeded && !was_interrupted() {
-        Ending::Finished
-    } else {
-        ending
-    }
 }

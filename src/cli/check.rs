@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use indicatif::HumanCount;
 use rankle_analysis::{Exploration, FindingGroup, Page, Shrinking, write_file};
 use rankle_models::Verdict;
-use rankle_scenarios::{Expect, LoadError, Overrides, Scenario, Source, catalogue};
+use rankle_scenarios::{Expect, LoadError, Scenario, Source, catalogue};
 use serde::Serialize;
 
-use super::arguments::SearchArguments;
 use super::colour::{BAD, GOOD, paint};
 use super::output::{Format, print, print_json};
 use super::saved::Saved;
+use super::search::SearchArguments;
 use super::supervisor::was_interrupted;
-use super::{Failure, json, text};
+use super::{Failure, ambient, host_memory, json, text};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -86,14 +86,15 @@ pub(super) fn check(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
 
 /// The scenario as it stands, and then each variant.
 fn with_variants(source: &Source) -> Result<Vec<Scenario>, LoadError> {
-    let base = source.load(&Overrides::default())?;
+    let base = source.load(&ambient::own_protocol())?;
     let variants =
-        base.variants().map(|(name, _)| source.load(&Overrides::default().variant(name)));
+        base.variants().map(|(name, _)| source.load(&ambient::own_protocol().variant(name)));
     [Ok(base.clone())].into_iter().chain(variants).collect()
 }
 
 impl Checked {
     fn new(scenario: Scenario, search: &SearchArguments) -> Result<Self, Failure> {
+        host_memory::require_room(&scenario)?;
         let exploration = search.explore(search.search(Shrinking::On)?, &scenario)?;
         let mut checked = Self { scenario, exploration, replays: Vec::new() };
         if checked.scenario.variant().is_none() || !checked.is_as_expected() {

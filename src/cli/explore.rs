@@ -7,9 +7,10 @@ use rankle_analysis::{Distinct, Ending, Exploration, Method, Search, Shrinking, 
 use rankle_models::Verdict;
 use rankle_scenarios::{Generator, Scenario};
 
-use super::arguments::{ScenarioArguments, SearchArguments, Sharding};
+use super::arguments::{ScenarioArguments, Sharding};
 use super::output::Format;
 use super::saved::Saved;
+use super::search::SearchArguments;
 use super::{Failure, colour, json, text};
 
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ pub(super) struct Arguments {
     #[command(flatten)]
     sharding: Sharding,
     /// Stop after the first schedule that fails
-    #[arg(long)]
+    #[arg(long, conflicts_with = "shard")]
     stop_at_first: bool,
     /// Run generated programs, which MPI allows, in place of the scenario's own
     #[arg(long, conflicts_with = "command")]

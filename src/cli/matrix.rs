@@ -4,8 +4,9 @@ use rankle_analysis::{Exploration, Rate, Shrinking};
 use rankle_models::Verdict;
 use serde::Serialize;
 
-use super::arguments::{ScenarioArguments, SearchArguments};
+use super::arguments::ScenarioArguments;
 use super::output::Format;
+use super::search::SearchArguments;
 use super::supervisor::was_interrupted;
 use super::{Failure, text};
 

@@ -8,7 +8,7 @@ use rankle_models::Verdict;
 use super::output::Format;
 use super::supervisor::{Jobs, Supervisor};
 use super::sweep::{Destination, publish};
-use super::{Failure, explore};
+use super::{Failure, explore, search};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -35,6 +35,7 @@ pub(super) fn merge(
     let (scenario, search) = (whole.scenario()?, whole.search());
     let exploration = Supervisor::new("schedules", None, None)
         .run(Jobs::default(), |watch| whole.conclude(&scenario, watch))??;
+    let exploration = search::runnable(exploration)?;
     explore::present(&scenario, &search, &exploration, &destination.out, format)
         .map(|_| Verdict::Pass)
 }

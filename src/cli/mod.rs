@@ -19,6 +19,7 @@ mod program;
 mod replay;
 mod run;
 mod saved;
+mod search;
 mod show;
 mod supervisor;
 mod sweep;
@@ -74,6 +75,7 @@ enum Command {
     Check(check::Arguments),
     /// Search each variant under each experiment, and show that beside what was reported
     #[command(after_help = "Example: rankle matrix ugni-late-abort")]
+    #[command(mut_arg("out", |it| it.hide(true)))]
     Matrix(matrix::Arguments),
     /// Measure or search a grid of settings, and write tables, plots and a report
     #[command(

@@ -83,7 +83,9 @@ pub(super) fn sweep(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
 
 impl Arguments {
     fn plan(&self) -> Result<Sweep, Failure> {
-        let (source, overrides) = (self.scenario.source()?, self.scenario.overrides());
+        let varied = Vec::from_iter(self.vary.iter().map(|(path, _)| path.as_str()));
+        let (source, overrides) =
+            (self.scenario.source()?, self.scenario.overrides_beside(&varied));
         let base = source.load(&Overrides::default())?;
         let mut grids: Vec<_> = base
             .sweeps()
@@ -123,10 +125,26 @@ impl Arguments {
             }
         }
         let mut sweep = Sweep::new(source, overrides, grids)?;
-        sweep.command =
-            text::command(["rankle".into()].into_iter().chain(std::env::args_os().skip(1)));
+        sweep.command = whole_command();
         Ok(sweep)
     }
+}
+
+/// The command line without what differs between shards.
+fn whole_command() -> String {
+    let (mut words, mut kept) = (std::env::args_os().skip(1), vec!["rankle".into()]);
+    while let Some(word) = words.next() {
+        let text = word.to_string_lossy();
+        match ["--shard", "--jobs", "-j", "--out"].iter().find_map(|flag| text.strip_prefix(flag)) {
+            Some("") => drop(words.next()),
+            Some(_) => {}
+            None if word == "--" => kept.extend([word].into_iter().chain(words.by_ref())),
+            None => kept.push(word),
+        }
+    }
+    let end = kept.iter().position(|word| word == "--").unwrap_or(kept.len());
+    kept.splice(end..end, ["--out".into(), "results".into()]);
+    text::command(kept)
 }
 
 impl Destination {

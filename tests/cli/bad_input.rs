@@ -10,6 +10,7 @@ fn capped(desk: &Desk, arguments: &str) -> Ran {
 #[test]
 fn a_setting_that_makes_no_sense_is_named() {
     for (setting, status, words) in [
+        ("cluster.late_ranks='{9: \"1s\"}'", 2, "no rank 9"),
         ("cluster.nodes=0", 2, "at least one node"),
         ("cluster.fabric.bandwidth=0GB/s", 2, "nothing would ever arrive"),
         ("cluster.fabric.latency=99999999999s", 2, "too large"),
@@ -69,4 +70,20 @@ fn accents_in_names_and_paths_survive_a_search_and_its_replay() {
     assert_eq!(found["digest"], desk.json("explore pscw-early-counter --seeds 20")["digest"]);
     let replay = found["findings"][0]["replay"].as_str().unwrap();
     desk.rankle(&format!("replay {replay}")).assert(1, "été: 2 ranks");
+}
+
+#[test]
+fn what_would_be_misread_in_silence_is_refused() {
+    let desk = Desk::new();
+    for (text, words) in [
+        (r#"(variants: {"a": (), "a": ()})"#, "two variants are named `a`"),
+        (r#"(variants: {"base": ()})"#, "the scenario as it stands"),
+        (
+            r#"(program: (values: {"peer_rank": 1}, steps: [Post(group: "peer_rank")]))"#,
+            "does not use `peer`",
+        ),
+    ] {
+        desk.write("mine.ron", text);
+        desk.assert_refuses("run mine.ron", words);
+    }
 }

@@ -73,6 +73,14 @@ fn a_doubtful_file_is_refused_with_its_line_and_cause() {
 }
 
 #[test]
+fn a_preset_fitted_for_tcp_runs_over_tcp() {
+    let desk = Desk::new();
+    desk.write("ours.csv", "bytes,latency_us\n8,30\n65536,100\n");
+    desk.succeed("calibrate ours.csv --transport tcp --out .");
+    assert!(desk.succeed("run put-latency --set preset=ours.ron").contains("TCP"));
+}
+
+#[test]
 fn start_up_times_are_fitted_and_overlaid() {
     let desk = Desk::new();
     let truth =

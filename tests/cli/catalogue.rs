@@ -59,7 +59,7 @@ fn the_matrix_shows_that_an_id_collision_fails_at_attach_and_not_late() {
             .collect()
     };
     assert_eq!(symptoms("id-collision", "as-reported"), ["fi_domain"]);
-    assert!(symptoms("corrupted-handle", "as-reported").iter().all(|it| it.contains("PostData")));
+    assert_eq!(symptoms("corrupted-handle", "as-reported"), ["GNI_PostDataProbeById"]);
     for cured in [
         ("no-fault", "as-reported"),
         ("corrupted-handle", "static-connections"),

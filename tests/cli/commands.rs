@@ -21,6 +21,9 @@ fn json_has_the_promised_fields() {
     for field in ["verdict", "digest", "events", "schedules", "failed", "inconclusive"] {
         assert!(!search[field].is_null(), "{field}");
     }
+    for metric in ["init_time_ns", "modex_bytes", "modex_messages", "direct_fetches"] {
+        assert!(run["metrics"][metric].is_u64(), "{metric}");
+    }
     for field in ["message", "count", "first_seed", "replay", "decisions"] {
         assert!(!search["findings"][0][field].is_null(), "{field}");
     }
@@ -39,7 +42,10 @@ fn a_search_prints_the_same_bytes_on_any_number_of_threads() {
         ["--seeds 3000", "--variant rdma-transmit --seeds 3000 --first-seed 9 --stop-at-first"]
     {
         let output = |jobs| {
-            desk.rankle(&format!("explore pscw-early-counter {flags} --json --jobs {jobs}")).stdout
+            let ran =
+                desk.rankle(&format!("explore pscw-early-counter {flags} --json --jobs {jobs}"));
+            ran.assert(1, "digest");
+            ran.stdout
         };
         assert_eq!(output(1), output(2));
         assert_eq!(output(1), output(7));
@@ -156,4 +162,29 @@ fn colour_follows_the_terminal_and_no_color() {
     };
     assert!(is_coloured("") && !is_coloured("NO_COLOR=1"));
     assert!(!Desk::new().succeed("run fence-halo").contains('\u{1b}'));
+}
+
+#[test]
+fn a_time_limit_that_cuts_a_number_of_seeds_short_is_inconclusive() {
+    Desk::new()
+        .rankle("explore fence-halo --seeds 100000000 --time-limit 10ms")
+        .assert(3, "inconclusive");
+}
+
+#[test]
+fn an_output_that_is_a_link_is_written_through() {
+    let desk = Desk::new();
+    desk.shell(
+        "ln -s real.json link.json; rankle run fence-halo --trace link.json; test -L link.json",
+    )
+    .assert(0, "");
+    assert!(desk.read("real.json").contains("MPI_Put"));
+}
+
+#[test]
+fn a_broken_lock_is_never_blamed_on_a_generated_program() {
+    let search = Desk::new().json("explore unlock-wipes-reader --generate");
+    let findings = search["findings"].as_array().unwrap();
+    assert!(findings.iter().any(|it| it["kind"] == "lock-exclusion"));
+    assert!(findings.iter().all(|it| it["blame"] == "runtime"), "{search}");
 }

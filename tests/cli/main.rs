@@ -59,9 +59,23 @@ impl Desk {
     }
 
     fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_rankle"));
-        command.args(shlex::split(arguments).unwrap()).current_dir(&self.0);
-        command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        let mut command = self.program(env!("CARGO_BIN_EXE_rankle"));
+        command.args(shlex::split(arguments).unwrap());
+        command
+    }
+
+    /// It runs here, without the developer's own settings.
+    fn program(&self, name: &str) -> Command {
+        let mut command = Command::new(name);
+        for (name, _) in std::env::vars_os() {
+            if ["OMPI_", "RANKLE_", "SLURM_", "CLICOLOR"]
+                .iter()
+                .any(|it| name.to_string_lossy().starts_with(it))
+            {
+                command.env_remove(name);
+            }
+        }
+        command.current_dir(&self.0).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command
     }
 
@@ -97,11 +111,8 @@ impl Desk {
     /// Runs a script, with rankle and the folder `bin` first on `PATH`.
     fn shell(&self, script: &str) -> Ran {
         let rankle = Path::new(env!("CARGO_BIN_EXE_rankle")).parent().unwrap().display();
-        let mut command = Command::new("bash");
-        command
-            .args(["-ec", &format!("PATH=\"$PWD/bin:{rankle}:$PATH\"; {script}")])
-            .current_dir(&self.0);
-        Ran::of(command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).env("ROOT", ROOT))
+        let script = format!("PATH=\"$PWD/bin:{rankle}:$PATH\"; {script}");
+        Ran::of(self.program("bash").args(["-ec", &script]).env("ROOT", ROOT))
     }
 
     fn json(&self, arguments: &str) -> Value {

@@ -48,6 +48,7 @@ fn each_parameter_sets_its_field() {
             json!("Direct"),
         ),
         ("--mca mpi_add_procs_cutoff 1024", "/startup/add_procs_cutoff", json!(1024)),
+        ("--mca osc_rdma_locking_mode on_demand", "/osc_rdma/locking", json!("OnDemand")),
         (
             "--set stack.osc_rdma.locking=TwoLevel --mca osc_rdma_locking_mode on_demand",
             "/osc_rdma/locking",
@@ -70,4 +71,20 @@ fn what_is_not_modelled_is_never_passed_over_in_silence() {
     desk.assert_refuses("run fence-halo --mca btl tcp,^self", "comes once");
     desk.assert_refuses("run fence-halo --mca async_mpi_init maybe", "--mca async_mpi_init maybe");
     desk.assert_refuses("run fence-halo --stack ompi-4.1", "ompi-4.1.1");
+}
+
+#[test]
+fn a_variant_applies_on_top_of_a_named_stack() {
+    assert!(
+        Desk::new()
+            .succeed("run put-latency --variant tcp --stack osc-ucx")
+            .contains("osc/ucx over self, TCP")
+    );
+}
+
+#[test]
+fn a_variable_that_changes_a_scenario_is_pointed_out() {
+    Desk::new()
+        .shell("OMPI_MCA_osc=ucx rankle run fence-halo")
+        .assert(0, "OMPI_MCA_osc=ucx is set");
 }

@@ -143,3 +143,31 @@ fn a_name_stays_text_in_every_file() {
         );
     }
 }
+
+#[test]
+fn a_point_is_run_again_if_a_file_that_it_names_has_changed() {
+    let desk = Desk::new();
+    let latencies = |latency: &str| {
+        desk.write("ours.ron", &format!("(set: {{\"cluster.fabric.latency\": {latency:?}}})"));
+        desk.succeed(
+            "sweep fence-halo --vary preset=edr,ours.ron --seeds 1 --plot events --out grid",
+        );
+        desk.column("grid/runs.csv", "digest")
+    };
+    let (before, after) = (latencies("1us"), latencies("9us"));
+    assert!(before[0] == after[0] && before[1] != after[1]);
+}
+
+#[test]
+fn every_axis_of_placement_counts() {
+    let desk = Desk::new();
+    desk.compile("examples/c/hello.c");
+    for (flags, nodes) in [
+        ("fence-halo --vary cluster.nodes=2,8 --vary ppn=2", ["2", "8"]),
+        ("--vary ranks=3,5 -- ./hello", ["3", "5"]),
+        ("-n 4 --vary nodes=1,2 -- ./hello", ["1", "2"]),
+    ] {
+        desk.succeed(&format!("sweep --seeds 1 --out {} {flags}", nodes[0]));
+        assert_eq!(desk.column(&format!("{}/results.csv", nodes[0]), "nodes"), nodes, "{flags}");
+    }
+}

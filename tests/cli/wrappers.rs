@@ -96,6 +96,7 @@ fn a_protocol_of_the_users_runs_c_programs_and_sweeps() {
         ))
     };
     own("explore --seeds 50 -n 3 --out found -- ./fence_halo 2").assert(1, "barrier-first");
+    own("check fence-halo --out checked").assert(1, "barrier-first");
     own("replay $(ls found/*.replay.ron | head -1)").assert(1, "This is the recorded run");
     desk.shell("rankle replay $(ls found/*.replay.ron | head -1)")
         .assert(2, "no protocol `barrier-first`");

@@ -55,11 +55,6 @@ impl Story {
         story
     }
 
-    /// The finding that it is about.
-    pub fn finding(&self) -> &Finding {
-        &self.finding
-    }
-
     /// What took the run off the nominal schedule.
     pub(super) fn opening(&self) -> String {
         let shown = self.events.iter().filter(|it| it.kind == RecordKind::Decision).count();

@@ -118,7 +118,7 @@ impl FindingGroup {
 
 impl Exploration {
     pub(super) fn new(
-        tally: Tally,
+        mut tally: Tally,
         ending: Ending,
         subject: Subject<'_>,
         shrinking: Shrinking,
@@ -129,7 +129,11 @@ impl Exploration {
         let groups = tally
             .groups
             .par_iter()
-            .filter_map(|it| FindingGroup::new(it, subject, shrinking, watch));
+            .filter_map(|it| FindingGroup::new(it, subject, shrinking, watch))
+            .collect::<Vec<_>>();
+        if groups.is_empty() {
+            tally.doubt_failures();
+        }
         let reached = |probe: Probe| (probe, tally.probes.get(probe.name()).copied().unwrap_or(0));
         Self {
             ending,
@@ -139,7 +143,7 @@ impl Exploration {
             interleavings: tally.interleavings.count(tally.schedules),
             events: tally.events,
             digest: Digest::default().with(tally.digests),
-            groups: groups.collect(),
+            groups,
             probes: subject.base().stack().probes().map(reached).collect(),
             cut_short: tally.cut_short.map(|(trial, cause)| (trial.seed, cause)),
             obstacle: tally.obstacle.map(|(_, obstacle, cause)| (obstacle, cause)),

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::iter::Peekable;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rankle_models::{Outcome, Verdict};
@@ -36,16 +35,15 @@ struct Workers<'a> {
     /// With how many have been taken.
     batches: Mutex<(Peekable<Batches<'a>>, u64)>,
     in_order: Mutex<InOrder>,
-    is_obstructed: AtomicBool,
 }
 
-/// Counts batches in their order and up to the first failure, whichever thread finishes first.
+/// Counts batches in their order and up to one that ends the search, whichever thread finishes first.
 #[derive(Default)]
 struct InOrder {
     tally: Tally,
     next: u64,
     early: BTreeMap<u64, Tally>,
-    any_failed: bool,
+    has_end: bool,
 }
 
 pub(super) fn tally(
@@ -63,17 +61,17 @@ pub(super) fn tally(
         }
         _ => Box::new(seed_batches(search, subject.seeds_per_program())),
     };
-    let (survey, in_order, is_obstructed) = Default::default();
+    let (survey, in_order) = Default::default();
     let batches: Batches<'_> =
         Box::new(batches.zip(0..).filter(move |it| shard.holds(it.1)).map(|it| it.0));
     let batches = Mutex::new((batches.peekable(), 0));
-    let workers = Workers { search, subject, watch, survey, batches, in_order, is_obstructed };
+    let workers = Workers { search, subject, watch, survey, batches, in_order };
     let threads = (0..rayon::current_num_threads()).into_par_iter().with_max_len(1);
     let tally = threads.map(|_| workers.work()).reduce(Tally::default, Tally::merge);
     let tally = tally.merge(std::mem::take(&mut lock(&workers.in_order).tally));
     let ending = if search.stop_at_first && tally.failed > 0 {
         Ending::FirstFailure
-    } else if lock(&workers.batches).0.peek().is_none() {
+    } else if tally.obstacle.is_none() && lock(&workers.batches).0.peek().is_none() {
         Ending::Finished
     } else {
         Ending::Unfinished
@@ -99,10 +97,10 @@ impl Workers<'_> {
     fn work(&self) -> Tally {
         let mut own = Tally::default();
         while let Some((number, batch)) = self.take() {
-            if self.search.stop_at_first {
+            if self.may_end_early() {
                 let mut tally = Tally::default();
                 self.run(batch, &mut tally);
-                lock(&self.in_order).add(number, tally);
+                lock(&self.in_order).add(number, tally, self.search);
             } else {
                 self.run(batch, &mut own);
             }
@@ -110,12 +108,14 @@ impl Workers<'_> {
         own
     }
 
+    /// Only a C program meets obstacles.
+    fn may_end_early(&self) -> bool {
+        self.search.stop_at_first || self.subject.base().executable().is_some()
+    }
+
     fn take(&self) -> Option<(u64, Batch)> {
-        let has_failed = self.search.stop_at_first && lock(&self.in_order).any_failed;
-        if has_failed
-            || self.is_obstructed.load(Ordering::Relaxed)
-            || self.watch.patience() != Patience::GoOn
-        {
+        let has_end = self.may_end_early() && lock(&self.in_order).has_end;
+        if has_end || self.watch.patience() != Patience::GoOn {
             return None;
         }
         let (batches, taken) = &mut *lock(&self.batches);
@@ -135,10 +135,7 @@ impl Workers<'_> {
             };
             tally.add(trial, &outcome);
             self.watch.advance();
-            if outcome.obstacle.is_some() {
-                self.is_obstructed.store(true, Ordering::Relaxed);
-            }
-            stop_at_first && outcome.verdict() == Verdict::Fail
+            outcome.obstacle.is_some() || stop_at_first && outcome.verdict() == Verdict::Fail
         };
         match batch {
             Batch::Schedule(ordinal, schedule) => {
@@ -170,10 +167,11 @@ impl Workers<'_> {
 }
 
 impl InOrder {
-    fn add(&mut self, number: u64, tally: Tally) {
-        self.any_failed |= tally.failed > 0;
+    fn add(&mut self, number: u64, tally: Tally, search: &Search) {
+        let is_end = |it: &Tally| it.obstacle.is_some() || (search.stop_at_first && it.failed > 0);
+        self.has_end |= is_end(&tally);
         self.early.insert(number, tally);
-        while self.tally.failed == 0
+        while !is_end(&self.tally)
             && let Some(next) = self.early.remove(&self.next)
         {
             self.tally = std::mem::take(&mut self.tally).merge(next);

@@ -23,14 +23,14 @@ pub(super) struct View<'a> {
     scenario: &'a str,
     pub(super) grid: &'a Grid,
     pub(super) rows: &'a [Row],
-    x: Option<Across>,
+    pub(super) x: Option<Across>,
 }
 
 /// The axis that plots run along: the numeric one with the most values.
-struct Across {
-    axis: usize,
+pub(super) struct Across {
+    pub(super) axis: usize,
     values: Vec<f64>,
-    dimension: Dimension,
+    pub(super) dimension: Dimension,
     abscissa: Option<Abscissa>,
 }
 
@@ -39,7 +39,7 @@ pub(super) fn title(metric: &str) -> String {
     metric.trim_end_matches("_ns").trim_end_matches("_bytes_per_s").replace('_', " ")
 }
 
-fn last_name(path: &str) -> &str {
+pub(super) fn last_name(path: &str) -> &str {
     path.rsplit('.').next().unwrap_or(path)
 }
 
@@ -68,7 +68,7 @@ impl Across {
         })
     }
 
-    fn at(&self, row: &Row) -> f64 {
+    pub(super) fn at(&self, row: &Row) -> f64 {
         self.values[row.point.places[self.axis]]
     }
 
@@ -122,7 +122,7 @@ impl<'a> View<'a> {
     }
 
     /// The rows that differ only along `axis`.
-    fn lines_along(&self, axis: Option<usize>) -> Vec<(String, Vec<&'a Row>)> {
+    pub(super) fn lines_along(&self, axis: Option<usize>) -> Vec<(String, Vec<&'a Row>)> {
         let mut lines = Map::<_, Vec<_>>::default();
         self.rows.iter().for_each(|row| lines.entry(self.name(row, axis)).or_default().push(row));
         if let Some(x) = self.x.as_ref().filter(|x| Some(x.axis) == axis) {
@@ -131,59 +131,6 @@ impl<'a> View<'a> {
                 .for_each(|rows| rows.sort_by(|one, other| x.at(one).total_cmp(&x.at(other))));
         }
         lines.into_iter().collect()
-    }
-
-    /// Where one line falls below another for good, as (x, words, the values of x on either side).
-    fn crossings_of(
-        &self,
-        metric: &str,
-        lines: &[(String, Vec<&Row>)],
-    ) -> Vec<(f64, String, [f64; 2])> {
-        let Some(x) = self.x.as_ref().filter(|_| Dimension::of(metric) == Dimension::Nanoseconds)
-        else {
-            return Vec::new();
-        };
-        let crossing = |(winner, ours): &(String, Vec<&Row>),
-                        (loser, theirs): &(String, Vec<&Row>)| {
-            let pairs = ours.iter().zip(theirs).filter(|(one, other)| x.at(one) == x.at(other));
-            let leads = pairs.filter_map(|(one, other)| {
-                Some((
-                    x.at(one),
-                    other.measured.median(metric)? / one.measured.median(metric)? - 1.0,
-                ))
-            });
-            let leads: Vec<_> = leads.collect();
-            let last_behind = leads.iter().rposition(|lead| lead.1 <= 0.0)?;
-            let ((x0, behind), &(x1, ahead)) = (leads[last_behind], leads.get(last_behind + 1)?);
-            // Curves that merely wobble about each other do not cross.
-            let is_clear = leads.last()?.1 > 0.05 && leads.iter().any(|lead| lead.1 < 0.0);
-            is_clear.then(|| {
-                (
-                    x0 + (x1 - x0) * behind / (behind - ahead),
-                    format!("{winner} overtakes {loser}"),
-                    [x0, x1],
-                )
-            })
-        };
-        lines
-            .iter()
-            .flat_map(|one| lines.iter().filter_map(|other| crossing(one, other)))
-            .take(3)
-            .collect()
-    }
-
-    pub(super) fn crossings(&self) -> Vec<String> {
-        let Some(x) = &self.x else { return Vec::new() };
-        let (mut lines, path) =
-            (self.lines_along(Some(x.axis)), last_name(&self.grid.axes[x.axis].path));
-        lines.truncate(PALETTE.len());
-        let sentences = self.metrics().into_iter().flat_map(|metric| {
-            self.crossings_of(metric, &lines).into_iter().map(move |(_, words, ends)| {
-                let [from, to] = ends.map(|it| x.dimension.show(it));
-                format!("In {}, {words} between {path} = {from} and {to}.", title(metric))
-            })
-        });
-        sentences.collect()
     }
 
     fn figure(&self, kind: &str, sheet: usize, what: &str, caption: String, body: Body) -> Figure {

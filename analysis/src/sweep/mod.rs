@@ -1,5 +1,6 @@
 //! Sweeps: grids of points, each measured and perhaps searched, kept in a folder as they finish.
 
+mod crossings;
 mod figures;
 mod folder;
 mod point;
@@ -30,7 +31,7 @@ pub struct Sweep {
     pub command: String,
     /// The points that this process runs.
     pub shard: Shard,
-    /// Covers all that the results depend on, files that the scenario names included.
+    /// Covers the scenario, the grids, and the files that the first point of each grid names.
     fingerprint: Digest,
     name: String,
     about: String,
@@ -120,12 +121,13 @@ impl Sweep {
         folder::claim(folder, self)?;
         let (entries, threads) = (self.entries()?, rayon::current_num_threads());
         let width = |entry: &Entry<'_>| {
-            if folder::read_point(folder, self, entry.index).is_ok() {
+            let scenario = self.load(entry.grid, &entry.point);
+            let kept = folder::read_point(folder, self, entry.index);
+            if kept.is_ok_and(|it| it.input == Measured::input_of(&scenario)) {
                 watch.advance();
                 return None;
             }
-            let footprint =
-                self.load(entry.grid, &entry.point).map_or(1, |it| it.footprint().max(1));
+            let footprint = scenario.map_or(1, |it| it.footprint().max(1));
             Some((memory / footprint).clamp(1, threads as u64) as usize)
         };
         let mut by_width = BTreeMap::<_, Vec<_>>::new();

@@ -40,6 +40,8 @@ impl Status {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Measured {
+    /// Of its scenario, which changes with any file that only this point names.
+    pub(super) input: Digest,
     pub(super) status: Status,
     /// Why it is invalid, or its first finding, or what cut it short.
     pub(super) message: String,
@@ -96,20 +98,26 @@ impl Watch for Quietly<'_> {
 }
 
 impl Measured {
+    pub(super) fn input_of(scenario: &Result<Scenario, LoadError>) -> Digest {
+        let text = scenario.as_ref().map_or_else(ToString::to_string, Scenario::to_ron);
+        Digest::default().with_bytes(text.as_bytes())
+    }
+
     pub(super) fn new(
         scenario: Result<Scenario, LoadError>,
         grid: &Grid,
         watch: &dyn Watch,
     ) -> Self {
+        let input = Self::input_of(&scenario);
         let scenario = match scenario {
             Ok(scenario) => scenario,
             Err(fault) => {
                 let message = fault.to_string().lines().next().unwrap_or_default().to_owned();
-                return Self { status: Status::Invalid, message, ..Self::default() };
+                return Self { input, status: Status::Invalid, message, ..Self::default() };
             }
         };
         let placement = Some((scenario.cluster().ranks, scenario.cluster().nodes_in_use()));
-        let (mut point, mut samples) = (Self { placement, ..Self::default() }, Vec::new());
+        let (mut point, mut samples) = (Self { input, placement, ..Self::default() }, Vec::new());
         let seeds = (0..grid.seeds)
             .into_par_iter()
             .with_max_len(1)

@@ -85,7 +85,7 @@ impl Generator {
     }
 
     fn scenario(&self, number: u64, text: &str) -> Scenario {
-        let Document { name, cluster, stack, limits, .. } = &*self.base.document;
+        let Document { name, cluster, stack, protocol, limits, .. } = &*self.base.document;
         let program = syntax::parse::<Program>(text)
             .ok()
             .and_then(|mut program| program.resolve().is_ok().then_some(program));
@@ -94,6 +94,7 @@ impl Generator {
             about: format!("generated program {number}"),
             cluster: cluster.clone(),
             stack: stack.clone(),
+            protocol: protocol.clone(),
             limits: *limits,
             #[expect(
                 clippy::expect_used,

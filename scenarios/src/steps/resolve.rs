@@ -147,11 +147,17 @@ impl Resolve for Slice {
     }
 }
 
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_')
+}
+
 impl Resolve for Ranks {
     fn resolve(&mut self, resolver: &mut Resolver) -> Resolved {
         match self {
             Self::Listed(ranks) => ranks.resolve(resolver),
-            Self::Where(condition) if !condition.text.contains(BUILT_IN[PEER]) => {
+            Self::Where(condition)
+                if !words(&condition.text).any(|word| word == BUILT_IN[PEER]) =>
+            {
                 let problem = Problem::new(
                     "a group in quotes is a condition, and this one does not use `peer`",
                 );

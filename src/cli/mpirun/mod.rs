@@ -13,7 +13,8 @@ use rankle_scenarios::{Recording, Scenario, Source};
 use super::arguments::duration;
 use super::output::{Format, complain, print};
 use super::saved::Saved;
-use super::supervisor::{Jobs, Supervisor};
+use super::search::runnable;
+use super::supervisor::{Jobs, Supervisor, was_interrupted};
 use super::{Failure, ambient, explore, program, text};
 
 const SEEDS: u64 = 100;
@@ -74,13 +75,11 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Verdict, Failure
     // The search comes first, so that it finds the files as the user left them.
     let supervisor = Supervisor::new("schedules", Some(search.seeds), None);
     let exploration = supervisor.run(Jobs::default(), |watch| search.explore(&scenario, watch))?;
-    program::require_runnable(
-        exploration.obstacle.as_ref().map(|(obstacle, cause)| (*obstacle, cause.as_str())),
-    )?;
+    let exploration = runnable(exploration)?;
     if let Some(group) = exploration.groups.first() {
         program::show_output(&group.output)?;
     }
-    if exploration.failed > 0 || exploration.obstacle.is_some() {
+    if exploration.failed > 0 || exploration.obstacle.is_some() || was_interrupted() {
         return report(&scenario, &search, &exploration, &out);
     }
     let outcome = scenario.clone().with_files(Files::Real).run(|nominal| nominal);
