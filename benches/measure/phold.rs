@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::process::{Outcome, cost, median_cost};
+use crate::process::{Outcome, cost, medians};
 
 const BUILT: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/phold");
 /// NeXosim's mesh has a port for each pair of actors.
@@ -14,15 +14,25 @@ pub(crate) fn phold() -> Outcome<()> {
     build.args(["build", "--release", "--manifest-path", manifest, "--target-dir", BUILT]);
     cost(0, build.env("RUSTFLAGS", "--cfg madsim"))?;
     for actors in [16, 1024, 65_536] {
-        let rate = |engine: &str, millions: u32, mode: &[&str]| -> Outcome<f64> {
-            let mut run = Command::new(format!("{BUILT}/release/{engine}"));
-            run.args([actors, millions * 1_000_000].map(|it| it.to_string())).args(mode);
-            Ok(f64::from(millions) / median_cost(3, 0, &mut run)?.seconds)
+        let engine = |name: &str, millions: u32| {
+            let mut run = Command::new(format!("{BUILT}/release/{name}"));
+            run.args([actors, millions * 1_000_000].map(|it| it.to_string()));
+            run
         };
-        let (heap, ours, madsim) =
-            (rate("heap", 10, &[])?, rate("rankle", 10, &[])?, rate("madsim", 1, &[])?);
-        let mesh = if actors <= MESH_ACTORS_MAX { rate("nexosim", 1, &["mesh"])? } else { 0.0 };
-        let nexosim = rate("nexosim", 1, &[])?.max(mesh);
+        let [heap, ours, madsim, star] = medians(
+            5,
+            [
+                (0, &mut engine("heap", 10)),
+                (0, &mut engine("rankle", 10)),
+                (0, &mut engine("madsim", 1)),
+                (0, &mut engine("nexosim", 1)),
+            ],
+        )?
+        .map(|it| 1.0 / it.seconds);
+        let mesh = (actors <= MESH_ACTORS_MAX)
+            .then(|| medians(3, [(0, engine("nexosim", 1).arg("mesh"))]));
+        let nexosim = mesh.transpose()?.map_or(star, |[mesh]| star.max(1.0 / mesh.seconds));
+        let (heap, ours) = (10.0 * heap, 10.0 * ours);
         println!(
             "  {actors} actors, million messages/s: rankle {ours:.1}, heap {heap:.1}, madsim {madsim:.2}, \
              NeXosim {nexosim:.2}; {:.2} of the heap, {:.1} times the faster peer",

@@ -35,9 +35,20 @@ pub(crate) fn cost(status: i32, command: &mut Command) -> Outcome<Cost> {
     Ok(Cost { seconds, peak_bytes: end.rusage.maxrss })
 }
 
-/// The run of median time.
-pub(crate) fn median_cost(runs: usize, status: i32, command: &mut Command) -> Outcome<Cost> {
-    let mut costs = (0..runs).map(|_| cost(status, command)).collect::<Outcome<Vec<_>>>()?;
-    costs.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
-    Ok(costs[runs / 2])
+/// The run of median time of each command, with the status that it must end with. They take turns,
+/// so that a host whose speed drifts slows them alike.
+pub(crate) fn medians<const N: usize>(
+    rounds: usize,
+    mut sides: [(i32, &mut Command); N],
+) -> Outcome<[Cost; N]> {
+    let mut costs = [const { Vec::new() }; N];
+    for _ in 0..rounds {
+        for ((status, command), costs) in sides.iter_mut().zip(&mut costs) {
+            costs.push(cost(*status, command)?);
+        }
+    }
+    Ok(costs.map(|mut costs| {
+        costs.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
+        costs[rounds / 2]
+    }))
 }

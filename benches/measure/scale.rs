@@ -1,25 +1,31 @@
 //! Host time and memory, as the job and the number of cores grow.
 
-use crate::process::{Outcome, cost, median_cost, rankle};
+use crate::process::{Cost, Outcome, cost, medians, rankle};
 
 pub(crate) fn startup() -> Outcome<()> {
+    let run = |variant, (ranks, nodes)| {
+        rankle(&format!("run modex-scaling --variant {variant} -n {ranks} --nodes {nodes}"))
+    };
+    let (tenth, whole, wide) = ((104_832, 1_638), (1_048_576, 16_384), (100_000, 100_000));
     for variant in ["direct", "full"] {
-        let tenth = measure(variant, 104_832, 1_638)?;
-        let whole = measure(variant, 1_048_576, 16_384)?;
-        println!("  {variant}: {:.1} times the time for 10 times the ranks", whole / tenth);
+        let [small, large] =
+            medians(3, [(0, &mut run(variant, tenth)), (0, &mut run(variant, whole))])?;
+        report(variant, tenth, small);
+        report(variant, whole, large);
+        println!(
+            "  {variant}: {:.1} times the time for 10 times the ranks",
+            large.seconds / small.seconds
+        );
     }
-    measure("direct", 100_000, 100_000).map(drop)
+    report("direct", wide, cost(0, &mut run("direct", wide))?);
+    Ok(())
 }
 
-fn measure(variant: &str, ranks: u32, nodes: u32) -> Outcome<f64> {
-    let mut run =
-        rankle(&format!("run modex-scaling --variant {variant} -n {ranks} --nodes {nodes}"));
-    let cost = median_cost(3, 0, &mut run)?;
-    let (seconds, per_rank) = (cost.seconds, cost.peak_bytes / u64::from(ranks));
+fn report(variant: &str, (ranks, nodes): (u64, u64), Cost { seconds, peak_bytes }: Cost) {
     println!(
-        "  {variant}, {ranks} ranks on {nodes} nodes: {seconds:.2} s, {per_rank} bytes a rank"
+        "  {variant}, {ranks} ranks on {nodes} nodes: {seconds:.2} s, {} bytes a rank",
+        peak_bytes / ranks
     );
-    Ok(seconds)
 }
 
 pub(crate) fn memory() -> Outcome<()> {
@@ -35,13 +41,10 @@ pub(crate) fn memory() -> Outcome<()> {
 }
 
 pub(crate) fn cores() -> Outcome<()> {
-    let seconds = |jobs| -> Outcome<f64> {
-        let mut explore = rankle(&format!(
-            "explore pscw-early-counter --variant fixed --seeds 100000 --jobs {jobs}"
-        ));
-        Ok(median_cost(5, 0, &mut explore)?.seconds)
+    let explore = |jobs| {
+        rankle(&format!("explore pscw-early-counter --variant fixed --seeds 100000 --jobs {jobs}"))
     };
-    let (one, two) = (seconds(1)?, seconds(2)?);
+    let [one, two] = medians(9, [(0, &mut explore(1)), (0, &mut explore(2))])?.map(|it| it.seconds);
     println!(
         "  100,000 schedules: {one:.2} s on one core, {two:.2} s on two, {:.2} times faster",
         one / two

@@ -2,7 +2,7 @@
 
 use tempfile::TempDir;
 
-use crate::process::{Outcome, cost, median_cost, rankle};
+use crate::process::{Outcome, cost, medians, rankle};
 use crate::smpi::Smpi;
 
 /// A folder that holds the example as `program`.
@@ -15,32 +15,32 @@ fn build(example: &str) -> Outcome<TempDir> {
 
 /// Schedules of the early-counter exchange per second on one core, against SMPI's runs per second.
 pub(crate) fn search() -> Outcome<()> {
-    let peer = 1.0 / median_cost(21, 0, &mut Smpi::build("pscw_exchange", 2)?.command())?.seconds;
-    println!("  SMPI, pscw_exchange.c: {peer:.1} runs/s");
-    let folder = build("pscw_exchange")?;
-    for (subject, schedules, status) in
-        [("pscw-early-counter", 100_000, 1), ("-- ./program", 3_000, 0)]
+    let (smpi, folder) = (Smpi::build("pscw_exchange", 2)?, build("pscw_exchange")?);
+    let [mut steps, mut c] = ["--seeds 100000 pscw-early-counter", "--seeds 2000 -- ./program"]
+        .map(|it| rankle(&format!("explore --jobs 1 {it}")));
+    let [peer, steps, c] = medians(
+        9,
+        [(0, &mut smpi.command()), (1, steps.current_dir(&folder)), (0, c.current_dir(&folder))],
+    )?;
+    println!("  SMPI, pscw_exchange.c: {:.1} runs/s", 1.0 / peer.seconds);
+    for (name, rate) in
+        [("pscw-early-counter", 100_000.0 / steps.seconds), ("pscw_exchange.c", 2000.0 / c.seconds)]
     {
-        let mut explore = rankle(&format!("explore --jobs 1 --seeds {schedules} {subject}"));
-        let rate =
-            f64::from(schedules) / median_cost(5, status, explore.current_dir(&folder))?.seconds;
-        println!("  rankle, {subject}: {rate:.0} schedules/s, {:.0} times SMPI", rate / peer);
+        println!("  rankle, {name}: {rate:.0} schedules/s, {:.0} times SMPI", rate * peer.seconds);
     }
     Ok(())
 }
 
 pub(crate) fn halo() -> Outcome<()> {
-    let peer = median_cost(3, 0, &mut Smpi::build("fence_halo", 1024)?.command())?.seconds;
+    let (smpi, folder) = (Smpi::build("fence_halo", 1024)?, build("fence_halo")?);
+    let [mut steps, mut c] =
+        ["fence-halo", "-- ./program"].map(|it| rankle(&format!("run -n 1024 --nodes 1024 {it}")));
+    let [peer, steps, c] =
+        medians(5, [(0, &mut smpi.command()), (0, &mut steps), (0, c.current_dir(&folder))])?
+            .map(|it| it.seconds);
     println!("  SMPI, fence_halo.c at 1,024 ranks: {peer:.2} s");
-    let folder = build("fence_halo")?;
-    for subject in ["fence-halo", "-- ./program"] {
-        let seconds = median_cost(
-            5,
-            0,
-            rankle(&format!("run -n 1024 --nodes 1024 {subject}")).current_dir(&folder),
-        )?
-        .seconds;
-        println!("  rankle, {subject}: {seconds:.3} s, {:.1} times faster", peer / seconds);
+    for (name, seconds) in [("fence-halo", steps), ("fence_halo.c", c)] {
+        println!("  rankle, {name}: {seconds:.3} s, {:.1} times faster", peer / seconds);
     }
     Ok(())
 }

@@ -188,3 +188,23 @@ fn a_broken_lock_is_never_blamed_on_a_generated_program() {
     assert!(findings.iter().any(|it| it["kind"] == "lock-exclusion"));
     assert!(findings.iter().all(|it| it["blame"] == "runtime"), "{search}");
 }
+
+#[test]
+fn every_command_has_an_example_and_completes() {
+    let desk = Desk::new();
+    let (help, completions) = (desk.succeed("--help"), desk.succeed("completions bash"));
+    let listed = help
+        .lines()
+        .skip_while(|&line| line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
+    let names =
+        Vec::from_iter(listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()));
+    assert!(names.contains(&"explore"), "{help}");
+    for name in names.into_iter().filter(|&name| !name.is_empty() && name != "help") {
+        let help = desk.succeed(&format!("{name} --help"));
+        let example = help.split_once("Example: ").map(|it| it.1);
+        assert!(example.is_some_and(|it| it.contains(&format!("rankle {name}"))), "{help}");
+        assert!(completions.contains(&format!("rankle,{name})")), "{name}");
+    }
+}
