@@ -115,6 +115,11 @@ int main(int argc, char **argv)
         MPI_Bcast(&one, rank, MPI_INT, 0, MPI_COMM_WORLD);
     if (IS("read-only"))
         MPI_Bcast(rank ? "text" : (char *)&one, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    if (IS("scan")) {
+        sleep(10 * rank);
+        MPI_Scan(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        status = one != rank + 1 || MPI_Wtime() > 10 * rank + 5;
+    }
     if (rank == 0 && IS("measure"))
         sleep(1);
     if (rank == 0 && IS("poll")) {

@@ -151,3 +151,8 @@ fn data_that_cannot_arrive_and_a_rank_that_never_exits_are_no_pass() {
     desk.rankle("run -- ./habits read-only").assert(1, "read-only");
     desk.rankle("run -- ./habits linger").assert(3, "after MPI_Finalize");
 }
+
+#[test]
+fn a_scan_waits_for_no_later_rank() {
+    habits().succeed("run -n 4 -- ./habits scan");
+}

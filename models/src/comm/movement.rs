@@ -45,6 +45,21 @@ impl Comm {
         Ok(self.collect(own).await)
     }
 
+    /// What the rank before passes on, if there is one. The next rank gets `extend` of it.
+    pub(crate) async fn relay(
+        &self,
+        extend: impl FnOnce(Option<&[u8]>) -> Payload,
+    ) -> Result<Option<Payload>> {
+        let mut earlier = None;
+        if let Some(from) = self.rank().checked_sub(1) {
+            earlier = Some(self.hear(from, Tag::Movement).await);
+        }
+        if self.rank() + 1 < self.size() {
+            self.give(self.rank() + 1, &extend(earlier.as_deref())).await?;
+        }
+        Ok(earlier)
+    }
+
     /// Sends the others their parts, and returns this rank's.
     async fn distribute(&self, mut parts: Vec<Payload>) -> Result<Payload> {
         for (part, to) in parts.iter().zip(0..).filter(|&(_, to)| to != self.rank()) {

@@ -12,7 +12,7 @@ use crate::c::template::Helper;
 use crate::error::{ErrorClass, require};
 use crate::host::Payload;
 use crate::mpi::require_reduction;
-use crate::observation::{Address, Buffer, ReduceOp};
+use crate::observation::{Address, Buffer, Element, ReduceOp};
 
 static PREDEFINED: LazyLock<Map<Handle, ReduceOp>> = LazyLock::new(|| {
     ReduceOp::ALL.iter().map(|&op| (CONSTANTS[op.to_string().as_str()], op)).collect()
@@ -88,15 +88,8 @@ async fn reduce(call: &Call<'_>) -> Done {
             call.unpack(&own, &result)?;
             return Ok(call.mpi.allreduce(&result, op, &comms.get(sixth)?).await?);
         }
-        (function, _) => {
-            let comm = comms.get(sixth)?;
-            let ranks = match function {
-                "MPI_Scan" => comm.rank() + 1,
-                "MPI_Exscan" => comm.rank(),
-                _ => comm.size(),
-            };
-            allgather(call, &comm, own).await?[..ranks as usize].to_vec()
-        }
+        ("MPI_Allreduce", _) => allgather(call, &comms.get(sixth)?, own).await?.to_vec(),
+        _ => scan(call, reduction, result.layout.element(), own).await?,
     };
     let is_even = parts.iter().all(|it| it.len() as u64 == result.layout.len());
     require(is_even, ErrorClass::Truncate, || "the ranks reduce different amounts of data")?;
@@ -109,6 +102,38 @@ async fn reduce(call: &Call<'_>) -> Done {
         }
     }
     call.unpack(&total, &result)
+}
+
+/// The parts that this rank must fold. They go from rank to rank, so none waits for a later one.
+async fn scan(
+    call: &Call<'_>,
+    reduction: Reduction,
+    element: Element,
+    own: Payload,
+) -> Done<Vec<Payload>> {
+    let comm = call.objects.comms.get(call.arguments[5])?;
+    // The program's own function cannot run inside the collective, so its operands travel side by side.
+    let extend = |earlier: Option<&[u8]>| match (earlier, reduction) {
+        (Some(earlier), Reduction::Predefined(op)) if earlier.len() == own.len() => {
+            let mut total = own.clone();
+            op.apply(element, &mut total, earlier);
+            total
+        }
+        _ => [earlier.unwrap_or_default(), &own].concat().into(),
+    };
+    let earlier = call
+        .mpi
+        .collectively((call.function, None), &comm, async || comm.relay(extend).await)
+        .await?;
+    let mut parts: Vec<_> = match (earlier, reduction) {
+        (Some(all), Reduction::User(_)) => all
+            .chunks(all.len().div_ceil(comm.rank() as usize).max(1))
+            .map(Payload::from_slice)
+            .collect(),
+        (earlier, _) => earlier.into_iter().collect(),
+    };
+    parts.extend((call.function == "MPI_Scan").then_some(own));
+    Ok(parts)
 }
 
 /// Lays both operands out in the program's memory, and has its function combine them.
