@@ -50,7 +50,7 @@ pub struct SettingError {
     pub cause: String,
 }
 
-fn ensure(
+pub(crate) fn ensure(
     sound: bool,
     path: &'static str,
     cause: impl FnOnce() -> String,

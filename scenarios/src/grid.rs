@@ -146,26 +146,14 @@ impl Grid {
             overrides.variant = Some(variant.clone()).filter(|name| name != Self::AS_IT_STANDS);
         }
         overrides.assignments.splice(0..0, self.set.iter().cloned());
-        let is_flag = |axis: &Axis| {
-            matches!(axis.path.as_str(), "ranks" | "n" | "nodes" | "ppn" | "ranks_per_node")
-        };
         let is_placed = base.ranks.or(base.nodes).or(base.ranks_per_node).is_some()
-            || self.axes.iter().any(is_flag);
+            || self.axes.iter().any(|axis| overrides.placement_flag(&axis.path).is_some());
         for (axis, value) in self.values(point) {
             // The flags for placement apply last, so a field that they would overwrite becomes one.
-            let flag = match axis
-                .path
-                .strip_prefix("cluster.")
-                .filter(|_| is_placed)
-                .unwrap_or(&axis.path)
-            {
-                "ranks" | "n" => &mut overrides.ranks,
-                "nodes" => &mut overrides.nodes,
-                "ppn" | "ranks_per_node" => &mut overrides.ranks_per_node,
-                _ => {
-                    overrides.assignments.push((axis.path.clone(), value.to_owned()));
-                    continue;
-                }
+            let field = axis.path.strip_prefix("cluster.").filter(|_| is_placed);
+            let Some(flag) = overrides.placement_flag(field.unwrap_or(&axis.path)) else {
+                overrides.assignments.push((axis.path.clone(), value.to_owned()));
+                continue;
             };
             let refusal = || {
                 Problem::new(format!("{} is a whole number above 0, not {value}", axis.path))

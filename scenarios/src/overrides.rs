@@ -62,6 +62,16 @@ impl Overrides {
         })
     }
 
+    /// The count that `name` stands for in a sweep, if it is one of the three that place ranks.
+    pub(crate) fn placement_flag(&mut self, name: &str) -> Option<&mut Option<u32>> {
+        match name {
+            "ranks" | "n" => Some(&mut self.ranks),
+            "nodes" => Some(&mut self.nodes),
+            "ppn" | "ranks_per_node" => Some(&mut self.ranks_per_node),
+            _ => None,
+        }
+    }
+
     pub(crate) fn place(&self, cluster: &mut Cluster) -> Result<(), Problem> {
         let nodes_for = |ranks: u32, width: u32| ranks.div_ceil(width.max(1));
         let (ranks, nodes) = match (self.ranks, self.nodes, self.ranks_per_node) {

@@ -182,11 +182,11 @@ impl Source {
 
     /// A map would keep the last of two entries, and drop the other unseen.
     fn require_distinct_names(&self, root: &[&str]) -> Result<(), LoadError> {
+        let fields = Children::of(&self.text[syntax::locate(&self.text, root).0]);
         for field in ["variants", "experiments", "sweeps"] {
-            let path = [root, &[field]].concat();
-            let (span, []) = syntax::locate(&self.text, &path) else { continue };
+            let Some(entries) = fields.get(field) else { continue };
             let mut seen = BTreeSet::new();
-            for (name, _) in Children::of(&self.text[span]).0 {
+            for (name, _) in Children::of(entries).0 {
                 let cause = if field == "variants" && name == Grid::AS_IT_STANDS {
                     format!(
                         "`{name}` means the scenario as it stands, so no variant may have that name"
@@ -196,7 +196,7 @@ impl Source {
                 } else {
                     continue;
                 };
-                return Err(self.error_at(&[&path[..], &[&name]].concat(), Problem::new(cause)));
+                return Err(self.error_at(&[root, &[field, &name]].concat(), Problem::new(cause)));
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::channel::MARK;
-use crate::settings::SettingError;
+use crate::settings::{SettingError, ensure};
 
 /// A program that `rankle cc` has built.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,7 +59,7 @@ pub enum ExecutableError {
     /// Its `fail_on_output` is no regular expression.
     #[error("the pattern for failing on output is not valid: {0}")]
     Pattern(String),
-    /// Its `spin_limit` is zero.
+    /// Its `spin_limit` is under a millisecond.
     #[error("the spin limit must be at least 1ms")]
     SpinLimit,
 }
@@ -93,10 +93,9 @@ impl Executable {
     /// Checks that it can be run with so many ranks.
     #[doc(hidden)]
     pub fn require_room(ranks: u32) -> Result<(), SettingError> {
-        let cause = format!("a C program has at most {} ranks, not {ranks}", Self::RANKS_MAX);
-        (ranks <= Self::RANKS_MAX)
-            .then_some(())
-            .ok_or(SettingError { path: "cluster.ranks", cause })
+        ensure(ranks <= Self::RANKS_MAX, "cluster.ranks", || {
+            format!("a C program has at most {} ranks, not {ranks}", Self::RANKS_MAX)
+        })
     }
 
     pub(super) fn file(&self) -> PathBuf {

@@ -52,9 +52,13 @@ impl Overlay {
         }
         let root = match &mut self.root {
             Some(root) => root,
-            empty => empty.insert(tempfile::Builder::new().prefix("rankle-").tempdir()?),
+            empty => empty.insert(
+                tempfile::Builder::new()
+                    .prefix("rankle-")
+                    .tempdir_in(std::env::temp_dir().canonicalize()?)?,
+            ),
         };
-        let (root, entry) = (root.path().canonicalize()?, entry_of(path));
+        let (root, entry) = (root.path().to_owned(), entry_of(path));
         let path =
             if intent == Intent::Move || self.is_changed(&entry) { entry } else { canonical(path) };
         let copy = root.join("files").join(path.strip_prefix("/").unwrap_or(&path));

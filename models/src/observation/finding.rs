@@ -33,7 +33,7 @@ pub enum FindingKind {
     Livelock,
     /// A call went on only after a time-out had expired.
     Stall,
-    /// A rank of a C program died of a signal.
+    /// A rank of a C program died of a signal, or a rank received into memory that cannot be written.
     Crash,
 }
 

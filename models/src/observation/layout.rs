@@ -44,7 +44,6 @@ struct Scattered {
     by_offset: Vec<Run>,
     /// For each of those, the furthest end so far. Runs that are only read may nest.
     reach: Vec<u64>,
-    extent: u64,
 }
 
 impl Run {
@@ -81,13 +80,11 @@ impl Layout {
         let scattered = (!matches!(in_order[..], [] | [Run { offset: 0, .. }])).then(|| {
             let mut by_offset = in_order.clone();
             by_offset.sort_by_key(|run| run.offset);
-            let mut extent = 0;
-            let reach = by_offset.iter().map(|run| {
-                extent = run.end().max(extent);
-                extent
+            let reach = by_offset.iter().scan(0, |furthest, run| {
+                *furthest = run.end().max(*furthest);
+                Some(*furthest)
             });
-            let reach = reach.collect();
-            Rc::new(Scattered { in_order, by_offset, reach, extent })
+            Rc::new(Scattered { in_order, reach: reach.collect(), by_offset })
         });
         Self { element, len: total, scattered }
     }
@@ -137,7 +134,7 @@ impl Layout {
 
     /// The offset just past the last byte.
     pub fn extent(&self) -> u64 {
-        self.scattered.as_ref().map_or(self.len, |scattered| scattered.extent)
+        self.scattered.as_ref().and_then(|it| it.reach.last().copied()).unwrap_or(self.len)
     }
 
     /// Whether it names some byte twice, as only a buffer that is read may.

@@ -1,4 +1,4 @@
-//! Datatypes: their constructors, their queries, and packing.
+//! Datatypes: the predefined ones, queries, and packing.
 
 use std::cell::Cell;
 use std::rc::Rc;

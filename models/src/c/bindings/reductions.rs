@@ -1,4 +1,4 @@
-//! Reductions. All but a predefined allreduce collect the contributions, and fold them in rank order.
+//! Reductions. But for a predefined allreduce, they fold the contributions in rank order.
 
 use std::sync::LazyLock;
 
