@@ -47,7 +47,7 @@ mod outcome;
 pub mod settings;
 mod simulation;
 
-pub use c::{Executable, ExecutableError, Files, Kit};
+pub use c::{App, Executable, ExecutableError, Files, Kit, Stdin};
 pub use comm::{Comm, Status};
 pub use error::{Error, ErrorClass, Result};
 pub use mpi::{Domain, Mpi, Mutex, Poll, RemoteKey, Request, Target, Thread, Window};

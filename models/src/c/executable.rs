@@ -1,6 +1,6 @@
 //! A C program, and how to run it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rankle_sim_core::{Digest, Time};
@@ -23,6 +23,19 @@ pub struct Executable {
     pub directory: PathBuf,
     /// Variables to set, on top of rankle's own.
     pub environment: BTreeMap<String, String>,
+    /// Variables that it needs from the environment of whoever runs it. No file holds their values.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub inherited: BTreeSet<String>,
+    /// The job's other programs, as after each `:` of `mpirun`, in the order of their ranks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_apps: Vec<App>,
+    /// Which ranks read rankle's standard input.
+    #[serde(skip_serializing_if = "Stdin::is_default")]
+    pub stdin: Stdin,
+    /// What goes before each line of output. In it, `{rank}`, `{node}`, `{stream}` and `{time}` stand
+    /// for the writer, its host name, `stdout` or `stderr`, and the simulated date as `ctime` gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_prefix: Option<String>,
     /// A hash of its file. It is filled in when a scenario is loaded.
     pub hash: Option<Digest>,
     /// A regular expression. A line of output that matches it is a `wrong-value`.
@@ -31,14 +44,60 @@ pub struct Executable {
     pub spin_limit: Time,
 }
 
+/// One of the later programs of a job that has several.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct App {
+    /// It runs on the ranks from this one up to the next program's first.
+    pub first_rank: u32,
+    /// Its file, from `directory`. A bare name is looked for on `PATH` first.
+    pub path: String,
+    /// Its arguments.
+    pub arguments: Vec<String>,
+    /// Where it runs.
+    pub directory: PathBuf,
+    /// Variables to set, on top of rankle's own. Those of the first program do not apply.
+    pub environment: BTreeMap<String, String>,
+}
+
+/// Which ranks read rankle's standard input. The others read an empty one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Stdin {
+    /// This one.
+    Rank(u32),
+    /// Each reads all of it.
+    All,
+    /// No rank.
+    Nobody,
+}
+
+impl Default for Stdin {
+    fn default() -> Self {
+        Self::Rank(0)
+    }
+}
+
+impl Stdin {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 impl Default for Executable {
     fn default() -> Self {
+        let (inherited, other_apps, stdin, output_prefix) = Default::default();
         let (path, arguments, directory, environment, hash, fail_on_output) = Default::default();
         Self {
             path,
             arguments,
             directory,
             environment,
+            inherited,
+            other_apps,
+            stdin,
+            output_prefix,
             hash,
             fail_on_output,
             spin_limit: Time::from_secs(10),

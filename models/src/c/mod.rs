@@ -20,7 +20,7 @@ mod places;
 mod rank;
 mod template;
 
-pub use executable::{Executable, ExecutableError};
+pub use executable::{App, Executable, ExecutableError, Stdin};
 pub use files::Files;
 pub(crate) use job::Job;
 pub use kit::Kit;
