@@ -31,8 +31,8 @@ pub use explain::{Story, chrome_trace};
 pub use measurements::Measurements;
 pub use replay::{Replayed, replay, replay_changed};
 pub use search::{
-    Distinct, Ending, Exploration, FindingGroup, Method, Patience, Search, Shrinking, Subject,
-    Watch,
+    Distinct, Ending, Exploration, FindingGroup, Interrupts, Method, Patience, Search, Shrinking,
+    Subject, Watch,
 };
 pub use shard::Shard;
 pub use statistics::Rate;

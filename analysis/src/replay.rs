@@ -2,7 +2,7 @@
 
 use rankle_models::{Files, Outcome, Verdict};
 use rankle_scenarios::{Recording, Scenario};
-use rankle_sim_core::{Record, Replay};
+use rankle_sim_core::{Interrupt, Record, Replay};
 
 /// The result of a replay.
 #[derive(Debug, Clone)]
@@ -69,8 +69,16 @@ pub fn replay_changed(recording: &Recording, changed: &Scenario) -> Replayed {
 }
 
 fn run(recording: &Recording, scenario: &Scenario) -> Outcome {
-    scenario
-        .run(|run| run.seed(recording.seed).strategy(Replay::new(&recording.decisions)).traced())
+    traced_run(recording, scenario, &Interrupt::default())
+}
+
+pub(crate) fn traced_run(
+    recording: &Recording,
+    scenario: &Scenario,
+    interrupt: &Interrupt,
+) -> Outcome {
+    let schedule = Replay::new(&recording.decisions);
+    scenario.run(|run| run.seed(recording.seed).strategy(schedule).traced().interrupt(interrupt))
 }
 
 fn unused_decisions(recording: &Recording, outcome: &Outcome) -> Option<String> {

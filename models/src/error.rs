@@ -70,6 +70,8 @@ pub(crate) struct Failure {
     pub(crate) class: ErrorClass,
     pub(crate) blame: Blame,
     pub(crate) cause: String,
+    /// It comes of a limit of rankle's or of the host's, and says nothing of the program.
+    pub(crate) is_limit: bool,
     /// The MPI function that returned it, once one has.
     pub(crate) function: Option<&'static str>,
 }
@@ -85,9 +87,16 @@ impl Error {
         Self::new(class, Blame::Program, cause.into())
     }
 
+    /// The call is valid, and more than rankle or the host can do.
+    pub(crate) fn limit(class: ErrorClass, cause: impl Into<String>) -> Self {
+        let mut error = Self::new(class, Blame::Unknown, cause.into());
+        error.0.is_limit = true;
+        error
+    }
+
     #[cold]
     fn new(class: ErrorClass, blame: Blame, cause: String) -> Self {
-        Self(Box::new(Failure { class, blame, cause, function: None }))
+        Self(Box::new(Failure { class, blame, cause, is_limit: false, function: None }))
     }
 
     /// Its class.

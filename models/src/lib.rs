@@ -47,7 +47,7 @@ mod outcome;
 pub mod settings;
 mod simulation;
 
-pub use c::{App, Executable, ExecutableError, Files, Kit, Stdin};
+pub use c::{App, Executable, ExecutableError, Kit, Stdin};
 pub use comm::{Comm, Status};
 pub use error::{Error, ErrorClass, Result};
 pub use mpi::{Domain, Mpi, Mutex, Poll, RemoteKey, Request, Target, Thread, Window};
@@ -56,6 +56,7 @@ pub use observation::{
     LockType, OperationKind, Probe, Rank, ReduceOp, Run,
 };
 pub use outcome::{Metrics, Obstacle, Outcome, Output, ProtocolPath, Verdict};
+pub use rankle_guests::process::{Echo, Files, input_taken};
 pub use simulation::Simulation;
 
 /// The parts that one-sided protocols are made of.

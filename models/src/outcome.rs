@@ -1,5 +1,6 @@
 //! What a run comes to.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use rankle_sim_core::{Decision, Digest, Record, Time};
@@ -98,7 +99,7 @@ impl fmt::Display for ProtocolPath {
     }
 }
 
-/// What keeps a C program from being simulated any further, under this schedule or another.
+/// What keeps a program from being simulated any further. It is no finding.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Obstacle {
@@ -108,6 +109,10 @@ pub enum Obstacle {
     Unsupported,
     /// The host could not run it.
     Host,
+    /// It asked for more than rankle can simulate, such as a larger buffer.
+    Limit,
+    /// The run was [interrupted](crate::Simulation::interrupt).
+    Interrupted,
 }
 
 /// What the ranks of a C program wrote, in the order in which they did.
@@ -118,10 +123,31 @@ pub struct Output {
     pub stdout: Vec<u8>,
     /// To standard error.
     pub stderr: Vec<u8>,
+    /// What a launcher would exit with: the code of `MPI_Abort`, or the status of the first rank that
+    /// failed, as a shell gives it.
+    pub exit_status: Option<u8>,
+    /// The pids of the ranks, on a host where they differ from run to run.
+    pub changing_pids: Vec<i32>,
+}
+
+impl Output {
+    /// Whether two runs wrote the same, but for pids that the host would not let repeat.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let streams = |it: &Self| [&it.stdout, &it.stderr].map(|stream| it.without_pids(stream));
+        (&self.stdout, &self.stderr) == (&other.stdout, &other.stderr)
+            || streams(self) == streams(other)
+    }
+
+    fn without_pids(&self, stream: &[u8]) -> Vec<u8> {
+        let pids =
+            BTreeSet::from_iter(self.changing_pids.iter().map(|it| it.to_string().into_bytes()));
+        let words = stream.chunk_by(|one, next| one.is_ascii_digit() && next.is_ascii_digit());
+        words.filter(|&word| !pids.contains(word)).flatten().copied().collect()
+    }
 }
 
 /// The result of one run.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Outcome {
     /// The rules that were broken, in the order in which they were.
@@ -157,6 +183,16 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Of a run that could not be started.
+    pub fn obstructed(obstacle: Obstacle, cause: String) -> Self {
+        Self { obstacle: Some(obstacle), cut_short: Some(cause), ..Self::default() }
+    }
+
+    /// Whether it was stopped from outside, and so tells only of its beginning.
+    pub fn was_interrupted(&self) -> bool {
+        self.obstacle == Some(Obstacle::Interrupted)
+    }
+
     /// The judgement.
     pub fn verdict(&self) -> Verdict {
         match (self.findings.is_empty(), &self.cut_short) {

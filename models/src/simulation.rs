@@ -3,9 +3,10 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rankle_sim_core::{Budget, Config, Sim, Stop, Strategy};
+use rankle_guests::process::{Echo, Files};
+use rankle_sim_core::{Budget, Config, Interrupt, Retraceable, Sim, Stop, Strategy};
 
-use crate::c::{self, Executable, Files};
+use crate::c::{self, Executable};
 use crate::check::{self, Checkers};
 use crate::comm::{Comm, Messaging};
 use crate::error::Result;
@@ -14,7 +15,7 @@ use crate::host::{Host, Memory, Placement, Process};
 use crate::mpi::{Job, Mpi};
 use crate::observation::Probe;
 use crate::osc::Protocol;
-use crate::outcome::{Metrics, Outcome, Output, ProtocolPath};
+use crate::outcome::{Metrics, Obstacle, Outcome, Output, ProtocolPath};
 use crate::settings::{Cluster, Limits, SettingError, Stack};
 use crate::startup::Startup;
 use crate::transport::Network;
@@ -27,6 +28,7 @@ pub struct Simulation<'a> {
     limits: Limits,
     protocol: Option<Arc<dyn Protocol>>,
     config: Config,
+    echo: Echo,
 }
 
 impl<'a> Simulation<'a> {
@@ -38,6 +40,7 @@ impl<'a> Simulation<'a> {
             limits: Limits::default(),
             protocol: None,
             config: Config::default(),
+            echo: Echo::Off,
         }
     }
 
@@ -57,6 +60,18 @@ impl<'a> Simulation<'a> {
     pub fn traced(mut self) -> Self {
         self.config.traced = true;
         self
+    }
+
+    /// Lets `interrupt` stop the run while it is in progress.
+    pub fn interrupt(mut self, interrupt: &Interrupt) -> Self {
+        self.config.interrupt = interrupt.clone();
+        self
+    }
+
+    /// Sets whether a C program's output also goes to this process's own, as it is written. That is
+    /// for a run on the [real files](Files::Real): any other may have to start again.
+    pub fn echo(self, echo: Echo) -> Self {
+        Self { echo, ..self }
     }
 
     /// Sets where the run is cut short.
@@ -80,17 +95,29 @@ impl<'a> Simulation<'a> {
 
     /// Runs a process of `executable` for every rank.
     pub fn run_executable(
-        self,
+        mut self,
         executable: &Executable,
         files: Files,
     ) -> Result<Outcome, SettingError> {
-        Executable::require_room(self.cluster.ranks)?;
-        let job = c::Job::new(executable, files, self.cluster.ranks, self.config.traced);
-        let shared = job.clone();
-        let mut outcome =
-            self.run_lives(Some(job.memory()), move |mpi| shared.clone().serve(mpi))?;
-        job.conclude(&mut outcome);
-        Ok(outcome)
+        executable.require_ranks(self.cluster.ranks)?;
+        self.cluster.validate(self.stack)?;
+        let strategy = self.config.strategy.take().map(Retraceable::new);
+        // A run that changes a file of which its sandbox has no copy is made again in one that has.
+        loop {
+            let mut config = Config::default();
+            (config.seed, config.traced) = (self.config.seed, self.config.traced);
+            config.interrupt = self.config.interrupt.clone();
+            config.strategy = strategy.as_ref().map(|it| Box::new(it.attempt()) as _);
+            let placement = self.cluster.placement()?;
+            let job = c::Job::new(executable, files, self.echo, &placement, &config);
+            let (attempt, shared) =
+                (Self { config, protocol: self.protocol.clone(), ..self }, job.clone());
+            let outcome =
+                attempt.run_lives(Some(job.memory()), move |mpi| shared.clone().serve(mpi))?;
+            if let Some(outcome) = job.conclude(outcome) {
+                return Ok(outcome);
+            }
+        }
     }
 
     fn run_lives<F>(
@@ -167,7 +194,7 @@ impl Layers {
         let exhausted = match stop {
             Stop::EventBudget => format!("{} events", budget.events),
             Stop::TimeBudget => format!("{} of simulated time", budget.time),
-            Stop::Halted => return None,
+            Stop::Halted | Stop::Interrupted => return None,
             _ => {
                 let Some(hang) = witness.diagnose_hang() else {
                     return Some(
@@ -191,6 +218,10 @@ impl Layers {
             (self.explain_unfinished(stop, budget), self.sim.now())
         };
         let Self { sim, fabric, host, startup, job } = self;
+        if stop == Stop::Interrupted {
+            host.witness.obstruct(Obstacle::Interrupted, c::INTERRUPTED.into());
+        }
+        let (obstacle, cause) = host.witness.obstacle.get().cloned().unzip();
         let (mut samples, bytes) = job.samples.take();
         samples.sort_unstable();
         let picoseconds: u128 = samples.iter().map(|it| u128::from(it.as_ps())).sum();
@@ -211,8 +242,8 @@ impl Layers {
         let summary = sim.finish();
         Outcome {
             findings,
-            cut_short,
-            obstacle: None,
+            cut_short: cause.or(cut_short),
+            obstacle,
             output: Output::default(),
             metrics,
             samples,

@@ -6,23 +6,18 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rankle_models::protocol::Protocol;
 use rankle_models::settings::{Cluster, Limits, SettingError, Stack};
-use rankle_models::{Executable, Files, FindingKind, Outcome, Simulation};
+use rankle_models::{Executable, Files, FindingKind, Obstacle, Outcome, Simulation};
 use ron::value::RawValue;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Problem;
 use crate::grid::{Grid, Sweep};
+use crate::room::{Footprint, NoRoom};
 use crate::steps::Program;
 use crate::{registry, syntax};
 
 /// The newest version of the scenario format.
 pub(crate) const FORMAT: u32 = 1;
-
-/// What the simulator itself keeps for a rank that has a window and a few peers.
-const RANK_BYTES: u64 = 12 << 10;
-
-/// What the process of a small C program takes besides.
-const PROCESS_BYTES: u64 = 1 << 20;
 
 /// What a search of a scenario should come to.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -132,6 +127,7 @@ pub struct Scenario {
     pub(crate) variant: Option<String>,
     pub(crate) protocol: Option<Arc<dyn Protocol>>,
     pub(crate) files: Files,
+    pub(crate) footprint: Footprint,
 }
 
 impl fmt::Debug for Scenario {
@@ -150,7 +146,7 @@ impl Scenario {
         };
         document.cluster.validate(&document.stack).map_err(invalid_setting)?;
         if let Some(executable) = &mut document.executable {
-            Executable::require_room(document.cluster.ranks).map_err(invalid_setting)?;
+            executable.require_ranks(document.cluster.ranks).map_err(invalid_setting)?;
             executable
                 .inspect()
                 .map_err(|cause| (vec!["executable".into()], Problem::new(cause.to_string())))?;
@@ -175,7 +171,14 @@ impl Scenario {
         for value in variants.chain(experiments).chain(sweeps).flat_map(Changes::values_mut) {
             *value = value.trim().to_owned();
         }
-        Ok(Self { document: Arc::new(document), variant, protocol, files: Files::Private })
+        let footprint = Footprint::of(&document);
+        Ok(Self {
+            document: Arc::new(document),
+            variant,
+            protocol,
+            files: Files::Private,
+            footprint,
+        })
     }
 
     /// Its name. A file that gives none is named after itself.
@@ -261,11 +264,19 @@ impl Scenario {
     /// A generous guess at the host memory that one run takes, in bytes.
     #[doc(hidden)]
     pub fn footprint(&self) -> u64 {
-        let Document { cluster, program, executable, .. } = &*self.document;
-        let fixed = RANK_BYTES + executable.as_ref().map_or(0, |_| PROCESS_BYTES);
-        // Data in flight is a second copy.
-        let per_rank = program.buffer_bytes(cluster.ranks).saturating_mul(2).saturating_add(fixed);
-        per_rank.saturating_mul(cluster.ranks.into())
+        self.footprint.likely
+    }
+
+    /// Refuses a job that is certain to run out of the host's memory, as running it would.
+    pub fn require_room(&self) -> Result<(), NoRoom> {
+        self.footprint.require_room()
+    }
+
+    /// The same, cut short after so many events.
+    #[must_use]
+    pub fn with_event_limit(mut self, events: u64) -> Self {
+        Arc::make_mut(&mut self.document).limits.events = Some(events);
+        self
     }
 
     /// The scenario as a file, with every setting spelled out. Variants and sweeps are left out, because they
@@ -289,6 +300,10 @@ impl Scenario {
 
     /// Runs it once. `steer` may give the run a seed, a strategy or a trace.
     pub fn run(&self, steer: impl FnOnce(Simulation<'_>) -> Simulation<'_>) -> Outcome {
+        let _admitted = match self.footprint.admit() {
+            Ok(admission) => admission,
+            Err(cause) => return Outcome::obstructed(Obstacle::Host, cause.to_string()),
+        };
         let Document { cluster, stack, limits, .. } = &*self.document;
         let document = self.document.clone();
         let simulation =

@@ -1,5 +1,8 @@
 //! How long a run may go on, and why it ended.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use crate::Time;
 
 /// The limits at which a run is cut short.
@@ -30,6 +33,23 @@ impl Budget {
     }
 }
 
+/// Stops runs from outside, as a signal or a time limit must. Clones are handles to the same one.
+#[derive(Debug, Clone, Default)]
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    /// Ends every run that has it, at its next event. It stays raised.
+    pub fn raise(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether it has been raised.
+    #[inline]
+    pub fn is_raised(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
 /// Why [`Sim::run`](crate::Sim::run) returned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -42,4 +62,6 @@ pub enum Stop {
     EventBudget,
     /// The next event lies beyond the time budget.
     TimeBudget,
+    /// Its [`Interrupt`] was raised.
+    Interrupted,
 }

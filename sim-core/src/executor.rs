@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 use crate::post::Post;
 use crate::queue::{Due, EventQueue};
 use crate::trace::Lineage;
-use crate::{Budget, Stop, Time};
+use crate::{Budget, Interrupt, Stop, Time};
 
 pub(crate) type BoxedTask = Pin<Box<dyn Future<Output = ()>>>;
 
@@ -35,6 +35,7 @@ pub(crate) struct Executor {
     pub(crate) halted: bool,
     pub(crate) post: Post,
     budget: Budget,
+    interrupt: Interrupt,
     slots: Vec<Slot>,
     vacant: Vec<u32>,
     running: Option<u32>,
@@ -44,8 +45,8 @@ pub(crate) struct Executor {
 }
 
 impl Executor {
-    pub(crate) fn new(budget: Budget) -> Self {
-        Self { budget, ..Self::default() }
+    pub(crate) fn new(budget: Budget, interrupt: Interrupt) -> Self {
+        Self { budget, interrupt, ..Self::default() }
     }
 
     pub(crate) fn spawn(&mut self, task: BoxedTask) -> TaskId {
@@ -163,6 +164,9 @@ impl Executor {
     fn exhausted(&self) -> Option<Stop> {
         if self.halted {
             return Some(Stop::Halted);
+        }
+        if self.interrupt.is_raised() {
+            return Some(Stop::Interrupted);
         }
         (self.events >= self.budget.events).then_some(Stop::EventBudget)
     }

@@ -36,7 +36,7 @@ mod time;
 mod trace;
 mod volume;
 
-pub use budget::{Budget, Stop};
+pub use budget::{Budget, Interrupt, Stop};
 pub use decision::{Actor, Agent, Decision, Key, Site};
 pub use digest::Digest;
 pub use executor::TaskId;
@@ -45,7 +45,8 @@ pub use quantity::QuantityError;
 pub use rng::Rng;
 pub use sim::{Config, Sim, Steering, Summary};
 pub use strategy::{
-    Choice, LongHold, Menu, Portfolio, Priorities, RandomDelays, Replay, Strategy, Survey,
+    Choice, LongHold, Menu, Portfolio, Priorities, RandomDelays, Replay, Retraceable, Strategy,
+    Survey,
 };
 pub use time::Time;
 pub use trace::{Record, RecordId, RecordKind};

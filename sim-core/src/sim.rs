@@ -7,8 +7,8 @@ use std::task::{Context, Waker};
 use crate::decision::DELAY_FACTORS;
 use crate::executor::{Executor, Suspend};
 use crate::{
-    Actor, Agent, Budget, Choice, Decision, Digest, Menu, Record, RecordId, RecordKind, Rng, Site,
-    Stop, Strategy, TaskId, Time,
+    Actor, Agent, Budget, Choice, Decision, Digest, Interrupt, Menu, Record, RecordId, RecordKind,
+    Rng, Site, Stop, Strategy, TaskId, Time,
 };
 
 /// How one run is made.
@@ -21,6 +21,8 @@ pub struct Config {
     pub strategy: Option<Box<dyn Strategy>>,
     /// Where the run is cut short.
     pub budget: Budget,
+    /// Stops the run from outside.
+    pub interrupt: Interrupt,
     /// Whether to keep a causal trace. It changes nothing else about the run.
     pub traced: bool,
 }
@@ -78,7 +80,7 @@ impl Sim {
     /// A simulation at time zero, with no tasks.
     pub fn new(config: Config) -> Self {
         Self(Rc::new(Shared {
-            executor: RefCell::new(Executor::new(config.budget)),
+            executor: RefCell::new(Executor::new(config.budget, config.interrupt)),
             seed: config.seed,
             strategy: config.strategy.map(RefCell::new),
             steering: Cell::new(Steering::On),

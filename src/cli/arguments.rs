@@ -8,7 +8,7 @@ use rankle_analysis::Shard;
 use rankle_scenarios::{LoadError, Overrides, Scenario, Source};
 
 use super::program::Program;
-use super::{Failure, ambient, host_memory};
+use super::{Failure, ambient};
 
 /// A scenario, and changes to it.
 #[derive(clap::Args)]
@@ -103,8 +103,7 @@ impl ScenarioArguments {
     }
 
     pub(super) fn load(&self) -> Result<Scenario, Failure> {
-        let scenario = self.source()?.load(&self.overrides())?;
-        host_memory::require_room(&scenario).map(|()| scenario)
+        Ok(self.source()?.load(&self.overrides())?)
     }
 }
 

@@ -13,7 +13,7 @@ use super::output::{Format, print, print_json};
 use super::saved::Saved;
 use super::search::SearchArguments;
 use super::supervisor::was_interrupted;
-use super::{Failure, ambient, host_memory, json, text};
+use super::{Failure, ambient, json, text};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -94,7 +94,6 @@ fn with_variants(source: &Source) -> Result<Vec<Scenario>, LoadError> {
 
 impl Checked {
     fn new(scenario: Scenario, search: &SearchArguments) -> Result<Self, Failure> {
-        host_memory::require_room(&scenario)?;
         let exploration = search.explore(search.search(Shrinking::On)?, &scenario)?;
         let mut checked = Self { scenario, exploration, replays: Vec::new() };
         if checked.scenario.variant().is_none() || !checked.is_as_expected() {

@@ -112,6 +112,13 @@ fn coverage(search: &Search, exploration: &Exploration) -> String {
         (_, Ending::Unfinished) => "; it was interrupted".into(),
         _ => String::new(),
     };
+    let extent = match exploration.stopped {
+        0 => extent,
+        count => format!(
+            "{extent}; {} in progress at its end did not count",
+            text::counted(count, "schedule")
+        ),
+    };
     let missed: Vec<_> =
         exploration.probes.iter().filter(|it| it.1 == 0).map(|it| it.0.name()).collect();
     let mut text = format!("\ncoverage: {interleavings}{extent}\n");

@@ -1,39 +1,52 @@
-//! How much memory this process may use.
+//! Ends rankle with a message when it outgrows the host's memory, where it would else abort or be killed.
+//!
+//! A job that is certain not to fit is refused before it starts. This is for those that only turn out
+//! not to.
 
-use indicatif::{HumanBytes, HumanCount};
-use nix::sys::resource::{Resource, getrlimit};
-use rankle_scenarios::Scenario;
-use sysinfo::System;
+use std::fmt::Arguments;
+use std::io::{Cursor, Write};
+use std::time::Duration;
 
-use super::Failure;
+use rankle_guests::host::{self, Limiter, MemoryLimit, Rounded};
 
-/// No run has been seen to take less.
-const RANK_BYTES_MIN: u64 = 1500;
+const TICK: Duration = Duration::from_millis(25);
 
-/// What is free now.
-pub(super) fn available() -> u64 {
-    within_limits(System::available_memory)
+/// The kernel needs some of a limit for itself, and memory may grow between two looks.
+const HEADROOM_SHARE: u64 = 32;
+const HEADROOM_MIN: u64 = 48 << 20;
+
+/// For the global allocator, when it cannot meet a request.
+pub fn allocation_failed(bytes: usize) -> ! {
+    give_up(format_args!("it asked for {} more", Rounded(bytes as u64)))
 }
 
-/// Refuses a job that is certain to run out, which would abort the process.
-pub(super) fn require_room(scenario: &Scenario) -> Result<(), Failure> {
-    let ranks = u64::from(scenario.cluster().ranks);
-    let room = within_limits(|system| system.total_memory() + system.total_swap());
-    if room == 0 || ranks * RANK_BYTES_MIN <= room {
-        return Ok(());
+/// Past some limits no allocation fails, and the kernel kills the process instead.
+#[expect(clippy::disallowed_methods, reason = "it watches the host")]
+pub(super) fn watch() {
+    let limit = MemoryLimit::get();
+    if matches!(limit.by, Limiter::Machine | Limiter::Cgroup) {
+        let headroom = (limit.bytes / HEADROOM_SHARE).max(HEADROOM_MIN).min(limit.bytes / 4);
+        // Without the thread, the kernel's kill is all that is lost.
+        let _ = std::thread::Builder::new().spawn(move || {
+            loop {
+                std::thread::sleep(TICK);
+                if let Some(used) = host::memory_in_use().filter(|&it| it > limit.bytes - headroom)
+                {
+                    give_up(format_args!("it has {} in use", Rounded(used)));
+                }
+            }
+        });
     }
-    Err(Failure::Usage(format!(
-        "{} ranks need at least {} of memory, and this process may use {}",
-        HumanCount(ranks),
-        HumanBytes(ranks * RANK_BYTES_MIN),
-        HumanBytes(room)
-    )))
 }
 
-fn within_limits(amount: fn(&System) -> u64) -> u64 {
-    let mut system = System::new();
-    system.refresh_memory();
-    let cgroup = system.cgroup_limits().map(|limits| limits.total_memory);
-    let address_space = getrlimit(Resource::RLIMIT_AS).ok().map(|(soft, _)| soft);
-    cgroup.into_iter().chain(address_space).fold(amount(&system), u64::min)
+/// It allocates nothing. Every output is written whole or not at all, so none is left damaged.
+fn give_up(state: Arguments<'_>) -> ! {
+    let (mut line, limit) = (Cursor::new([0; 400]), MemoryLimit::get());
+    let _ = writeln!(
+        line,
+        "error: rankle has run out of memory: {state}, and {limit}. Try fewer ranks, smaller buffers \
+         or --jobs 1"
+    );
+    let _ = nix::unistd::write(std::io::stderr(), &line.get_ref()[..line.position() as usize]);
+    host::exit_now(2)
 }

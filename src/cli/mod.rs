@@ -33,6 +33,7 @@ use rankle_models::Verdict;
 use rankle_models::protocol::Protocol;
 use rankle_scenarios::LoadError;
 
+pub use host_memory::allocation_failed;
 use output::Format;
 
 /// A deterministic simulator of MPI runtime internals. It finds races in one-sided protocols by
@@ -142,6 +143,7 @@ pub fn main_with_protocol(protocol: impl Protocol + 'static) -> ExitCode {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    host_memory::watch();
     let cli = Cli::parse();
     let format = if cli.json { Format::Json } else { Format::Text };
     let verdict = match cli.command {

@@ -58,9 +58,9 @@ pub(super) fn show(outcome: &Outcome, format: Format) -> Result<(), Failure> {
     require_runnable(outcome.obstacle.zip(outcome.cut_short.as_deref()))
 }
 
-/// A spin is the program's own doing, and only makes a run inconclusive.
+/// A spin or an interruption only makes a run inconclusive.
 pub(super) fn require_runnable(obstacle: Option<(Obstacle, &str)>) -> Result<(), Failure> {
     obstacle
-        .filter(|it| it.0 != Obstacle::Spin)
+        .filter(|it| !matches!(it.0, Obstacle::Spin | Obstacle::Interrupted))
         .map_or(Ok(()), |(_, cause)| Err(Failure::Usage(cause.into())))
 }

@@ -31,7 +31,6 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
     relocated.executable = arguments.program.executable();
     let mut recording = Recording::load_changed(&source, &relocated)?;
     recording.scenario = recording.scenario.with_files(Files::Real);
-    super::host_memory::require_room(&recording.scenario)?;
     if let Some(program) =
         recording.scenario.executable().filter(|_| recording.has_program_changed())
     {

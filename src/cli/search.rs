@@ -28,7 +28,7 @@ pub(super) struct SearchArguments {
     /// The most non-nominal decisions in a schedule of a systematic search [default: 2]
     #[arg(long, value_name = "N")]
     bound: Option<u32>,
-    /// Start no schedule after this long, as in 30s or 2h
+    /// Stop after this long, as in 30s or 2h
     #[arg(long, value_name = "TIME", value_parser = duration)]
     time_limit: Option<Duration>,
     #[command(flatten)]

@@ -1,35 +1,48 @@
-//! The threads, the progress bar, the time limit and Ctrl-C of a long job.
+//! The threads, the progress bar, the time limit and the signals of a long job.
 
 #![expect(clippy::disallowed_types, clippy::disallowed_methods, reason = "the user's time is real")]
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use clap::value_parser;
 use indicatif::{ProgressBar, ProgressStyle};
-use rankle_analysis::{Patience, Watch};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use rankle_analysis::{Interrupts, Patience, Watch};
+use rankle_guests::host;
+use rankle_models::Files;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
 
 use super::Failure;
 
-/// How long shrinking may go on once a search has been ended early.
-const GRACE: Duration = Duration::from_secs(3);
+/// How long shrinking, and then telling the story, may go on once a job has been ended early.
+const SHRINKING_GRACE: Duration = Duration::from_millis(800);
+const STORY_GRACE: Duration = Duration::from_millis(500);
+const TICK: Duration = Duration::from_millis(10);
 
-/// The first signal asks for what has been found so far, and a second ends the process.
-static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
-    let interrupted = Arc::default();
-    for signal in [SIGINT, SIGTERM] {
+#[derive(Default)]
+struct Signals {
+    has_come: Arc<AtomicBool>,
+    /// During a job, the first signal asks for what has been found so far. Any other ends the process.
+    is_fatal: Arc<AtomicBool>,
+}
+
+static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
+    let signals = Signals::default();
+    let heeded =
+        [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&it| it != SIGHUP || !host::ignores(it));
+    for signal in heeded {
         // Without a handler the signal still ends the process, so a failure here loses little.
-        let _ = flag::register_conditional_default(signal, Arc::clone(&interrupted));
-        let _ = flag::register(signal, Arc::clone(&interrupted));
+        let _ = flag::register_conditional_default(signal, signals.is_fatal.clone());
+        let _ = flag::register(signal, signals.has_come.clone());
     }
-    interrupted
+    signals
 });
 
 pub(super) fn was_interrupted() -> bool {
-    INTERRUPTED.load(Ordering::Relaxed)
+    SIGNALS.has_come.load(Ordering::Relaxed)
 }
 
 #[derive(Clone, Copy, Default, clap::Args)]
@@ -39,10 +52,17 @@ pub(super) struct Jobs {
     jobs: Option<u16>,
 }
 
+impl Jobs {
+    /// Runs that change the same real files must take turns, unless the user says otherwise.
+    pub(super) fn on(self, files: Files) -> Self {
+        Self { jobs: self.jobs.or((files == Files::Real).then_some(1)) }
+    }
+}
+
 pub(super) struct Supervisor {
     bar: ProgressBar,
     deadline: Option<Instant>,
-    wrapping_up_since: OnceLock<Instant>,
+    interrupts: Interrupts,
 }
 
 impl Supervisor {
@@ -56,11 +76,10 @@ impl Supervisor {
             None => (ProgressBar::no_length(), format!("{{human_pos}} {units} in {{elapsed}}")),
         };
         let style = ProgressStyle::with_template(&template).unwrap_or(ProgressStyle::default_bar());
-        LazyLock::force(&INTERRUPTED);
         Self {
             bar: bar.with_style(style),
             deadline: time_limit.and_then(|limit| Instant::now().checked_add(limit)),
-            wrapping_up_since: OnceLock::new(),
+            interrupts: Interrupts::default(),
         }
     }
 
@@ -71,9 +90,34 @@ impl Supervisor {
     ) -> Result<T, Failure> {
         let pool =
             rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from)).build()?;
-        let result = pool.install(|| job(&self));
+        SIGNALS.is_fatal.store(was_interrupted(), Ordering::Relaxed);
+        let (running, ended) = mpsc::channel();
+        let result = std::thread::scope(|scope| {
+            let (_running, supervisor) = (running, &self);
+            scope.spawn(move || supervisor.keep_time(&ended));
+            pool.install(|| job(&self))
+        });
+        SIGNALS.is_fatal.store(true, Ordering::Relaxed);
         self.bar.finish_and_clear();
         Ok(result)
+    }
+
+    /// Raises each interrupt when its time has come, until the job has `ended`.
+    fn keep_time(&self, ended: &Receiver<()>) {
+        let goes_on_for = |time| ended.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
+        while !was_interrupted() && self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            if !goes_on_for(TICK) {
+                return;
+            }
+        }
+        SIGNALS.is_fatal.store(was_interrupted(), Ordering::Relaxed);
+        let Interrupts { schedules, shrinking, story, .. } = &self.interrupts;
+        schedules.raise();
+        for (grace, interrupt) in [(SHRINKING_GRACE, shrinking), (STORY_GRACE, story)] {
+            if goes_on_for(grace) {
+                interrupt.raise();
+            }
+        }
     }
 }
 
@@ -83,12 +127,16 @@ impl Watch for Supervisor {
     }
 
     fn patience(&self) -> Patience {
-        if !was_interrupted() && self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
-            Patience::GoOn
-        } else if self.wrapping_up_since.get_or_init(Instant::now).elapsed() < GRACE {
+        if self.interrupts.shrinking.is_raised() {
+            Patience::Stop
+        } else if self.interrupts.schedules.is_raised() {
             Patience::WrapUp
         } else {
-            Patience::Stop
+            Patience::GoOn
         }
+    }
+
+    fn interrupts(&self) -> Interrupts {
+        self.interrupts.clone()
     }
 }

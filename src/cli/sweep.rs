@@ -75,7 +75,8 @@ pub(super) fn sweep(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
     let mut out = arguments.destination.out.clone();
     // A launcher gives every process the same arguments.
     out.extend(arguments.sharding.is_automatic().then(|| sweep.shard.label()));
-    let memory = arguments.memory.map_or_else(super::host_memory::available, |bytes| bytes.0);
+    let memory =
+        arguments.memory.map_or_else(rankle_guests::host::memory_available, |bytes| bytes.0);
     let supervisor = Supervisor::new("points", Some(sweep.points()), None);
     let results = supervisor.run(arguments.jobs, |watch| sweep.run(&out, memory, watch))??;
     publish(&results, &out, measured.as_ref(), format)

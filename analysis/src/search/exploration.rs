@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use rankle_models::{Finding, FindingKind, Obstacle, Output, Probe, Verdict};
+use rankle_models::{Finding, FindingKind, Obstacle, Outcome, Output, Probe, Verdict};
 use rankle_scenarios::{Expect, Recording};
-use rankle_sim_core::Digest;
+use rankle_sim_core::{Digest, Interrupt};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::shrink::{Failure, Shrinker};
 use super::tally::{Sightings, Tally};
 use super::{Distinct, Shrinking, Subject, Watch};
-use crate::{Rate, Story, replay};
+use crate::replay::traced_run;
+use crate::{Rate, Story};
 
 /// The findings of one kind and blame, at one MPI function.
 #[derive(Debug, Clone)]
@@ -27,6 +28,8 @@ pub struct FindingGroup {
     pub recording: Recording,
     /// What a C program wrote under that schedule.
     pub output: Output,
+    /// Told at once, if the search was ended early and a replay may take too long later.
+    story: Option<Story>,
 }
 
 /// Why a search ended.
@@ -54,6 +57,8 @@ pub struct Exploration {
     pub failed: u64,
     /// How many had none, but ran out of budget.
     pub inconclusive: u64,
+    /// How many were stopped in progress, and are not among `schedules`.
+    pub stopped: u64,
     /// How many different orders of calls and memory effects they had.
     pub interleavings: Distinct,
     /// The events of them all.
@@ -80,11 +85,14 @@ impl FindingGroup {
         shrinking: Shrinking,
         watch: &dyn Watch,
     ) -> Option<Self> {
-        let shrinker = Shrinker { signature: &sightings.signature, watch };
+        let interrupts = watch.interrupts();
+        let shrinker =
+            Shrinker { signature: &sightings.signature, watch, interrupt: &interrupts.shrinking };
         let mut failures = sightings.examples.iter().filter_map(|(trial, schedule)| {
             shrinker.reproduce(&subject.scenario(trial.seed), trial.seed, schedule)
         });
-        let mut best = failures.next()?;
+        let specimen = || sightings.specimen.clone().filter(|_| interrupts.shrinking.is_raised());
+        let mut best = failures.next().or_else(|| specimen().map(|it| as_it_ran(subject, it)))?;
         if shrinking == Shrinking::On {
             let size = |failure: &Failure| failure.outcome.decisions.len();
             best = shrinker.schedule(best);
@@ -98,32 +106,48 @@ impl FindingGroup {
             }
             best = shrinker.plainer(best);
         }
-        Some(Self {
+        let mut group = Self {
             finding: sightings.signature.find(&best.outcome)?.clone(),
             count: sightings.schedules,
             first_seed: sightings.first.seed,
             recording: Recording::new(&best.scenario, best.seed, &best.outcome),
             output: best.outcome.output,
-        })
+            story: None,
+        };
+        group.story = interrupts.schedules.is_raised().then(|| group.tell(&interrupts.story));
+        Some(group)
     }
 
     /// Replays its schedule, and tells how the finding came about.
     pub fn story(&self) -> Story {
-        let outcome = replay(&self.recording).outcome;
+        self.story.clone().unwrap_or_else(|| self.tell(&Interrupt::default()))
+    }
+
+    fn tell(&self, interrupt: &Interrupt) -> Story {
+        let outcome = traced_run(&self.recording, &self.recording.scenario, interrupt);
         let traced =
             outcome.findings.iter().find(|finding| finding.message == self.finding.message);
         Story::new(traced.unwrap_or(&self.finding), &outcome)
     }
 }
 
+/// A run that was interrupted after its finding replays only as far as it went.
+fn as_it_ran(subject: Subject<'_>, (seed, outcome): (u64, Outcome)) -> Failure {
+    let whole = subject.scenario(seed);
+    let scenario =
+        if outcome.was_interrupted() { whole.with_event_limit(outcome.events) } else { whole };
+    Failure { scenario, seed, outcome }
+}
+
 impl Exploration {
     pub(super) fn new(
-        mut tally: Tally,
+        tally: Tally,
         ending: Ending,
         subject: Subject<'_>,
         shrinking: Shrinking,
         watch: &dyn Watch,
     ) -> Self {
+        let mut tally = tally.with_nominal();
         // Each try might wait out the spin limit.
         let shrinking = if tally.obstacle.is_some() { Shrinking::Off } else { shrinking };
         let groups = tally
@@ -140,6 +164,7 @@ impl Exploration {
             schedules: tally.schedules,
             failed: tally.failed,
             inconclusive: tally.inconclusive,
+            stopped: tally.stopped,
             interleavings: tally.interleavings.count(tally.schedules),
             events: tally.events,
             digest: Digest::default().with(tally.digests),

@@ -11,7 +11,7 @@ mod workers;
 
 use rankle_models::Outcome;
 use rankle_scenarios::{Generator, Scenario};
-use rankle_sim_core::{LongHold, Portfolio, Priorities, RandomDelays, Survey};
+use rankle_sim_core::{Interrupt, LongHold, Portfolio, Priorities, RandomDelays, Survey};
 use serde::{Deserialize, Serialize};
 
 pub use distinct::Distinct;
@@ -39,20 +39,34 @@ pub enum Method {
 }
 
 impl Method {
-    fn run(self, scenario: &Scenario, seed: u64, survey: &Survey) -> Outcome {
-        scenario.run(|run| match self {
-            Self::Portfolio => run.seed(seed).strategy(Portfolio::new(seed, survey)),
-            Self::Random => run.seed(seed).strategy(RandomDelays::new(seed)),
-            Self::Pct => run.seed(seed).strategy(Priorities::new(seed, survey)),
-            Self::Hold => run.seed(seed).strategy(LongHold::new(seed, survey)),
-            Self::Systematic(_) => run.seed(seed),
+    fn run(
+        self,
+        scenario: &Scenario,
+        seed: u64,
+        survey: &Survey,
+        interrupt: &Interrupt,
+    ) -> Outcome {
+        scenario.run(|run| {
+            let run = run.seed(seed).interrupt(interrupt);
+            match self {
+                Self::Portfolio => run.strategy(Portfolio::new(seed, survey)),
+                Self::Random => run.strategy(RandomDelays::new(seed)),
+                Self::Pct => run.strategy(Priorities::new(seed, survey)),
+                Self::Hold => run.strategy(LongHold::new(seed, survey)),
+                Self::Systematic(_) => run,
+            }
         })
     }
 }
 
-/// It is of seed 0 wherever a search starts, so that a seed always means the same schedule.
-fn survey(scenario: &Scenario) -> Survey {
-    Survey::take(|strategy| drop(scenario.run(|run| run.strategy(strategy))))
+/// Runs the nominal schedule, and notes the decisions that it meets. It is of seed 0 wherever a search
+/// starts, so that a seed always means the same schedule.
+fn survey(scenario: &Scenario, interrupt: &Interrupt) -> (Survey, Outcome) {
+    let mut nominal = Outcome::default();
+    let survey = Survey::take(|strategy| {
+        nominal = scenario.run(|run| run.strategy(strategy).interrupt(interrupt))
+    });
+    (survey, nominal)
 }
 
 /// What is searched.
@@ -124,6 +138,23 @@ pub trait Watch: Sync {
     fn patience(&self) -> Patience {
         Patience::GoOn
     }
+
+    /// What stops the runs that are in progress. By default, each goes on to its end.
+    fn interrupts(&self) -> Interrupts {
+        Interrupts::default()
+    }
+}
+
+/// For each part of a search, what stops its runs. A watch raises them in this order.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Interrupts {
+    /// The schedules themselves. It goes with [`Patience::WrapUp`].
+    pub schedules: Interrupt,
+    /// Shrinking. It goes with [`Patience::Stop`].
+    pub shrinking: Interrupt,
+    /// The replay that a story is told from.
+    pub story: Interrupt,
 }
 
 impl Watch for () {}

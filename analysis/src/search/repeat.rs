@@ -14,17 +14,24 @@ pub(super) fn checked(ordinal: u64, run: &dyn Fn() -> Outcome) -> Outcome {
         return outcome;
     }
     let again = run();
+    if again.obstacle.is_some() {
+        return outcome;
+    }
     let differences = [
         (outcome.digest != again.digest, "made different MPI calls"),
         (outcome.findings != again.findings, "had different findings"),
-        (outcome.output != again.output, "printed different things"),
+        (!outcome.output.is_same_as(&again.output), "printed different things"),
     ];
     if let Some((_, what)) = differences.into_iter().find(|it| it.0) {
         // A finding that came both times can still be replayed.
         outcome.findings.retain(|it| again.findings.iter().any(|other| other.kind == it.kind));
+        let pids = match outcome.output.changing_pids[..] {
+            [] => "",
+            _ => ". This host forbids user namespaces, so pids differ between runs too",
+        };
         outcome.cut_short = Some(format!(
             "the program is nondeterministic: two runs of one schedule {what}. Look for threads, \
-             /dev/urandom, a cycle counter or memory that is not initialised"
+             /dev/urandom, a cycle counter or memory that is not initialised{pids}"
         ));
     }
     outcome

@@ -2,7 +2,7 @@
 
 use rankle_models::Outcome;
 use rankle_scenarios::{Generator, Scenario};
-use rankle_sim_core::{Decision, Replay};
+use rankle_sim_core::{Decision, Interrupt, Replay};
 
 use super::tally::Signature;
 use super::{Method, Patience, Watch, survey};
@@ -25,6 +25,7 @@ pub(super) struct Failure {
 pub(super) struct Shrinker<'a> {
     pub(super) signature: &'a Signature,
     pub(super) watch: &'a dyn Watch,
+    pub(super) interrupt: &'a Interrupt,
 }
 
 impl Shrinker<'_> {
@@ -37,12 +38,14 @@ impl Shrinker<'_> {
         self.failure(
             scenario,
             seed,
-            scenario.run(|run| run.seed(seed).strategy(Replay::new(schedule))),
+            scenario.run(|run| {
+                run.seed(seed).strategy(Replay::new(schedule)).interrupt(self.interrupt)
+            }),
         )
     }
 
     fn failure(&self, scenario: &Scenario, seed: u64, outcome: Outcome) -> Option<Failure> {
-        self.signature.find(&outcome)?;
+        self.signature.find(&outcome).filter(|_| !outcome.was_interrupted())?;
         Some(Failure { scenario: scenario.clone(), seed, outcome })
     }
 
@@ -100,12 +103,12 @@ impl Shrinker<'_> {
             return best;
         }
         let (scenario, mut events) = (best.scenario.clone(), 0);
-        let survey = survey(&scenario);
+        let (survey, _) = survey(&scenario, self.interrupt);
         for seed in 0..PLAINER_SEEDS {
             if is_plain(&best) || events > PLAINER_EVENTS || !self.may_go_on() {
                 break;
             }
-            let outcome = Method::Portfolio.run(&scenario, seed, &survey);
+            let outcome = Method::Portfolio.run(&scenario, seed, &survey, self.interrupt);
             events += outcome.events;
             if let Some(other) = self.failure(&scenario, seed, outcome) {
                 events += other.outcome.events * other.outcome.decisions.len() as u64;
@@ -121,9 +124,13 @@ impl Shrinker<'_> {
     pub(super) fn program(&self, generator: &Generator, number: u64, mut best: Failure) -> Failure {
         generator.shrink(number, |smaller| {
             let search = || {
-                let survey = survey(smaller);
+                let (survey, _) = survey(smaller, self.interrupt);
                 (0..SEEDS_PER_SMALLER_PROGRAM).take_while(|_| self.may_go_on()).find_map(|seed| {
-                    self.failure(smaller, seed, Method::Portfolio.run(smaller, seed, &survey))
+                    self.failure(
+                        smaller,
+                        seed,
+                        Method::Portfolio.run(smaller, seed, &survey, self.interrupt),
+                    )
                 })
             };
             let as_before = || self.reproduce(smaller, best.seed, &best.outcome.decisions);

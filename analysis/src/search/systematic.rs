@@ -7,12 +7,13 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use rankle_scenarios::Scenario;
-use rankle_sim_core::{Choice, Decision, Replay, Strategy};
+use rankle_sim_core::{Choice, Decision, Interrupt, Replay, Strategy};
 
 pub(super) struct Schedules<'a> {
     scenario: &'a Scenario,
     seed: u64,
     bound: usize,
+    interrupt: &'a Interrupt,
     /// The length of the schedules that are being given out, and whether there has been one.
     length: usize,
     any_of_length: bool,
@@ -23,12 +24,18 @@ pub(super) struct Schedules<'a> {
 
 impl<'a> Schedules<'a> {
     /// Gives all but the nominal schedule.
-    pub(super) fn new(scenario: &'a Scenario, seed: u64, bound: u32) -> Self {
+    pub(super) fn new(
+        scenario: &'a Scenario,
+        seed: u64,
+        bound: u32,
+        interrupt: &'a Interrupt,
+    ) -> Self {
         let (prefix, untried) = Default::default();
         Self {
             scenario,
             seed,
             bound: bound as usize,
+            interrupt,
             length: 0,
             any_of_length: true,
             prefix,
@@ -50,7 +57,7 @@ impl<'a> Schedules<'a> {
             to_come = to_come.saturating_sub(usize::from(answer != 0));
             answer
         };
-        self.scenario.run(|run| run.seed(self.seed).strategy(listener));
+        self.scenario.run(|run| run.seed(self.seed).strategy(listener).interrupt(self.interrupt));
         self.untried.push(later.take().into_iter().rev().collect());
     }
 }

@@ -41,6 +41,9 @@ pub(super) struct Sightings {
     pub(super) first: Trial,
     /// The schedules with the fewest decisions.
     pub(super) examples: Vec<(Trial, Vec<Decision>)>,
+    /// One of the runs itself, with its seed, for when there is no time to make another.
+    #[serde(skip)]
+    pub(super) specimen: Option<(u64, Outcome)>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -61,13 +64,27 @@ pub(super) struct Tally {
     /// The first run that met an obstacle, which ends the search.
     pub(super) obstacle: Option<(Trial, Obstacle, String)>,
     pub(super) paths: BTreeSet<String>,
+    /// How many runs were interrupted before they had a finding. They count for nothing else.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(super) stopped: u64,
+    /// The totals of the nominal schedule alone, if it did not pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) nominal: Option<Box<Self>>,
     /// Saves putting the same paths into words for every run.
     #[serde(skip)]
     paths_worded: Vec<ProtocolPath>,
 }
 
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
 impl Tally {
     pub(super) fn add(&mut self, trial: Trial, outcome: &Outcome) {
+        if outcome.was_interrupted() && outcome.findings.is_empty() {
+            self.stopped += 1;
+            return;
+        }
         self.schedules += 1;
         self.events += outcome.events;
         let digest = Digest::default().with(trial.seed).with(outcome.digest.into());
@@ -86,11 +103,14 @@ impl Tally {
                 *self.kinds.entry(finding.kind).or_default() += 1;
             }
             if !earlier.iter().any(|other| Signature::of(other) == signature) {
-                self.group(signature, trial).add(1, trial, [(trial, &outcome.decisions[..])]);
+                let group = self.group(signature, trial);
+                group.add(1, trial, [(trial, &outcome.decisions[..])]);
+                group.specimen.get_or_insert_with(|| (trial.seed, outcome.clone()));
             }
         }
+        let obstacle = outcome.obstacle.filter(|_| !outcome.was_interrupted());
         self.note_obstacle(
-            outcome.obstacle.zip(outcome.cut_short.clone()).map(|(it, cause)| (trial, it, cause)),
+            obstacle.zip(outcome.cut_short.clone()).map(|(it, cause)| (trial, it, cause)),
         );
         match outcome.verdict() {
             Verdict::Fail => self.failed += 1,
@@ -100,6 +120,15 @@ impl Tally {
             }
             _ => {}
         }
+    }
+
+    /// Counts the nominal schedule too, if it shows something that no seed has.
+    pub(super) fn with_nominal(mut self) -> Self {
+        let Some(nominal) = self.nominal.take() else { return self };
+        let is_new =
+            |group: &Sightings| self.groups.iter().all(|it| it.signature != group.signature);
+        let is_news = nominal.groups.iter().any(is_new) || self.failed + self.inconclusive == 0;
+        if is_news { self.merge(*nominal) } else { self }
     }
 
     /// Counts its failures as inconclusive, because none came again.
@@ -115,7 +144,8 @@ impl Tally {
     fn group(&mut self, signature: Signature, first: Trial) -> &mut Sightings {
         let place = self.groups.binary_search_by(|it| it.signature.cmp(&signature));
         let place = place.unwrap_or_else(|place| {
-            let new = Sightings { signature, schedules: 0, first, examples: Vec::new() };
+            let new =
+                Sightings { signature, schedules: 0, first, examples: Vec::new(), specimen: None };
             self.groups.insert(place, new);
             place
         });
@@ -137,15 +167,19 @@ impl Tally {
         self.events += other.events;
         self.digests = self.digests.wrapping_add(other.digests);
         self.interleavings.merge(other.interleavings);
-        for Sightings { signature, schedules, first, examples } in other.groups {
+        for Sightings { signature, schedules, first, examples, specimen } in other.groups {
             let examples = examples.iter().map(|(trial, decisions)| (*trial, &decisions[..]));
-            self.group(signature, first).add(schedules, first, examples);
+            let group = self.group(signature, first);
+            group.add(schedules, first, examples);
+            group.specimen = group.specimen.take().or(specimen);
         }
         other.kinds.into_iter().for_each(|(kind, n)| *self.kinds.entry(kind).or_default() += n);
         other.probes.into_iter().for_each(|(name, n)| *self.probes.entry(name).or_default() += n);
         self.note_cut_short(other.cut_short);
         self.note_obstacle(other.obstacle);
         self.paths.extend(other.paths);
+        self.stopped += other.stopped;
+        self.nominal = self.nominal.or(other.nominal);
         self
     }
 }

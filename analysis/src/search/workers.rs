@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::iter::Peekable;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rankle_models::{Outcome, Verdict};
 use rankle_scenarios::Scenario;
-use rankle_sim_core::{Decision, Replay, Survey};
+use rankle_sim_core::{Decision, Interrupt, Replay, Survey};
 use rayon::prelude::*;
 
 use super::systematic::Schedules;
@@ -31,7 +31,9 @@ struct Workers<'a> {
     search: &'a Search,
     subject: Subject<'a>,
     watch: &'a dyn Watch,
-    survey: OnceLock<Survey>,
+    interrupt: &'a Interrupt,
+    /// Of the one program that is searched by seeds.
+    survey: Option<Survey>,
     /// With how many have been taken.
     batches: Mutex<(Peekable<Batches<'a>>, u64)>,
     in_order: Mutex<InOrder>,
@@ -52,26 +54,46 @@ pub(super) fn tally(
     subject: Subject<'_>,
     watch: &dyn Watch,
 ) -> (Tally, Ending) {
-    let first = subject.scenario(search.first_seed);
+    let (first, interrupt) = (subject.scenario(search.first_seed), &watch.interrupts().schedules);
+    let is_seeded = !matches!(search.method, Method::Systematic(_));
+    let surveyed =
+        (is_seeded && matches!(subject, Subject::One(_))).then(|| survey(&first, interrupt));
+    let (survey, nominal) = surveyed.unzip();
+    let nominal = nominal.filter(|it| it.verdict() != Verdict::Pass).map(|outcome| {
+        let mut tally = Tally::default();
+        tally.add(Trial { ordinal: 0, seed: 0 }, &outcome);
+        Box::new(tally)
+    });
+    let is_over = nominal.as_ref().is_some_and(|it| it.ends(search) || it.stopped > 0);
     let batches: Batches<'_> = match search.method {
         Method::Systematic(bound) => {
-            let all =
-                [Vec::new()].into_iter().chain(Schedules::new(&first, search.first_seed, bound));
+            let all = [Vec::new()].into_iter().chain(Schedules::new(
+                &first,
+                search.first_seed,
+                bound,
+                interrupt,
+            ));
             Box::new(all.zip(0..).map(|(schedule, ordinal)| Batch::Schedule(ordinal, schedule)))
         }
         _ => Box::new(seed_batches(search, subject.seeds_per_program())),
     };
-    let (survey, in_order) = Default::default();
+    let in_order = Mutex::default();
     let batches: Batches<'_> =
         Box::new(batches.zip(0..).filter(move |it| shard.holds(it.1)).map(|it| it.0));
     let batches = Mutex::new((batches.peekable(), 0));
-    let workers = Workers { search, subject, watch, survey, batches, in_order };
-    let threads = (0..rayon::current_num_threads()).into_par_iter().with_max_len(1);
+    let workers = Workers { search, subject, watch, interrupt, survey, batches, in_order };
+    let threads = if is_over { 0 } else { rayon::current_num_threads() };
+    let threads = (0..threads).into_par_iter().with_max_len(1);
     let tally = threads.map(|_| workers.work()).reduce(Tally::default, Tally::merge);
-    let tally = tally.merge(std::mem::take(&mut lock(&workers.in_order).tally));
+    let mut tally = tally.merge(std::mem::take(&mut lock(&workers.in_order).tally));
+    tally.nominal = nominal;
+    if is_over {
+        tally = tally.with_nominal();
+    }
+    let is_whole = tally.obstacle.is_none() && tally.stopped == 0 && !interrupt.is_raised();
     let ending = if search.stop_at_first && tally.failed > 0 {
         Ending::FirstFailure
-    } else if tally.obstacle.is_none() && lock(&workers.batches).0.peek().is_none() {
+    } else if is_whole && lock(&workers.batches).0.peek().is_none() {
         Ending::Finished
     } else {
         Ending::Unfinished
@@ -108,7 +130,7 @@ impl Workers<'_> {
         own
     }
 
-    /// Only a C program meets obstacles.
+    /// Only a C program meets obstacles that the nominal schedule does not.
     fn may_end_early(&self) -> bool {
         self.search.stop_at_first || self.subject.base().executable().is_some()
     }
@@ -140,25 +162,28 @@ impl Workers<'_> {
         match batch {
             Batch::Schedule(ordinal, schedule) => {
                 let scenario = self.subject.scenario(first_seed);
-                let run =
-                    || scenario.run(|run| run.seed(first_seed).strategy(Replay::new(&schedule)));
+                let run = || {
+                    scenario.run(|run| {
+                        run.seed(first_seed)
+                            .strategy(Replay::new(&schedule))
+                            .interrupt(self.interrupt)
+                    })
+                };
                 count(Trial { ordinal, seed: first_seed }, &scenario, &run);
             }
             Batch::Seeds(mut seeds) => {
                 let generated;
-                let (scenario, survey) = match self.subject {
-                    Subject::One(scenario) => {
-                        (scenario, self.survey.get_or_init(|| survey(scenario)))
-                    }
-                    Subject::Generated(..) => {
+                let (scenario, survey) = match &self.survey {
+                    Some(survey) => (self.subject.base(), survey),
+                    None => {
                         let scenario = self.subject.scenario(seeds.start);
-                        generated = (survey(&scenario), scenario);
+                        generated = (survey(&scenario, self.interrupt).0, scenario);
                         (&generated.1, &generated.0)
                     }
                 };
                 seeds.any(|seed| {
                     count(Trial { ordinal: seed, seed }, scenario, &|| {
-                        method.run(scenario, seed, survey)
+                        method.run(scenario, seed, survey, self.interrupt)
                     })
                 });
             }
@@ -166,12 +191,18 @@ impl Workers<'_> {
     }
 }
 
+impl Tally {
+    /// Whether `search` goes no further once it has these runs.
+    fn ends(&self, search: &Search) -> bool {
+        self.obstacle.is_some() || (search.stop_at_first && self.failed > 0)
+    }
+}
+
 impl InOrder {
     fn add(&mut self, number: u64, tally: Tally, search: &Search) {
-        let is_end = |it: &Tally| it.obstacle.is_some() || (search.stop_at_first && it.failed > 0);
-        self.has_end |= is_end(&tally);
+        self.has_end |= tally.ends(search);
         self.early.insert(number, tally);
-        while !is_end(&self.tally)
+        while !self.tally.ends(search)
             && let Some(next) = self.early.remove(&self.next)
         {
             self.tally = std::mem::take(&mut self.tally).merge(next);

@@ -1,16 +1,17 @@
 //! A C program, and how to run it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use rankle_guests::process::Linkage;
 use rankle_sim_core::{Digest, Time};
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::channel::MARK;
 use crate::settings::{SettingError, ensure};
 
-/// A program that `rankle cc` has built.
+/// A program that `rankle cc` has built, or a script or a command that starts one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -36,7 +37,7 @@ pub struct Executable {
     /// for the writer, its host name, `stdout` or `stderr`, and the simulated date as `ctime` gives it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_prefix: Option<String>,
-    /// A hash of its file. It is filled in when a scenario is loaded.
+    /// A hash of its programs' files. It is filled in when a scenario is loaded.
     pub hash: Option<Digest>,
     /// A regular expression. A line of output that matches it is a `wrong-value`.
     pub fail_on_output: Option<String>,
@@ -115,6 +116,9 @@ pub enum ExecutableError {
     /// It does not have rankle's MPI in it.
     #[error("{0} was not built by `rankle cc`; build it with `rankle cc SOURCE -o PROGRAM`")]
     Foreign(String),
+    /// It has the MPI of another version of rankle in it.
+    #[error("{0} was built by another version of rankle; build it again with `rankle cc`")]
+    Stale(String),
     /// Its `fail_on_output` is no regular expression.
     #[error("the pattern for failing on output is not valid: {0}")]
     Pattern(String),
@@ -127,50 +131,94 @@ impl Executable {
     /// The most ranks that a C program may have.
     pub const RANKS_MAX: u32 = 16_384;
 
-    /// Checks that it can be run, makes its directory absolute, and fills in its hash.
+    /// Checks that it can be run, makes its directories absolute, and fills in its hash.
     pub fn inspect(&mut self) -> Result<(), ExecutableError> {
         self.pattern()?;
         if self.spin_limit < Time::from_us(1000) {
             return Err(ExecutableError::SpinLimit);
         }
-        let unreadable = |path: &Path, cause| ExecutableError::Unreadable(path.to_owned(), cause);
-        let directory = Path::new(".").join(&self.directory).canonicalize();
-        self.directory =
-            directory.map_err(|cause| unreadable(&self.directory.join(&self.path), cause))?;
-        let file = self.file();
-        // A device or a pipe might never end.
-        let is_special = file.metadata().is_ok_and(|it| !it.is_file());
-        let bytes = if is_special { Ok(Vec::new()) } else { std::fs::read(&file) };
-        let bytes = bytes.map_err(|cause| unreadable(&file, cause))?;
-        if memchr::memmem::find(&bytes, MARK.as_bytes()).is_none() {
-            return Err(ExecutableError::Foreign(self.path.clone()));
+        let others = self.other_apps.iter_mut().map(|app| (&mut app.directory, &app.path));
+        for (directory, path) in [(&mut self.directory, &self.path)].into_iter().chain(others) {
+            let absolute = Path::new(".").join(&directory).canonicalize();
+            *directory = absolute
+                .map_err(|cause| ExecutableError::Unreadable(directory.join(path), cause))?;
         }
-        self.hash = Some(Digest::default().with_bytes(&bytes));
+        self.hash =
+            Some(self.apps().iter().try_fold(Digest::default(), |hash, app| app.inspect(hash))?);
         Ok(())
     }
 
     /// Checks that it can be run with so many ranks.
-    #[doc(hidden)]
-    pub fn require_room(ranks: u32) -> Result<(), SettingError> {
+    pub fn require_ranks(&self, ranks: u32) -> Result<(), SettingError> {
         ensure(ranks <= Self::RANKS_MAX, "cluster.ranks", || {
             format!("a C program has at most {} ranks, not {ranks}", Self::RANKS_MAX)
+        })?;
+        let firsts = Vec::from_iter(self.apps().iter().map(|app| app.first_rank).chain([ranks]));
+        ensure(firsts.is_sorted_by(|one, next| one < next), "executable.other_apps", || {
+            format!(
+                "each program needs a first rank above that of the one before, and below {ranks}"
+            )
         })
     }
 
-    pub(super) fn file(&self) -> PathBuf {
-        let search =
-            std::env::var_os("PATH").filter(|_| !self.path.contains('/')).unwrap_or_default();
-        let mut on_path =
-            std::env::split_paths(&search).map(|it| self.directory.join(it).join(&self.path));
-        on_path
-            .find(|file| file.is_file())
-            .unwrap_or_else(|| self.directory.join(&self.path))
-            .components()
+    /// All of its programs, the first one included.
+    pub fn apps(&self) -> Vec<App> {
+        let Self { path, arguments, directory, environment, other_apps, .. } = self.clone();
+        [App { first_rank: 0, path, arguments, directory, environment }]
+            .into_iter()
+            .chain(other_apps)
             .collect()
     }
 
     pub(super) fn pattern(&self) -> Result<Option<Regex>, ExecutableError> {
         let pattern = self.fail_on_output.as_deref().map(Regex::new).transpose();
         pattern.map_err(|cause| ExecutableError::Pattern(cause.to_string()))
+    }
+}
+
+impl App {
+    /// The file of its program.
+    pub fn file(&self) -> PathBuf {
+        self.find(&self.path)
+    }
+
+    fn find(&self, name: &str) -> PathBuf {
+        let search = self.environment.get("PATH").map(Into::into).or(std::env::var_os("PATH"));
+        let search = search.filter(|_| !name.contains('/')).unwrap_or_default();
+        let mut on_path =
+            std::env::split_paths(&search).map(|it| self.directory.join(it).join(name));
+        let file = on_path.find(|file| file.is_file()).unwrap_or_else(|| self.directory.join(name));
+        file.components().collect()
+    }
+
+    /// Adds its file to `hash`. For a wrapper, the programs that its arguments name are added too.
+    fn inspect(&self, hash: Digest) -> Result<Digest, ExecutableError> {
+        let (linkage, bytes) = read_program(&self.file(), &self.path)?;
+        let mut hash = hash.with_bytes(&bytes);
+        for name in self.arguments.iter().filter(|_| linkage == Linkage::Wrapper) {
+            let file = self.find(name);
+            if file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+                && let (Linkage::Shim, bytes) = read_program(&file, name)?
+            {
+                hash = hash.with_bytes(&bytes);
+            }
+        }
+        Ok(hash)
+    }
+}
+
+fn read_program(file: &Path, name: &str) -> Result<(Linkage, Vec<u8>), ExecutableError> {
+    // A device or a pipe might never end.
+    if file.metadata().is_ok_and(|it| !it.is_file()) {
+        return Err(ExecutableError::Foreign(name.into()));
+    }
+    let bytes =
+        std::fs::read(file).map_err(|cause| ExecutableError::Unreadable(file.into(), cause))?;
+    let has_another_mpi =
+        || bytes.starts_with(b"\x7fELF") && memchr::memmem::find(&bytes, b"MPI_Init").is_some();
+    match Linkage::of(&bytes) {
+        Linkage::OtherShim => Err(ExecutableError::Stale(name.into())),
+        Linkage::Wrapper if has_another_mpi() => Err(ExecutableError::Foreign(name.into())),
+        linkage => Ok((linkage, bytes)),
     }
 }

@@ -1,21 +1,17 @@
 //! One run of a C program: what its ranks share, and what is added to its outcome.
 
-use std::cell::{Cell, OnceCell, RefCell};
-use std::io;
+use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
 
-use nix::sys::signal::{Signal, kill};
-use rankle_sim_core::RecordKind;
+use rankle_guests::process::{self, Capture, Echo, Files, HostError, Stream};
+use rankle_sim_core::{Config, RecordKind};
 
-use super::cores::Affinity;
-use super::files::Overlay;
 use super::memory::Processes;
 use super::pace::Pace;
 use super::rank::CRank;
-use super::template::Template;
-use super::{Executable, Files};
+use super::{Executable, launch};
 use crate::error::Result;
-use crate::host::Memory;
+use crate::host::{Memory, Placement};
 use crate::observation::{Finding, Rank};
 use crate::{Mpi, Obstacle, Outcome};
 
@@ -35,66 +31,80 @@ pub(super) struct History {
 }
 
 pub(crate) struct Job {
-    path: String,
-    template: io::Result<Rc<Template>>,
-    _pinned: Option<Affinity>,
-    pub(super) files: Files,
-    pub(super) overlay: RefCell<Overlay>,
-    pub(super) is_traced: bool,
-    pub(super) processes: Processes,
+    pub(super) executable: Executable,
+    /// There are none if they could not be started, or once the run is concluded.
+    pub(super) processes: RefCell<Option<process::Job>>,
+    failure_to_start: Option<HostError>,
     pub(super) histories: Vec<RefCell<History>>,
-    obstacle: OnceCell<(Obstacle, String)>,
+    pub(super) exit_status: Cell<Option<u8>>,
+    /// The run changes a file of which its sandbox has no copy, and must be made again.
+    pub(super) is_outgrown: Cell<bool>,
+    /// The host has refused an access to a rank's memory, for this reason.
+    pub(super) refusal: RefCell<Option<String>>,
 }
 
 impl Job {
     pub(crate) fn new(
         executable: &Executable,
         files: Files,
-        ranks: u32,
-        is_traced: bool,
+        echo: Echo,
+        placement: &Placement,
+        config: &Config,
     ) -> Rc<Self> {
-        let template = Template::of(executable);
+        let start = || {
+            let invalid =
+                |cause: &dyn ToString| HostError::Start(executable.path.clone(), cause.to_string());
+            let pattern = executable.pattern().map_err(|cause| invalid(&cause))?;
+            let capture = Capture::new(pattern, executable.output_prefix.clone(), echo);
+            let seats = launch::seats(executable, placement);
+            process::Job::start(
+                launch::plan(executable, files),
+                seats,
+                capture,
+                config.interrupt.clone(),
+            )
+        };
+        let (processes, failure_to_start) = match start() {
+            Ok(processes) => (Some(processes), None),
+            Err(cause) => (None, Some(cause)),
+        };
         Rc::new(Self {
-            path: executable.path.clone(),
-            _pinned: template.as_ref().ok().map(|it| it.core.pin()),
-            template,
-            files,
-            overlay: RefCell::default(),
-            is_traced,
-            processes: Processes((0..ranks).map(|_| Cell::new(None)).collect()),
-            histories: (0..ranks).map(|_| RefCell::default()).collect(),
-            obstacle: OnceCell::new(),
+            executable: executable.clone(),
+            processes: RefCell::new(processes),
+            failure_to_start,
+            histories: placement.ranks().map(|_| RefCell::default()).collect(),
+            exit_status: Cell::new(None),
+            is_outgrown: Cell::new(false),
+            refusal: RefCell::new(None),
         })
     }
 
-    pub(crate) fn memory(&self) -> Box<dyn Memory> {
-        Box::new(self.processes.clone())
+    /// Only for a rank that is being served.
+    pub(super) fn processes(&self) -> RefMut<'_, process::Job> {
+        RefMut::map(self.processes.borrow_mut(), |processes| match processes {
+            Some(processes) => processes,
+            None => unreachable!("no rank is served without processes"),
+        })
+    }
+
+    pub(crate) fn memory(self: &Rc<Self>) -> Box<dyn Memory> {
+        Box::new(Processes(self.clone()))
     }
 
     /// The whole life of one rank.
     pub(crate) async fn serve(self: Rc<Self>, mpi: Mpi) -> Result {
-        let template = self.template.as_ref().map_err(ToString::to_string);
-        match template
-            .and_then(|it| CRank::fork(&self, it, &mpi).map_err(|cause| cause.to_string()))
-        {
-            Ok(rank) => Box::pin(rank.live()).await,
-            Err(cause) => {
-                self.obstruct(&mpi, Obstacle::Host, format!("cannot run {}: {cause}", self.path));
-                Ok(())
-            }
+        if let Some(cause) = &self.failure_to_start {
+            mpi.process().host.witness.obstruct(Obstacle::Host, cause.to_string());
+            return Ok(());
         }
-    }
-
-    pub(super) fn obstruct(&self, mpi: &Mpi, obstacle: Obstacle, cause: String) {
-        self.obstacle.get_or_init(|| (obstacle, cause));
-        mpi.process().sim().halt();
+        Box::pin(CRank::new(self, mpi).live()).await
     }
 
     /// The function and the place of one of a rank's calls.
     fn site(&self, rank: u32, ordinal: u32) -> Option<(&'static str, Option<String>)> {
         let sites = &self.histories.get(rank as usize)?.borrow().sites;
         let site = &sites[sites.partition_point(|it| it.ordinal <= ordinal).checked_sub(1)?];
-        Some((site.function, self.template.as_ref().ok()?.places.of(site.address)))
+        Some((site.function, self.processes().place(rank, site.address)))
     }
 
     /// As in "MPI_Put at repro.c:27".
@@ -117,22 +127,29 @@ impl Job {
         }
     }
 
-    /// Ends the processes that are left, and completes `outcome`.
-    pub(crate) fn conclude(&self, outcome: &mut Outcome) {
+    /// Ends the processes that are left, and completes `outcome`, unless the run must be made again.
+    pub(crate) fn conclude(&self, mut outcome: Outcome) -> Option<Outcome> {
+        if self.failure_to_start.is_none() && !self.is_outgrown.get() {
+            self.add_to(&mut outcome);
+        }
+        self.processes.take().into_iter().for_each(process::Job::finish);
+        (!self.is_outgrown.get()).then_some(outcome)
+    }
+
+    fn add_to(&self, outcome: &mut Outcome) {
         outcome.findings.iter_mut().for_each(|finding| self.add_places(finding));
         for record in outcome.trace.iter_mut().filter(|it| it.kind == RecordKind::Enter) {
             let site = record.subject.and_then(|call| self.site((call >> 32) as u32, call as u32));
             record.text.extend(site.and_then(|(_, place)| Some(format!(" ({})", place?))));
         }
         let is_cut_off = outcome.findings.is_empty() && outcome.cut_short.is_none();
-        if let Some(rank) =
-            self.processes.0.iter().position(|it| it.get().is_some()).filter(|_| is_cut_off)
-        {
+        let mut ranks = 0..self.histories.len() as u32;
+        if is_cut_off && let Some(rank) = ranks.find(|&rank| self.processes().is_alive(rank)) {
             outcome.cut_short = Some(format!(
                 "the budget ran out after MPI_Finalize, before rank {rank} had exited"
             ));
         }
-        if let Some(cause) = &mut outcome.cut_short {
+        if let Some(cause) = outcome.cut_short.as_mut().filter(|_| outcome.obstacle.is_none()) {
             let pollers = self.histories.iter().zip(0..).filter_map(|(history, rank)| {
                 let (polls, latest) =
                     (history.borrow().pace.polls()?, self.latest_call(Rank(rank))?);
@@ -142,16 +159,19 @@ impl Job {
             });
             cause.extend(pollers.take(POLLERS_NAMED_MAX));
         }
-        if let Some((obstacle, cause)) = self.obstacle.get() {
-            (outcome.obstacle, outcome.cut_short) = (Some(*obstacle), Some(cause.clone()));
+        let mut processes = self.processes();
+        let shortage = || (!outcome.findings.is_empty()).then(|| processes.shortage()).flatten();
+        if let Some(cause) = self.refusal.take().or_else(shortage) {
+            outcome.findings.clear();
+            (outcome.obstacle, outcome.cut_short) = (Some(Obstacle::Host), Some(cause));
         }
-        let Ok(template) = &self.template else { return };
-        let left =
-            self.processes.0.iter().filter_map(Cell::take).map(|pid| kill(pid, Signal::SIGKILL));
-        if (left.count() == 0 || template.await_all()) && outcome.obstacle.is_none() {
-            template.clone().keep();
+        for rank in 0..self.histories.len() as u32 {
+            processes.close_output(rank, outcome.virtual_time);
         }
-        [outcome.output.stdout, outcome.output.stderr] =
-            template.streams.each_ref().map(|it| it.take());
+        let output = &mut outcome.output;
+        [output.stdout, output.stderr] =
+            [Stream::Out, Stream::Err].map(|it| processes.take_output(it));
+        (output.exit_status, output.changing_pids) =
+            (self.exit_status.get(), processes.changing_pids());
     }
 }

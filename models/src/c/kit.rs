@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use rankle_guests::process::SHIM;
 use rankle_sim_core::Digest;
 
 use super::header::{self, FUNCTIONS, Prototype};
@@ -81,8 +82,7 @@ fn header() -> String {
 }
 
 fn source() -> String {
-    let handwritten = [include_str!("../../c/shim.c"), include_str!("../../c/libc.c")];
-    handwritten.join("\n") + &FUNCTIONS.values().map(stub).collect::<String>()
+    format!("{SHIM}#include \"mpi.h\"\n{}", FUNCTIONS.values().map(stub).collect::<String>())
 }
 
 /// The function under its profiling name, with its own as a weak alias. Times cross in picoseconds.

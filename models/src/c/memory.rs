@@ -1,35 +1,25 @@
 //! Application memory that lies in the ranks' own processes.
 
-use std::cell::Cell;
-use std::io::{IoSlice, IoSliceMut};
 use std::ops::Range;
 use std::rc::Rc;
 
-use nix::sys::uio::{RemoteIoVec, process_vm_readv, process_vm_writev};
-use nix::unistd::Pid;
+use rankle_guests::process::Fault;
 
+use super::Job;
 use crate::host::{Memory, Unmapped};
 use crate::observation::{Address, Rank};
 
-/// The process of each rank, while it has one. What is aimed at one that has ended is lost.
-#[derive(Clone)]
-pub(super) struct Processes(pub(super) Rc<[Cell<Option<Pid>>]>);
+pub(super) struct Processes(pub(super) Rc<Job>);
 
-impl Processes {
-    /// Has `transfer` move `len` bytes, which it must move in full.
-    fn access(
-        &self,
-        rank: Rank,
-        len: usize,
-        transfer: impl FnOnce(Pid) -> nix::Result<usize>,
-    ) -> Result<(), Unmapped> {
-        let pid = self.0.get(rank.index()).and_then(Cell::get).filter(|_| len > 0);
-        pid.is_none_or(|pid| transfer(pid) == Ok(len)).then_some(()).ok_or(Unmapped)
+impl Job {
+    /// A refusal of the host's looks like a bad pointer to the models, and voids the run at its end.
+    pub(super) fn note_fault(&self, fault: Fault) -> Unmapped {
+        if let Fault::Refused(cause) = fault {
+            self.refusal
+                .replace(Some(format!("the host refused an access to a rank's memory: {cause}")));
+        }
+        Unmapped
     }
-}
-
-fn span(address: Address, len: usize) -> RemoteIoVec {
-    RemoteIoVec { base: address.0 as usize, len }
 }
 
 impl Memory for Processes {
@@ -44,26 +34,15 @@ impl Memory for Processes {
         Err(Unmapped)
     }
 
-    /// It looks at both ends only, since to look at a page is to make it resident.
     fn check(&self, rank: Rank, address: Address, len: u64) -> Result<(), Unmapped> {
-        let Some(last) = len.checked_sub(1) else { return Ok(()) };
-        let ends = [span(address, 1), span(address + last, 1)];
-        self.access(rank, 2, |pid| {
-            process_vm_readv(pid, &mut [IoSliceMut::new(&mut [0; 2])], &ends)
-        })
+        self.0.processes().check(rank.0, address.0, len).map_err(|it| self.0.note_fault(it))
     }
 
     fn read(&self, rank: Rank, address: Address, into: &mut [u8]) -> Result<(), Unmapped> {
-        let len = into.len();
-        self.access(rank, len, |pid| {
-            process_vm_readv(pid, &mut [IoSliceMut::new(into)], &[span(address, len)])
-        })
+        self.0.processes().read(rank.0, address.0, into).map_err(|it| self.0.note_fault(it))
     }
 
     fn write(&mut self, rank: Rank, address: Address, bytes: &[u8]) -> Result<(), Unmapped> {
-        let len = bytes.len();
-        self.access(rank, len, |pid| {
-            process_vm_writev(pid, &[IoSlice::new(bytes)], &[span(address, len)])
-        })
+        self.0.processes().write(rank.0, address.0, bytes).map_err(|it| self.0.note_fault(it))
     }
 }

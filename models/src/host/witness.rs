@@ -1,9 +1,10 @@
 //! Takes down what happens: for the checkers, the digest and the report.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use rankle_sim_core::{Actor, Record, RecordKind, Sim};
 
+use crate::Obstacle;
 use crate::observation::{Effect, Finding, LockWord, Observation, Observer, Peek, Rank};
 
 /// A loop can break one rule a million times, and the first few tell all.
@@ -14,6 +15,10 @@ pub(crate) struct Witness {
     observer: RefCell<Box<dyn Observer>>,
     pub(crate) findings: RefCell<Vec<Finding>>,
     aborted: Cell<bool>,
+    /// What has kept the run from going on, and how.
+    pub(crate) obstacle: OnceCell<(Obstacle, String)>,
+    /// The first limit of rankle's or of the host's that the program has been told of.
+    limit: OnceCell<String>,
     /// The protocol paths taken.
     pub(crate) paths: RefCell<Vec<[&'static str; 3]>>,
 }
@@ -25,6 +30,8 @@ impl Witness {
             observer: RefCell::new(observer),
             findings: RefCell::default(),
             aborted: Cell::new(false),
+            obstacle: OnceCell::new(),
+            limit: OnceCell::new(),
             paths: RefCell::default(),
         }
     }
@@ -78,6 +85,13 @@ impl Witness {
     }
 
     pub(crate) fn report(&self, mut finding: Finding) {
+        if let Some(limit) = self.limit.get() {
+            return self.obstruct(Obstacle::Limit, limit.clone());
+        }
+        // Whatever else runs in that instant has lost its footing.
+        if self.obstacle.get().is_some() {
+            return;
+        }
         let mut findings = self.findings.borrow_mut();
         let alike =
             |other: &&Finding| (other.kind, other.function) == (finding.kind, finding.function);
@@ -97,6 +111,17 @@ impl Witness {
             self.report(finding);
             self.sim.halt();
         }
+    }
+
+    /// Ends the run for something that is not the program's fault or the runtime's.
+    pub(crate) fn obstruct(&self, obstacle: Obstacle, cause: String) {
+        self.obstacle.get_or_init(|| (obstacle, cause));
+        self.sim.halt();
+    }
+
+    /// The program may cope with it. If it does not, it is not to blame.
+    pub(crate) fn note_limit(&self, cause: String) {
+        self.limit.get_or_init(|| cause);
     }
 
     pub(super) fn futile_rounds(&self, rank: Rank) -> u32 {

@@ -88,5 +88,5 @@ pub(super) fn out_of_memory(len: u64) -> Error {
     let cause = format!(
         "it asks for {len} bytes, past the limit of {one} MiB at once, of {all} GiB in all, or of the host's memory"
     );
-    Error::program(ErrorClass::NoMem, cause)
+    Error::limit(ErrorClass::NoMem, cause)
 }

@@ -30,6 +30,7 @@ pub use request::Request;
 pub use thread::{Mutex, Thread};
 pub use window::Window;
 
+use crate::Obstacle;
 use crate::comm::Comm;
 use crate::error::{Error, Result};
 use crate::host::Process;
@@ -160,15 +161,26 @@ impl Mpi {
         if is_new && error.is_inexcusable() {
             self.report_error(&error);
         }
+        if error.0.is_limit {
+            self.process().host.witness.note_limit(self.describe_limit(&error));
+        }
         error
     }
 
     /// Ends the job for an error that the program did not handle.
     fn abort(&self, error: &Error) {
-        if !error.is_inexcusable() {
+        if error.0.is_limit {
+            self.process().host.witness.obstruct(Obstacle::Limit, self.describe_limit(error));
+        } else if !error.is_inexcusable() {
             self.report_error(error);
         }
         self.process().sim().halt();
+    }
+
+    fn describe_limit(&self, error: &Error) -> String {
+        let (rank, function) =
+            (self.process().thread_id(), error.0.function.unwrap_or("allocation"));
+        format!("{rank}'s {function} is valid, but cannot be simulated: {}", error.0.cause)
     }
 
     fn report_error(&self, error: &Error) {

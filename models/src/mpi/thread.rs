@@ -38,7 +38,7 @@ impl Mpi {
         };
         let too_many = || {
             let cause = format!("a rank has at most {} threads at once", ThreadId::PER_RANK_MAX);
-            Error::program(ErrorClass::NoMem, cause)
+            Error::limit(ErrorClass::NoMem, cause)
         };
         let create = async || self.process().spawn_thread(life).ok_or_else(too_many);
         self.call(Call::Local("pthread_create"), create).await.map(|_| thread)

@@ -104,7 +104,7 @@ fn job_attributes(call: &Call<'_>) -> Vec<(Handle, i64)> {
         (constant!(MPI_WTIME_IS_GLOBAL), 1),
         (constant!(MPI_UNIVERSE_SIZE), call.mpi.size().into()),
         (constant!(MPI_LASTUSEDCODE), call.objects.error_codes.borrow().last()),
-        (constant!(MPI_APPNUM), 0),
+        (constant!(MPI_APPNUM), call.rank.app_number() as i64),
     ]
 }
 

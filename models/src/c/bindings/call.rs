@@ -2,12 +2,13 @@
 
 use std::cell::Cell;
 
+use rankle_guests::process::Helper;
+
 use super::objects::{Handle, Objects};
 use super::{Done, natural, refuse};
 use crate::Mpi;
 use crate::c::rank::{CRank, Stage};
-use crate::c::template::Helper;
-use crate::error::{ErrorClass, require};
+use crate::error::{Error, ErrorClass, require};
 use crate::host::Payload;
 use crate::observation::{Address, Buffer, Element, Layout};
 
@@ -89,15 +90,18 @@ impl Call<'_> {
     }
 
     pub(super) fn string(&self, pointer: i64, most: i64) -> Done<Vec<u8>> {
-        self.rank
-            .c_string(pointer, most as usize)
-            .or_else(|_| refuse(ErrorClass::Arg, "one of its strings is not valid"))
+        let string = self.rank.c_string(pointer, most as usize);
+        string.map_or_else(|| refuse(ErrorClass::Arg, "one of its strings is not valid"), Ok)
     }
 
     /// Zeroed memory on the program's heap.
     pub(super) fn allocate(&self, size: u64) -> Done<i64> {
         match self.rank.ask(Helper::Allocate, &[size as i64]) {
-            0 => refuse(ErrorClass::NoMem, format!("there is no room for {size} bytes")),
+            0 => Err(Error::limit(
+                ErrorClass::NoMem,
+                format!("the host has no room for {size} bytes"),
+            )
+            .into()),
             address => Ok(address),
         }
     }

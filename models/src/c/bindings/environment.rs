@@ -1,9 +1,10 @@
 //! Starting and ending MPI, and asking about the process.
 
+use rankle_guests::process::Helper;
+
 use super::{Call, Done, attributes, natural};
 use crate::c::header::constant;
 use crate::c::rank::Stage;
-use crate::c::template::Helper;
 use crate::error::ErrorClass;
 use crate::observation::Group;
 

@@ -1,10 +1,11 @@
 //! Sends, receives and probes.
 
+use rankle_guests::process::Helper;
+
 use super::objects::Handle;
 use super::requests::{self, NO_PEER};
 use super::{Call, Done, natural, peer, rank_number};
 use crate::c::header::constant;
-use crate::c::template::Helper;
 use crate::comm::SendMode;
 use crate::error::ErrorClass;
 use crate::mpi::{Request, Returns};

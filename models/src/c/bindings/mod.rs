@@ -23,9 +23,10 @@ mod windows;
 
 use std::cell::Cell;
 
+use rankle_guests::process::Request;
+
 pub(super) use objects::Objects;
 
-use super::channel::Request;
 use super::header::{Prototype, constant};
 use super::rank::{CRank, Stage, Stop};
 use crate::error::{Error, ErrorClass};

@@ -4,11 +4,12 @@ use std::sync::LazyLock;
 
 use rankle_sim_core::Map;
 
+use rankle_guests::process::Helper;
+
 use super::collectives::{allgather, root_of};
 use super::objects::{Handle, Object};
 use super::{Call, Done, refuse};
 use crate::c::header::{CONSTANTS, constant};
-use crate::c::template::Helper;
 use crate::error::{ErrorClass, require};
 use crate::host::Payload;
 use crate::mpi::require_reduction;

@@ -34,7 +34,7 @@ fn bounded(bytes: i128) -> Result<i64> {
 }
 
 fn too_scattered() -> Error {
-    Error::program(
+    Error::limit(
         ErrorClass::Type,
         format!("its data is in more than the limit of {BLOCKS_MAX} pieces"),
     )

@@ -1,15 +1,16 @@
 //! Making, querying and freeing windows.
 
 use std::fs::File;
-use std::os::fd::AsRawFd;
+use std::os::fd::AsFd;
 use std::rc::Rc;
 
 use nix::sys::memfd::{MFdFlags, memfd_create};
 
+use rankle_guests::process::Helper;
+
 use super::objects::{Handle, Object};
 use super::{Call, Done, attributes, groups, info, natural, peer};
 use crate::c::header::constant;
-use crate::c::template::Helper;
 use crate::comm::Comm;
 use crate::error::{Error, ErrorClass, require};
 use crate::mpi::Window;
@@ -123,12 +124,15 @@ async fn allocate_shared(call: &Call<'_>, part: Region, comm: &Comm) -> Done<Win
     let map = |total: u64| {
         let create = || memfd_create(c"rankle-window", MFdFlags::MFD_CLOEXEC).ok().map(File::from);
         let file = comm.share(|| create().filter(|file| file.set_len(total.max(1)).is_ok()));
-        let (descriptor, len) = ((*file).as_ref().map_or(-1, File::as_raw_fd), total.max(1) as i64);
-        let base =
-            call.rank.ask(Helper::MapSegment, &[std::process::id().into(), descriptor.into(), len]);
+        let len = total.max(1) as i64;
+        let base = (*file).as_ref().map_or(0, |file| call.rank.map_file(file.as_fd(), len));
         segment = Some(Segment { base, len, _file: file });
-        let no_room =
-            || Error::program(ErrorClass::NoMem, format!("it cannot map {total} shared bytes"));
+        let no_room = || {
+            Error::limit(
+                ErrorClass::NoMem,
+                format!("the host has no room for {total} shared bytes"),
+            )
+        };
         (base != 0).then_some(Address(base as u64)).ok_or_else(no_room)
     };
     let window = call.mpi.win_over_segment(part.size, part.displacement_unit, comm, map).await?;

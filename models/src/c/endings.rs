@@ -4,40 +4,53 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use nix::sys::signal::Signal;
+use rankle_guests::process::{Event, Helper, HostError};
 
+use super::INTERRUPTED;
 use super::rank::{CRank, Stage, Stop};
-use super::template::{Helper, Template};
 use crate::Obstacle;
 use crate::observation::{Blame, Finding, FindingKind};
 
-/// A story quotes so many of a rank's lines, cut to this length.
-const QUOTED_LINES_MAX: usize = 2;
+/// A story quotes a rank's lines cut to this length.
 const QUOTED_CHARS_MAX: usize = 160;
+
+fn quote(line: &[u8]) -> String {
+    String::from_utf8_lossy(line).trim().chars().take(QUOTED_CHARS_MAX).collect()
+}
 
 impl CRank {
     /// Tests what the rank has just written, and quotes its errors in a trace.
-    pub(super) fn read_output(&self, is_last: bool) {
-        let Template { pattern, streams, .. } = &*self.template;
-        if pattern.is_none() && !self.job.is_traced {
-            return;
+    pub(super) fn read_output(&self) {
+        let remarks = self.job.processes().remarks();
+        for line in &remarks.complaints {
+            self.mpi.process().premise(|| format!("prints `{}`", quote(line)));
         }
-        let quote = |line: &[u8]| {
-            String::from_iter(String::from_utf8_lossy(line).trim().chars().take(QUOTED_CHARS_MAX))
-        };
-        for (stream, quoted) in streams.iter().zip([0, QUOTED_LINES_MAX]) {
-            let text = stream.new_lines(is_last);
-            let mut lines = text.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
-            for line in lines.clone().take(quoted) {
-                self.mpi.process().premise(|| format!("prints `{}`", quote(line)));
-            }
-            if let Some(line) =
-                pattern.as_ref().and_then(|pattern| lines.find(|line| pattern.is_match(line)))
-            {
-                self.mpi.process().host.witness.report(
-                    self.finding(FindingKind::WrongValue, &format!("printed `{}`", quote(line))),
-                );
-            }
+        if let Some(line) = &remarks.matched {
+            let finding =
+                self.finding(FindingKind::WrongValue, &format!("printed `{}`", quote(line)));
+            self.mpi.process().host.witness.report(finding);
         }
+    }
+
+    /// Reports a turn after which the rank cannot go on.
+    pub(super) fn stopped(&self, event: Result<Event, HostError>) -> Stop {
+        match event {
+            Ok(Event::Ended(status)) => self.ended(status),
+            Ok(Event::Spun) => self.spun(),
+            Ok(Event::Interrupted) => self.obstruct(Obstacle::Interrupted, INTERRUPTED.into()),
+            Ok(Event::Outgrown) => {
+                self.job.is_outgrown.set(true);
+                self.obstruct(Obstacle::Host, String::new())
+            }
+            Ok(Event::Call(_) | Event::ReadsClock | Event::Sleeps(_)) => self.garbled(),
+            Err(cause) => self.obstruct(Obstacle::Host, cause.to_string()),
+        }
+    }
+
+    /// A launcher exits with the status of the first rank that fails.
+    fn note_exit_status(&self, status: i32) {
+        let earlier = self.job.exit_status.get();
+        self.job.exit_status.set(earlier.or(Some(status as u8).filter(|&it| it != 0)));
     }
 
     /// As in "after MPI_Put at repro.c:27".
@@ -52,8 +65,19 @@ impl CRank {
         Finding::new(kind, Blame::Program, message).involving(process.call(), "")
     }
 
-    pub(super) fn ended(&self, status: ExitStatus) -> Stop {
-        self.job.processes.0[self.mpi.rank() as usize].set(None);
+    fn ended(&self, status: ExitStatus) -> Stop {
+        if !self.job.processes().has_shim(self.mpi.rank()) {
+            let (rank, name) =
+                (self.mpi.process().rank(), &self.job.executable.apps()[self.app_number()].path);
+            let cause = format!(
+                "{name} was not built by `rankle cc`, and as {rank} it ended ({status}) without starting a \
+                 program that was. Build the program with `rankle cc SOURCE -o PROGRAM`"
+            );
+            return self.obstruct(Obstacle::Host, cause);
+        }
+        self.note_exit_status(
+            status.signal().map_or(status.code().unwrap_or(0), |signal| 128 + signal),
+        );
         let (witness, stage) = (&self.mpi.process().host.witness, self.stage.get());
         let missing = if stage == Stage::Started { "MPI_Init" } else { "MPI_Finalize" };
         match (status.code(), stage) {
@@ -84,7 +108,9 @@ impl CRank {
     /// `MPI_Abort`.
     pub(super) fn abort(&self, code: i64) -> Stop {
         self.ask(Helper::FlushOutput, &[]);
-        self.read_output(true);
+        self.job.processes().close_output(self.mpi.rank(), self.mpi.time());
+        self.read_output();
+        self.note_exit_status(code as i32);
         let process = self.mpi.process();
         process.begin_call();
         let message = format!("{} called MPI_Abort with code {code}", process.rank());
@@ -102,8 +128,8 @@ impl CRank {
         Stop::Ended
     }
 
-    pub(super) fn spun(&self) -> Stop {
-        let (rank, limit) = (self.mpi.process().rank(), self.template.executable.spin_limit);
+    fn spun(&self) -> Stop {
+        let (rank, limit) = (self.mpi.process().rank(), self.job.executable.spin_limit);
         let cause = format!(
             "{rank} was stopped when it had run for {limit} of wall-clock time without calling MPI, {}. Only one rank \
              runs at a time, so a loop that waits for another must call MPI, as with MPI_Win_sync. If it was \
@@ -123,7 +149,7 @@ impl CRank {
     }
 
     pub(super) fn obstruct(&self, obstacle: Obstacle, cause: String) -> Stop {
-        self.job.obstruct(&self.mpi, obstacle, cause);
+        self.mpi.process().host.witness.obstruct(obstacle, cause);
         Stop::Ended
     }
 }

@@ -1,0 +1,63 @@
+/* The C library reads the clock through the vDSO, where no filter sees it. These make the system call
+ * instead. Each is weak, so a program's own definition wins, and each is the real thing outside rankle. */
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <time.h>
+
+/* Defines `name` under another C name, so that the system's own declaration of it does not matter. */
+#define REPLACE(type, name, ...) \
+    type rankle_##name(__VA_ARGS__) __asm__(#name) __attribute__((weak)); \
+    type rankle_##name(__VA_ARGS__)
+
+REPLACE(int, clock_gettime, clockid_t clock, struct timespec *now)
+{
+    return (int)syscall(SYS_clock_gettime, clock, now);
+}
+
+REPLACE(int, gettimeofday, struct timeval *now, struct timezone *zone)
+{
+    return (int)syscall(SYS_gettimeofday, now, zone);
+}
+
+REPLACE(int, timespec_get, struct timespec *now, int base)
+{
+    return rankle_clock_gettime(CLOCK_REALTIME, now) ? 0 : base;
+}
+
+REPLACE(time_t, time, time_t *copy)
+{
+    struct timespec now;
+    rankle_clock_gettime(CLOCK_REALTIME, &now);
+    return copy ? *copy = now.tv_sec : now.tv_sec;
+}
+
+/* It names temporary files by that clock too, and a program that prints such a name must repeat. */
+static char *next_name(char *pattern)
+{
+    static long tries;
+    size_t len = strlen(pattern);
+    if (len >= 6)
+        snprintf(pattern + len - 6, 7, "%06lx", (rankle_rank.number * 0x3d1 + tries++) & 0xffffff);
+    return pattern;
+}
+
+REPLACE(int, mkstemp, char *pattern)
+{
+    int fd;
+    while ((fd = open(next_name(pattern), O_RDWR | O_CREAT | O_EXCL, 0600)) < 0 && errno == EEXIST)
+        continue;
+    return fd;
+}
+
+REPLACE(int, mkstemp64, char *pattern)
+{
+    return rankle_mkstemp(pattern);
+}
+
+REPLACE(char *, mkdtemp, char *pattern)
+{
+    while (mkdir(next_name(pattern), 0700) != 0)
+        if (errno != EEXIST)
+            return NULL;
+    return pattern;
+}

@@ -1,0 +1,221 @@
+/* The rank's end of the channel to rankle. It marshals calls, and knows nothing of MPI.
+ *
+ * Before any of the program's code runs, the process greets rankle. It then becomes a template that
+ * forks a rank on request or, if a script has started it, is the rank. A rank sends each call and blocks
+ * for the reply, so only one runs at a time. The other end is guests/src/process/channel.rs. */
+#define _GNU_SOURCE
+#include <alloca.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct request {
+    char function[40];
+    long site;    /* The address that the call returns to. */
+    long scratch; /* Room for what a callback takes by pointer. */
+    long arguments[13];
+};
+
+struct reply {
+    long callback; /* A function to call with the values, or 0 to return the first. */
+    long values[6];
+};
+
+struct order {
+    enum { FORK, AWAIT_ONE, AWAIT_ALL } kind;
+    int pid;
+    char text[2 * 4096]; /* Of a fork: the rank's folder, and then its variables, up to an empty string. */
+};
+
+/* It is not static, so that a shared library with its own copy of this file has the same one. */
+struct rankle_rank {
+    int channel; /* 0 outside rankle. */
+    long number;
+    pthread_mutex_t turn;
+} rankle_rank = {.turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+
+/* rankle looks for this in a program's file. It is also the name of the greeting. */
+static const char MARK[] = "rankle MPI shim, protocol 2";
+
+/* rankle is gone if any of these three fails. */
+static void send_request(int to, const struct request *request)
+{
+    while (send(to, request, sizeof *request, MSG_NOSIGNAL) != sizeof *request)
+        if (errno != EINTR)
+            _exit(1);
+}
+
+static void await_reply(struct reply *reply)
+{
+    long got;
+    while ((got = recv(rankle_rank.channel, reply, sizeof *reply, 0)) != sizeof *reply)
+        if (got >= 0 || errno != EINTR)
+            _exit(1);
+}
+
+/* Of the two descriptors, any that did not come with the message is 0. */
+static void await_message(int from, void *into, size_t size, int descriptors[2])
+{
+    union { struct cmsghdr header; char bytes[CMSG_SPACE(2 * sizeof(int))]; } rights = {0};
+    struct iovec data = {into, size};
+    struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1, .msg_control = &rights, .msg_controllen = sizeof rights};
+    long got;
+
+    while ((got = recvmsg(from, &message, MSG_CMSG_CLOEXEC)) <= 0)
+        if (got == 0 || errno != EINTR)
+            _exit(1);
+    memcpy(descriptors, CMSG_DATA(&rights.header), 2 * sizeof(int));
+}
+
+static long call(struct request request)
+{
+    long scratch[4] = {0};
+    int saved_errno = errno;
+    struct reply reply;
+
+    if (!rankle_rank.channel) {
+        fprintf(stderr, "%s was built by `rankle cc`, and only rankle's ranks can call %s. Try:\n"
+                        "    rankle run -n 2 -- %s\n",
+                program_invocation_name, request.function, program_invocation_name);
+        exit(2);
+    }
+    pthread_mutex_lock(&rankle_rank.turn);
+    request.scratch = (long)scratch;
+    for (;;) {
+        send_request(rankle_rank.channel, &request);
+        await_reply(&reply);
+        if (!reply.callback)
+            break;
+        long *v = reply.values;
+        long (*callback)(long, long, long, long, long, long) = (long (*)(long, long, long, long, long, long))reply.callback;
+        request = (struct request){"return", 0, 0, {callback(v[0], v[1], v[2], v[3], v[4], v[5])}};
+    }
+    pthread_mutex_unlock(&rankle_rank.turn);
+    errno = saved_errno;
+    return reply.values[0];
+}
+
+#define CALL(name, ...) call((struct request){name, (long)__builtin_return_address(0), 0, {__VA_ARGS__}})
+
+/* What rankle calls back for. */
+
+static void *allocate(size_t size)
+{
+    return calloc(size ? size : 1, 1);
+}
+
+static void *map_file(size_t size)
+{
+    char unused;
+    int file[2];
+    await_message(rankle_rank.channel, &unused, 1, file);
+    void *base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file[0], 0);
+    close(file[0]);
+    return base == MAP_FAILED ? NULL : base;
+}
+
+static void flush_output(void)
+{
+    fflush(NULL);
+}
+
+/* Starting. */
+
+static void leave_simulation(void)
+{
+    if (rankle_rank.channel)
+        close(rankle_rank.channel);
+    rankle_rank.channel = 0;
+}
+
+/* Returns at the rank's first turn. */
+static void become_rank(int channel)
+{
+    struct reply reply;
+
+    /* A rank that is woken then waits for rankle to block, which saves a switch. */
+    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    rankle_rank.channel = channel;
+    await_reply(&reply);
+    rankle_rank.number = reply.values[0];
+    pthread_atfork(NULL, NULL, leave_simulation);
+}
+
+/* Returns the channel of a new rank, in that rank. */
+static int serve_as_template(int control)
+{
+    /* A rank's environment points into it. */
+    static struct order order;
+
+    for (int descriptors[2], status = 0;;) {
+        await_message(control, &order, sizeof order, descriptors);
+        if (order.kind == FORK && fork() == 0) {
+            close(control);
+            if (descriptors[1])
+                dup2(descriptors[1], STDIN_FILENO), close(descriptors[1]);
+            /* The template's own folder may be one that an earlier run has changed. */
+            status = chdir(order.text) ? errno : 0;
+            for (char *text = order.text; *(text += strlen(text) + 1);)
+                putenv(text);
+            send_request(descriptors[0], &(struct request){"start", 0, 0, {getpid(), status}});
+            return descriptors[0];
+        }
+        for (int i = 0; i < 2 && descriptors[i]; i++)
+            close(descriptors[i]);
+        if (order.kind == AWAIT_ONE)
+            waitpid(order.pid, &status, 0);
+        while (order.kind == AWAIT_ALL && wait(NULL) > 0)
+            continue;
+        if (order.kind != FORK)
+            send_request(control, &(struct request){"ended", 0, 0, {status}});
+    }
+}
+
+static int note_load_address(struct dl_phdr_info *program, size_t size, void *address)
+{
+    (void)size;
+    *(long *)address = (long)program->dlpi_addr;
+    return 1;
+}
+
+/* Under rankle, it returns only in a rank. */
+__attribute__((constructor(101))) static void join_simulation(void)
+{
+    const char *template = getenv("RANKLE_TEMPLATE"), *number = template ? template : getenv("RANKLE_CHANNEL");
+    if (!number)
+        return;
+    int channel = atoi(number);
+    unsetenv("RANKLE_TEMPLATE");
+    unsetenv("RANKLE_CHANNEL");
+    if (fcntl(channel, F_SETFD, FD_CLOEXEC) != 0)
+        return;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+
+    struct request hello = {"", 0, 0, {(long)allocate, (long)free, (long)map_file, (long)munmap, (long)flush_output}};
+    strcpy(hello.function, MARK);
+    dl_iterate_phdr(note_load_address, &hello.site);
+    send_request(channel, &hello);
+    become_rank(template ? serve_as_template(channel) : channel);
+}
+
+/* Starts main at a page boundary. Which variables share a page matters to dynamic windows and to
+ * registration, and must not depend on address randomisation or on the size of the environment. */
+int __real_main(int argc, char **argv, char **environment) __attribute__((weak));
+
+__attribute__((visibility("hidden"))) int __wrap_main(int argc, char **argv, char **environment)
+{
+    volatile char *padding = alloca(16 + (unsigned long)__builtin_frame_address(0) % 4096);
+    padding[0] = 0;
+    return __real_main(argc, argv, environment) + padding[0];
+}

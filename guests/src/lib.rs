@@ -1,0 +1,5 @@
+//! Real processes under rankle's schedule.
+
+pub mod host;
+pub mod process;
+mod sys;

@@ -1,0 +1,334 @@
+//! The processes of one run.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::process::ExitStatus;
+use std::rc::Rc;
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use rankle_sim_core::{Interrupt, Map, Time};
+
+use super::channel::{Channel, Helper};
+use super::cores::Affinity;
+use super::error::{Attempt, HostError};
+use super::input::Feed;
+use super::memory::{Fault, Memory};
+use super::output::{Capture, Remarks, Stream, Writer};
+use super::program::Program;
+use super::sandbox::{Files, Role};
+use super::stage::Stage;
+use super::tasks::Task;
+use super::template::Image;
+use super::timers::Timers;
+use super::trap::Pending;
+use super::waits::Waits;
+use crate::sys;
+
+/// With less room than this, the copies of files are taken to have run out of it.
+const FULL_BYTES: u64 = 64 << 10;
+
+/// What all the runs of a job have in common. A thread keeps its sandbox while this stays the same.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Launch {
+    /// The programs that its ranks run.
+    pub programs: Vec<Program>,
+    /// The names of the variables that differ from rank to rank.
+    pub variables: &'static [&'static str],
+    /// Where the files that they write go.
+    pub files: Files,
+    /// The bytes of memory that private files may take.
+    pub file_room: u64,
+    /// How long a rank may keep its turn, by the wall clock.
+    pub spin_limit: Duration,
+    /// Changes whenever the programs' files do.
+    pub version: u64,
+}
+
+/// What is particular to one rank.
+pub struct Seat {
+    /// Its place in [`Launch::programs`].
+    pub program: usize,
+    /// What `uname` and `gethostname` give it.
+    pub host_name: String,
+    /// The values of [`Launch::variables`].
+    pub values: Vec<String>,
+    /// Whether its standard input is this process's, and not an empty one.
+    pub reads_input: bool,
+}
+
+/// The process that a rank started as.
+pub(super) struct Root {
+    pub(super) task: Task,
+    /// As the sandbox numbers it.
+    inner_pid: i32,
+    /// Readable once it has ended. A forked rank needs one only when its channel closes.
+    pub(super) exit: Option<OwnedFd>,
+}
+
+/// The process that has the shim: the root, or one that a wrapper has started.
+pub(super) struct Caller {
+    pub(super) task: Task,
+    /// Readable once it has ended, if it is not the root. Its pid may then become a stranger's.
+    pub(super) exit: Option<OwnedFd>,
+}
+
+pub(super) struct Guest {
+    pub(super) seat: Seat,
+    pub(super) root: Option<Root>,
+    pub(super) caller: Option<Caller>,
+    /// Of its latest caller. It stays when that has ended.
+    pub(super) image: Option<Rc<Image>>,
+    pub(super) has_called: bool,
+    pub(super) channel: Option<Channel>,
+    pub(super) feed: Option<Feed>,
+    /// The call of its that the simulation is spending time on.
+    pub(super) pending: Option<Pending>,
+    pub(super) waits: Waits,
+    pub(super) timers: Timers,
+    /// The latest time that each of its other threads has read.
+    pub(super) readings: Map<Task, Time>,
+}
+
+/// The processes of one run, by rank. Dropping it ends them.
+pub struct Job {
+    pub(super) guests: Vec<Guest>,
+    /// The rank of each root.
+    pub(super) ranks: Map<Task, usize>,
+    /// Of every root and caller that there has been.
+    pub(super) pids: Vec<Pid>,
+    pub(super) capture: Capture,
+    pub(super) interrupt: Interrupt,
+    pub(super) launch: Launch,
+    /// One of them has sent a `SIGKILL`, so one that dies of it may not be the host's doing.
+    pub(super) has_sent_sigkill: bool,
+    /// A limit of the host's that a process has met. The program may have coped.
+    pub(super) shortage: Option<String>,
+    pub(super) stage: Stage,
+    _pinned: Affinity,
+}
+
+impl Job {
+    /// Makes a process for each seat, which waits for its first turn.
+    pub fn start(
+        launch: Launch,
+        seats: Vec<Seat>,
+        capture: Capture,
+        interrupt: Interrupt,
+    ) -> Result<Self, HostError> {
+        let stage = Stage::of(&launch)?;
+        let mut job = Self {
+            guests: seats.into_iter().map(Guest::new).collect(),
+            ranks: Map::default(),
+            pids: Vec::new(),
+            capture,
+            interrupt,
+            launch,
+            has_sent_sigkill: false,
+            shortage: None,
+            _pinned: stage.core.pin(),
+            stage,
+        };
+        // All are forked now, so that a rank's pid does not depend on the schedule.
+        for rank in 0..job.guests.len() {
+            job.fork(rank).to(format!("start a process for rank {rank}"))?;
+        }
+        Ok(job)
+    }
+
+    fn variables(&self, rank: usize) -> Vec<(String, String)> {
+        let names = self.launch.variables.iter().map(|&name| name.to_owned());
+        names.zip(self.guests[rank].seat.values.iter().cloned()).collect()
+    }
+
+    fn fork(&mut self, rank: usize) -> io::Result<()> {
+        let program = self.guests[rank].seat.program;
+        let Some(template) = &self.stage.templates[program] else { return Ok(()) };
+        let directory = self.stage.sandbox.directory(&self.launch.programs[program].directory);
+        let variables = self.variables(rank);
+        let guest = &mut self.guests[rank];
+        let (channel, theirs) = guest.connect()?;
+        template.fork(&directory, &variables, &borrow_all(&theirs))?;
+        drop(theirs);
+        // The template closes the channel if it cannot fork.
+        let (start, pid) = channel.receive()?.ok_or(Errno::EAGAIN)?;
+        let [inner_pid, error, ..] = start.arguments.map(|word| word as i32);
+        guest.root = Some(Root { task: Task(pid), inner_pid, exit: None });
+        guest.caller = Some(Caller { task: Task(pid), exit: None });
+        (guest.image, guest.channel) = (Some(template.image.clone()), Some(channel));
+        self.ranks.insert(Task(pid), rank);
+        self.pids.push(pid);
+        if error != 0 { Err(io::Error::from_raw_os_error(error)) } else { Ok(()) }
+    }
+
+    /// Starts the wrapper of a rank that has no template. It runs at once.
+    pub(super) fn spawn(&mut self, rank: usize) -> Result<(), HostError> {
+        let variables = self.variables(rank);
+        let guest = &mut self.guests[rank];
+        let program = &self.launch.programs[guest.seat.program];
+        let (channel, theirs) = guest.connect().to("make a channel")?;
+        let inner_pid =
+            self.stage.sandbox.spawn(program, Role::Rank, &variables, &borrow_all(&theirs))?;
+        let started = channel.receive().and_then(|start| Ok(start.ok_or(Errno::EPIPE)?.1));
+        let pid = started.to("hear a rank")?;
+        let exit = Some(sys::pidfd_open(pid).to("watch a rank")?);
+        (guest.root, guest.channel) =
+            (Some(Root { task: Task(pid), inner_pid, exit }), Some(channel));
+        self.ranks.insert(Task(pid), rank);
+        self.pids.push(pid);
+        Ok(())
+    }
+
+    /// How the root of a rank has ended, which it has.
+    pub(super) fn reap(&mut self, rank: usize, root: &Root) -> Result<ExitStatus, HostError> {
+        self.ranks.swap_remove(&root.task);
+        match &self.stage.templates[self.guests[rank].seat.program] {
+            Some(template) => template.reap(root.inner_pid).to("learn how a rank ended"),
+            None => self.stage.sandbox.reap(root.inner_pid),
+        }
+    }
+
+    /// Whether the rank has started, and not yet ended.
+    pub fn is_alive(&self, rank: u32) -> bool {
+        self.guests[rank as usize].root.is_some()
+    }
+
+    /// Whether a program with the shim has run as this rank.
+    pub fn has_shim(&self, rank: u32) -> bool {
+        self.guests[rank as usize].image.is_some()
+    }
+
+    /// The address of one of the shim's functions in a rank that has made a call.
+    pub fn helper(&self, rank: u32, helper: Helper) -> i64 {
+        let Some(image) = &self.guests[rank as usize].image else {
+            unreachable!("rank {rank} has made no call")
+        };
+        image.address(helper)
+    }
+
+    /// Where the call that returns to `site` is, as in `repro.c:27`.
+    pub fn place(&self, rank: u32, site: u64) -> Option<String> {
+        self.guests[rank as usize].image.as_ref()?.places.of(site)
+    }
+
+    /// Sends a file for [`Helper::MapFile`] to take, once that has been called.
+    pub fn send_file(&self, rank: u32, file: BorrowedFd<'_>) -> Result<(), HostError> {
+        let channel = self.guests[rank as usize].channel.iter();
+        channel
+            .into_iter()
+            .try_for_each(|it| it.0.send(&[0], &[file]))
+            .to("share memory with a rank")
+    }
+
+    /// What is aimed at a process that has ended is lost, and that is no fault.
+    fn access(
+        &self,
+        rank: u32,
+        access: impl FnOnce(Memory) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let caller = self.guests.get(rank as usize).and_then(|guest| guest.caller.as_ref());
+        caller.map_or(Ok(()), |caller| access(Memory(caller.task.0)))
+    }
+
+    /// Copies bytes out of a rank.
+    pub fn read(&self, rank: u32, address: u64, into: &mut [u8]) -> Result<(), Fault> {
+        self.access(rank, |memory| memory.read(address, into))
+    }
+
+    /// Copies bytes into a rank.
+    pub fn write(&self, rank: u32, address: u64, bytes: &[u8]) -> Result<(), Fault> {
+        self.access(rank, |memory| memory.write(address, bytes))
+    }
+
+    /// Whether a rank has both ends of these bytes mapped.
+    pub fn check(&self, rank: u32, address: u64, len: u64) -> Result<(), Fault> {
+        self.access(rank, |memory| memory.check(address, len))
+    }
+
+    /// The C string at `address` in a rank, or its first `most` bytes.
+    pub fn string(&self, rank: u32, address: u64, most: usize) -> Result<Vec<u8>, Fault> {
+        let mut string = Vec::new();
+        self.access(rank, |memory| memory.string(address, most).map(|read| string = read))?;
+        Ok(string)
+    }
+
+    /// What has been remarked of the output since this was last called.
+    pub fn remarks(&mut self) -> Remarks {
+        self.capture.remarks()
+    }
+
+    /// Takes the lines that a rank has begun as finished, since it will write no more.
+    pub fn close_output(&mut self, rank: u32, now: Time) {
+        let host_name = &self.guests[rank as usize].seat.host_name;
+        self.capture.close(Writer { rank, host_name, now });
+    }
+
+    /// Takes what is kept of a stream.
+    pub fn take_output(&mut self, stream: Stream) -> Vec<u8> {
+        self.capture.take(stream)
+    }
+
+    /// The pids of the ranks, if they differ from run to run.
+    pub fn changing_pids(&self) -> Vec<i32> {
+        let pids = self.pids.iter().map(|pid| pid.as_raw());
+        pids.filter(|_| !self.stage.sandbox.repeats_pids()).collect()
+    }
+
+    /// A limit of the host's that a process has met, and that may be why it failed.
+    pub fn shortage(&self) -> Option<String> {
+        let is_full = self.stage.sandbox.room_left().is_some_and(|room| room < FULL_BYTES);
+        let full = || {
+            format!(
+                "the files that one schedule writes are held in memory, and have filled the {} MiB \
+                 that there is for them. With --real-files they go to disk",
+                self.launch.file_room >> 20
+            )
+        };
+        self.shortage.clone().or_else(|| is_full.then(full))
+    }
+
+    /// Ends the processes that are left, and keeps the sandbox for this thread's next run.
+    pub fn finish(mut self) {
+        let left = Vec::from_iter(self.guests.drain(..).filter_map(|guest| guest.root));
+        let mut is_sound = left.iter().all(|root| kill(root.task.0, Signal::SIGKILL).is_ok());
+        if !left.is_empty() {
+            is_sound &= self.stage.templates.iter().flatten().all(|it| it.reap_all().is_ok());
+        }
+        self.stage.sandbox.is_spoiled |= !is_sound;
+        self.stage.keep(self.launch);
+    }
+}
+
+impl Guest {
+    fn new(seat: Seat) -> Self {
+        let (root, caller, image, has_called, channel, feed, pending) = Default::default();
+        let (waits, timers, readings) = Default::default();
+        Self {
+            seat,
+            root,
+            caller,
+            image,
+            has_called,
+            channel,
+            feed,
+            pending,
+            waits,
+            timers,
+            readings,
+        }
+    }
+
+    /// Its channel, and its own ends of that and of any standard input.
+    fn connect(&mut self) -> io::Result<(Channel, Vec<OwnedFd>)> {
+        let (channel, theirs) = Channel::pair()?;
+        let (feed, stdin) = self.seat.reads_input.then(Feed::new).transpose()?.unzip();
+        self.feed = feed;
+        Ok((channel, [theirs].into_iter().chain(stdin).collect()))
+    }
+}
+
+fn borrow_all(files: &[OwnedFd]) -> Vec<BorrowedFd<'_>> {
+    files.iter().map(AsFd::as_fd).collect()
+}

@@ -1,0 +1,134 @@
+//! Reads and writes the memory of another process.
+
+use std::io::{IoSlice, IoSliceMut};
+
+use bytemuck::Pod;
+use nix::errno::Errno;
+use nix::sys::uio::{RemoteIoVec, process_vm_readv, process_vm_writev};
+use nix::unistd::Pid;
+
+const PAGE: u64 = 4096;
+
+/// Why some bytes were not transferred.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fault {
+    /// They are not all mapped, or not writable.
+    Unmapped,
+    /// The host refused, with this error.
+    Refused(Errno),
+}
+
+impl From<Fault> for Errno {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Unmapped => Self::EFAULT,
+            Fault::Refused(cause) => cause,
+        }
+    }
+}
+
+impl From<Errno> for Fault {
+    fn from(cause: Errno) -> Self {
+        match cause {
+            Errno::EFAULT | Errno::ESRCH => Self::Unmapped,
+            other => Self::Refused(other),
+        }
+    }
+}
+
+/// The address space of a process, named by any of its threads.
+#[derive(Clone, Copy)]
+pub(super) struct Memory(pub(super) Pid);
+
+/// Repeats `step`, which is given how many bytes are done, until all `len` are. Linux moves a little
+/// under 2 GiB in one call, and stops early at a page that is not mapped.
+fn transfer(len: usize, mut step: impl FnMut(usize) -> nix::Result<usize>) -> Result<(), Fault> {
+    let mut done = 0;
+    while done < len {
+        match step(done)? {
+            0 => return Err(Fault::Unmapped),
+            moved => done += moved,
+        }
+    }
+    Ok(())
+}
+
+fn span(address: u64, range: std::ops::Range<usize>) -> RemoteIoVec {
+    RemoteIoVec { base: (address as usize).wrapping_add(range.start), len: range.len() }
+}
+
+impl Memory {
+    pub(super) fn read(self, address: u64, into: &mut [u8]) -> Result<(), Fault> {
+        let len = into.len();
+        transfer(len, |done| {
+            let local = IoSliceMut::new(&mut into[done..]);
+            process_vm_readv(self.0, &mut [local], &[span(address, done..len)])
+        })
+    }
+
+    pub(super) fn write(self, address: u64, bytes: &[u8]) -> Result<(), Fault> {
+        transfer(bytes.len(), |done| {
+            let local = IoSlice::new(&bytes[done..]);
+            process_vm_writev(self.0, &[local], &[span(address, done..bytes.len())])
+        })
+    }
+
+    /// Looks at both ends only, since to look at a page is to make it resident.
+    pub(super) fn check(self, address: u64, len: u64) -> Result<(), Fault> {
+        let Some(last) = len.checked_sub(1) else { return Ok(()) };
+        let ends = [span(address, 0..1), span(address.wrapping_add(last), 0..1)];
+        match process_vm_readv(self.0, &mut [IoSliceMut::new(&mut [0; 2])], &ends)? {
+            2 => Ok(()),
+            _ => Err(Fault::Unmapped),
+        }
+    }
+
+    pub(super) fn get<T: Pod>(self, address: u64) -> Result<T, Fault> {
+        let mut value = T::zeroed();
+        self.read(address, bytemuck::bytes_of_mut(&mut value)).map(|()| value)
+    }
+
+    pub(super) fn set<T: Pod>(self, address: u64, value: T) -> Result<(), Fault> {
+        self.write(address, bytemuck::bytes_of(&value))
+    }
+
+    /// The C string at `address`, or its first `most` bytes.
+    pub(super) fn string(self, address: u64, most: usize) -> Result<Vec<u8>, Fault> {
+        let mut string = Vec::new();
+        while string.len() < most {
+            // The page after its end may not be mapped.
+            let at = address.wrapping_add(string.len() as u64);
+            let mut piece = vec![0; (most - string.len()).min((PAGE - at % PAGE) as usize)];
+            self.read(at, &mut piece)?;
+            let end = memchr::memchr(0, &piece);
+            string.extend(&piece[..end.unwrap_or(piece.len())]);
+            if end.is_some() {
+                break;
+            }
+        }
+        Ok(string)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_transfer_that_stops_short_goes_on_from_there() {
+        let mut starts = Vec::new();
+        let step = |done| {
+            starts.push(done);
+            Ok((5 << 30) - done).map(|left: usize| left.min(2_147_479_552))
+        };
+        assert_eq!(transfer(5 << 30, step), Ok(()));
+        assert_eq!(starts, [0, 2_147_479_552, 4_294_959_104]);
+    }
+
+    #[test]
+    fn only_a_missing_page_counts_as_unmapped() {
+        let failing = |cause| transfer(8, |done| if done == 0 { Ok(4) } else { Err(cause) });
+        assert_eq!(failing(Errno::EFAULT), Err(Fault::Unmapped));
+        assert_eq!(failing(Errno::EPERM), Err(Fault::Refused(Errno::EPERM)));
+    }
+}

@@ -1,0 +1,44 @@
+//! Runs unmodified programs as the ranks of a job, one at a time. It knows no MPI.
+//!
+//! A [`Job`] is the processes of one run. They live in a sandbox that the kernel enforces, and talk
+//! to rankle in two ways. The shim in a program sends each of its calls over a channel. A seccomp
+//! filter stops the system calls that wait, read the clock or change a file, whoever makes them.
+//! [`Job::resume`] lets one rank run until it needs the simulation, and returns that [`Event`].
+
+#![expect(clippy::disallowed_types, clippy::disallowed_methods, reason = "processes are real")]
+
+mod channel;
+mod clock;
+mod cores;
+mod error;
+mod input;
+mod job;
+mod memory;
+mod output;
+mod packet;
+mod places;
+mod program;
+mod sandbox;
+mod seccomp;
+mod stage;
+mod syscall;
+mod tasks;
+mod template;
+mod timers;
+mod trap;
+mod turn;
+mod waits;
+
+pub use channel::{Helper, Reply, Request};
+pub use error::HostError;
+pub use input::input_taken;
+pub use job::{Job, Launch, Seat};
+pub use memory::Fault;
+pub use output::{Capture, Echo, Remarks, Stream};
+pub use program::{Linkage, Program};
+pub use sandbox::Files;
+pub(crate) use sandbox::keep_if_asked;
+pub use turn::Event;
+
+/// The C source that a program is linked with. `CALL(name, arguments…)` in it makes a [`Request`].
+pub const SHIM: &str = concat!(include_str!("../../c/shim.c"), include_str!("../../c/libc.c"));

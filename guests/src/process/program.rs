@@ -1,0 +1,49 @@
+//! A program to run, and whether its file has the shim.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use memchr::memmem;
+
+use super::channel::MARK;
+
+/// A command line, and where it runs.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Program {
+    /// Its file, as an absolute path.
+    pub file: PathBuf,
+    /// What it was called: its `argv[0]`.
+    pub name: String,
+    /// The arguments after that.
+    pub arguments: Vec<String>,
+    /// Its working folder, as an absolute path without links.
+    pub directory: PathBuf,
+    /// Variables to set, on top of this process's own.
+    pub environment: BTreeMap<String, String>,
+}
+
+/// What a program's file shows of the shim.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Linkage {
+    /// It has it. It is started once, and its ranks are forked from there.
+    Shim,
+    /// It has one of another version of rankle.
+    OtherShim,
+    /// It has none, as a script or `env` has not. Each rank starts it anew, and it must start a
+    /// program that has.
+    Wrapper,
+}
+
+impl Linkage {
+    /// Of the file that holds `bytes`.
+    pub fn of(bytes: &[u8]) -> Self {
+        let has = |text: &str| memmem::find(bytes, text.as_bytes()).is_some();
+        if has(MARK) {
+            Self::Shim
+        } else if has(MARK.trim_end_matches(char::is_numeric)) {
+            Self::OtherShim
+        } else {
+            Self::Wrapper
+        }
+    }
+}

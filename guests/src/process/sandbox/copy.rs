@@ -1,0 +1,98 @@
+//! Copying, moving and removing trees of files, with the attributes that a program can tell.
+
+use std::fs::{self, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown, symlink};
+use std::path::{Path, PathBuf};
+
+use nix::errno::Errno;
+use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
+use nix::sys::stat::{UtimensatFlags, utimensat};
+use nix::sys::time::TimeSpec;
+use nix::unistd::{AccessFlags, Uid, access};
+
+/// Where the absolute `path` lies if `root` stands for `/`.
+pub(super) fn under(root: &Path, path: &Path) -> PathBuf {
+    root.join(path.strip_prefix("/").unwrap_or(path))
+}
+
+/// The paths in a folder, in order. One that cannot be listed has none.
+pub(super) fn entries(folder: &Path) -> Vec<PathBuf> {
+    let listed = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths = Vec::from_iter(listed.map(|entry| entry.path()));
+    paths.sort();
+    paths
+}
+
+/// Whether this user's permissions allow it, even if the mount is read-only.
+pub(super) fn is_permitted(path: &Path, wanted: AccessFlags) -> bool {
+    matches!(access(path, wanted), Ok(()) | Err(Errno::EROFS))
+}
+
+/// Gives the copy `to` the mode and the times of `from`. It belongs to this user, so its owner may do
+/// what this user may do with the original.
+pub(super) fn copy_attributes(from: &Path, facts: &Metadata, to: &Path) -> io::Result<()> {
+    let mut mode = facts.mode();
+    if Uid::current().is_root() {
+        // Root in a container may lack the leave, or the id.
+        let _ = lchown(to, Some(facts.uid()), Some(facts.gid()));
+    } else {
+        let bits =
+            [(AccessFlags::R_OK, 0o400), (AccessFlags::W_OK, 0o200), (AccessFlags::X_OK, 0o100)];
+        let permitted = bits.into_iter().filter(|(wanted, _)| is_permitted(from, *wanted));
+        mode = permitted.fold(mode & !0o700, |mode, (_, bit)| mode | bit);
+    }
+    fs::set_permissions(to, Permissions::from_mode(mode))?;
+    let accessed = TimeSpec::new(facts.atime(), facts.atime_nsec());
+    let modified = TimeSpec::new(facts.mtime(), facts.mtime_nsec());
+    Ok(utimensat(AT_FDCWD, to, &accessed, &modified, UtimensatFlags::NoFollowSymlink)?)
+}
+
+/// Copies a file, a link or a whole folder. Sockets, pipes and devices are left out.
+pub(super) fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
+    let facts = from.symlink_metadata()?;
+    if facts.is_symlink() {
+        return symlink(from.read_link()?, to);
+    } else if facts.is_dir() {
+        fs::create_dir(to)?;
+        for entry in fs::read_dir(from)? {
+            let name = entry?.file_name();
+            copy_tree(&from.join(&name), &to.join(&name))?;
+        }
+    } else if facts.is_file() {
+        fs::copy(from, to)?;
+    } else {
+        return Ok(());
+    }
+    copy_attributes(from, &facts, to)
+}
+
+/// Removes whatever is at `path`, even folders that a program has closed to itself.
+pub(super) fn remove_tree(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+        Ok(facts) if facts.is_dir() => {
+            if facts.mode() & 0o700 != 0o700 {
+                fs::set_permissions(path, Permissions::from_mode(0o700))?;
+            }
+            entries(path).iter().try_for_each(|entry| remove_tree(entry))?;
+            fs::remove_dir(path)
+        }
+        _ => fs::remove_file(path),
+    }
+}
+
+/// An overlay cannot rename a real folder, and nothing can be renamed from one overlay to another.
+/// Those are copied. The inner error is the rename's own.
+pub(super) fn rename(from: &Path, to: &Path, flags: u32) -> io::Result<nix::Result<()>> {
+    let flags = RenameFlags::from_bits_retain(flags);
+    match renameat2(AT_FDCWD, from, AT_FDCWD, to, flags) {
+        Err(Errno::EXDEV) if !flags.contains(RenameFlags::RENAME_EXCHANGE) => {}
+        Err(Errno::EXDEV) => return Err(io::Error::other("the two cannot be exchanged")),
+        done => return Ok(done),
+    }
+    let copy = to.with_file_name(".rankle-moving");
+    let moved = copy_tree(from, &copy).map(|()| renameat2(AT_FDCWD, &copy, AT_FDCWD, to, flags));
+    remove_tree(if matches!(moved, Ok(Ok(()))) { from } else { &copy })?;
+    moved
+}

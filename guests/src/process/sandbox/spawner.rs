@@ -1,0 +1,95 @@
+//! The keeper's thread that starts processes. It alone is under the seccomp filter and Landlock, so
+//! they bind every process of the sandbox, and not the keeper's own work.
+
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{Receiver, Sender, channel};
+
+use nix::fcntl::{FcntlArg, fcntl};
+use nix::sys::personality::{self, Persona};
+use nix::unistd::{Pid, gettid};
+
+use super::protocol::{Layout, Role, Spawn};
+use super::{KEEPER_VARIABLE, mirror};
+use crate::process::error::{Attempt, HostError};
+use crate::process::tasks::Task;
+use crate::process::{seccomp, syscall};
+use crate::sys;
+
+/// Above the descriptors that scripts redirect.
+const CHANNEL_MIN: i32 = 100;
+
+/// With either, root could undo the sandbox: `CAP_SYS_PTRACE` and `CAP_SYS_ADMIN`.
+const DROPPED_CAPABILITIES: [libc::c_long; 2] = [19, 21];
+
+pub(super) struct Spawner {
+    pub(super) thread: Task,
+    orders: Sender<(Spawn, Vec<OwnedFd>)>,
+    pids: Receiver<io::Result<Pid>>,
+}
+
+impl Spawner {
+    /// One whose processes write to these two streams, and the listener of their filter.
+    pub(super) fn start(
+        layout: &Layout,
+        streams: Vec<OwnedFd>,
+    ) -> Result<(Self, OwnedFd), HostError> {
+        let ((orders, ordered), (spawned, pids), (confined, started)) =
+            (channel(), channel(), channel());
+        let layout = layout.clone();
+        let serve = move || {
+            let _ = confined.send(confine(&layout).map(|listener| (gettid(), listener)));
+            for (order, descriptors) in ordered {
+                let _ = spawned.send(spawn(order, descriptors, &streams));
+            }
+        };
+        std::thread::Builder::new().spawn(serve).to("start a thread")?;
+        let (thread, listener) =
+            started.recv().map_err(io::Error::other).to("start a thread")??;
+        Ok((Self { thread: Task(thread), orders, pids }, listener))
+    }
+
+    /// `descriptors` are the process's channel, and any standard input.
+    pub(super) fn spawn(&self, order: Spawn, descriptors: Vec<OwnedFd>) -> io::Result<Pid> {
+        self.orders.send((order, descriptors)).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        self.pids.recv().map_err(io::Error::other)?
+    }
+}
+
+fn confine(layout: &Layout) -> Result<OwnedFd, HostError> {
+    // Where the host allows it, even the addresses that a program prints are repeatable.
+    let _ = personality::get().and_then(|it| personality::set(it | Persona::ADDR_NO_RANDOMIZE));
+    match layout {
+        Layout::Real => {}
+        Layout::Overlay { .. } => {
+            DROPPED_CAPABILITIES
+                .into_iter()
+                .try_for_each(sys::drop_capability)
+                .to("drop rights")?;
+        }
+        Layout::Mirror { area } => {
+            mirror::confine(area.as_ref()).map_err(io::Error::other).to("use Landlock")?;
+        }
+    }
+    seccomp::install(syscall::traps()).to("listen to a program's system calls through seccomp")
+}
+
+fn spawn(order: Spawn, descriptors: Vec<OwnedFd>, streams: &[OwnedFd]) -> io::Result<Pid> {
+    let mut descriptors = descriptors.into_iter();
+    let (Some(channel), [stdout, stderr]) = (descriptors.next(), streams) else {
+        return Err(io::Error::other("the limit on open files has been reached"));
+    };
+    let channel = sys::own(fcntl(&channel, FcntlArg::F_DUPFD_CLOEXEC(CHANNEL_MIN))?);
+    let variable = if order.role == Role::Template { "RANKLE_TEMPLATE" } else { "RANKLE_CHANNEL" };
+    let mut command = Command::new(order.file);
+    command.arg0(order.name).args(order.arguments).current_dir(order.directory).process_group(0);
+    command.env_remove(KEEPER_VARIABLE).envs(order.environment);
+    command.env(variable, channel.as_raw_fd().to_string());
+    command.stdin(descriptors.next().map_or(Stdio::null(), Stdio::from));
+    command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    // From the sender of this, rankle learns the pid as its own namespace numbers it.
+    sys::greet_before_exec(&mut command, channel.as_raw_fd(), b"start".to_vec());
+    Ok(Pid::from_raw(command.spawn()?.id() as i32))
+}

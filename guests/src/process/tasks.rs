@@ -1,0 +1,93 @@
+//! The threads and child processes of a rank, as `/proc` shows them.
+
+use std::fs;
+use std::os::fd::{AsFd, OwnedFd, RawFd};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+use nix::unistd::Pid;
+use procfs::FromRead;
+use procfs::process::Status;
+
+use crate::sys;
+
+/// A thread. Whatever is asked of one that has ended gives nothing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Task(pub(super) Pid);
+
+impl Task {
+    pub(super) fn entry(self, name: &str) -> PathBuf {
+        format!("/proc/{}/{name}", self.0).into()
+    }
+
+    pub(super) fn status(self) -> Option<Status> {
+        Status::from_file(self.entry("status")).ok()
+    }
+
+    /// The first thread of its process.
+    pub(super) fn process(self) -> Option<Self> {
+        self.status().map(|status| Self(Pid::from_raw(status.tgid)))
+    }
+
+    /// Its process, that one's parent, and so on up.
+    pub(super) fn lineage(self) -> impl Iterator<Item = Self> {
+        let parent = |task: &Self| task.status().map(|status| Self(Pid::from_raw(status.ppid)));
+        std::iter::successors(self.process(), parent)
+    }
+
+    pub(super) fn threads(self) -> Vec<Self> {
+        let entries = fs::read_dir(self.entry("task")).into_iter().flatten().flatten();
+        entries.filter_map(|entry| parse(entry.file_name().to_str()?)).collect()
+    }
+
+    /// The processes that this one thread has started, and nobody has yet waited for.
+    pub(super) fn children(self) -> Vec<Self> {
+        let list = fs::read_to_string(self.entry(&format!("task/{}/children", self.0)));
+        list.iter().flat_map(|list| list.split_whitespace()).filter_map(parse).collect()
+    }
+
+    /// Whether its process has no other thread, and no child.
+    pub(super) fn is_alone(self) -> bool {
+        // A folder has two links, and one for each folder in it.
+        fs::metadata(self.entry("task")).is_ok_and(|it| it.nlink() == 3)
+            && self.children().is_empty()
+    }
+
+    /// Every thread of its process, and of the processes beneath that.
+    pub(super) fn family(self) -> Vec<Self> {
+        let (mut family, mut processes) = (Vec::new(), vec![self]);
+        while let Some(process) = processes.pop() {
+            let threads = process.threads();
+            processes.extend(threads.iter().flat_map(|thread| thread.children()));
+            family.extend(threads);
+        }
+        family
+    }
+
+    /// A duplicate of one of its descriptors.
+    pub(super) fn descriptor(self, theirs: RawFd) -> Option<OwnedFd> {
+        let process = sys::pidfd_open(self.process()?.0).ok()?;
+        sys::pidfd_getfd(process.as_fd(), theirs).ok()
+    }
+
+    /// The file that it is blocked on, if its system call takes a descriptor first, as `read` does.
+    pub(super) fn blocked_on(self) -> Option<fs::Metadata> {
+        let call = fs::read_to_string(self.entry("syscall")).ok()?;
+        let mut words = call.split_whitespace();
+        let reads = [libc::SYS_read, libc::SYS_readv, libc::SYS_splice];
+        reads.contains(&words.next()?.parse().ok()?).then_some(())?;
+        let descriptor = u32::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok()?;
+        fs::metadata(self.entry(&format!("fd/{descriptor}"))).ok()
+    }
+
+    /// If it is blocked in the kernel or dead: how often it has been switched away from.
+    pub(super) fn rest(self) -> Option<u64> {
+        let status = self.status()?;
+        let switches = status.voluntary_ctxt_switches? + status.nonvoluntary_ctxt_switches?;
+        status.state.starts_with(['S', 'T', 'Z']).then_some(switches)
+    }
+}
+
+fn parse(number: &str) -> Option<Task> {
+    number.parse().ok().map(|pid| Task(Pid::from_raw(pid)))
+}

@@ -1,0 +1,94 @@
+//! A started program that waits to fork ranks.
+
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::ExitStatus;
+use std::rc::Rc;
+
+use super::channel::{Channel, Helper, Request};
+use super::places::Places;
+
+/// The room for text in the shim's `struct order`.
+const ORDER_TEXT_BYTES: usize = 2 * 4096;
+
+/// What a program's shim has said of itself. It holds in every process forked from there.
+pub(super) struct Image {
+    hello: Request,
+    pub(super) places: Places,
+}
+
+pub(super) struct Template {
+    pub(super) image: Rc<Image>,
+    control: Channel,
+}
+
+#[derive(Clone, Copy)]
+enum Order {
+    Fork,
+    AwaitOne,
+    AwaitAll,
+}
+
+impl Image {
+    pub(super) fn new(hello: Request, file: &Path) -> Rc<Self> {
+        Rc::new(Self { places: Places::new(file.to_owned(), hello.site), hello })
+    }
+
+    pub(super) fn address(&self, helper: Helper) -> i64 {
+        self.hello.arguments[helper as usize]
+    }
+}
+
+impl Template {
+    pub(super) fn new(image: Rc<Image>, control: Channel) -> Self {
+        Self { image, control }
+    }
+
+    fn order(
+        &self,
+        order: Order,
+        pid: i32,
+        text: &[u8],
+        files: &[BorrowedFd<'_>],
+    ) -> io::Result<()> {
+        if text.len() > ORDER_TEXT_BYTES {
+            return Err(io::ErrorKind::InvalidFilename.into());
+        }
+        self.control.0.send(&[bytemuck::cast_slice(&[order as i32, pid]), text].concat(), files)
+    }
+
+    fn answer(&self) -> io::Result<i64> {
+        let (answer, _) = self.control.receive()?.ok_or(io::ErrorKind::UnexpectedEof)?;
+        Ok(answer.arguments[0])
+    }
+
+    /// Has it fork a rank, whose `files` are its channel and any standard input.
+    pub(super) fn fork(
+        &self,
+        directory: &Path,
+        variables: &[(String, String)],
+        files: &[BorrowedFd<'_>],
+    ) -> io::Result<()> {
+        let mut text = [directory.as_os_str().as_bytes(), b"\0"].concat();
+        text.extend(
+            variables.iter().flat_map(|(name, value)| format!("{name}={value}\0").into_bytes()),
+        );
+        text.push(0);
+        self.order(Order::Fork, 0, &text, files)
+    }
+
+    /// How a rank has ended. Until this is called, its pid cannot become another process's.
+    pub(super) fn reap(&self, pid: i32) -> io::Result<ExitStatus> {
+        self.order(Order::AwaitOne, pid, &[], &[])?;
+        self.answer().map(|status| ExitStatus::from_raw(status as i32))
+    }
+
+    /// Waits for all its ranks, which have ended or been killed.
+    pub(super) fn reap_all(&self) -> io::Result<()> {
+        self.order(Order::AwaitAll, 0, &[], &[])?;
+        self.answer().map(drop)
+    }
+}
