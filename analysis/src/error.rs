@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use rankle_scenarios::LoadError;
 
+use crate::Clash;
+
 /// Why a sweep, a merge or a calibration cannot be done.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -21,6 +23,9 @@ pub enum Error {
     /// A file cannot be written.
     #[error("cannot write {}: {}", .0.display(), .1)]
     Write(PathBuf, #[source] io::Error),
+    /// The output named must not be written.
+    #[error("cannot write {0}: {1}")]
+    Refused(String, #[source] Clash),
     /// Its watch ended it. The points that were finished are kept.
     #[error("interrupted; the same command goes on from here")]
     Interrupted,

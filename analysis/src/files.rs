@@ -1,33 +1,15 @@
 //! Reading and writing result files.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use rankle_scenarios::Source;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Error, write_file};
 
 /// The newest version of the format of manifests, points and shards.
 pub(crate) const FORMAT: u32 = 1;
-
-/// Writes `path` whole or not at all, making its folder if need be.
-pub fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
-    let write = || {
-        // A link, a device or a pipe, such as /dev/stdout, must not be replaced.
-        if path.symlink_metadata().is_ok_and(|it| !it.is_file()) {
-            return std::fs::write(path, &contents);
-        }
-        let folder = path.parent().unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        let create = |temporary: &Path| std::fs::File::create_new(temporary);
-        let mut file = tempfile::Builder::new().make_in(folder, create)?;
-        file.write_all(contents.as_ref())?;
-        file.persist(path).map(drop).map_err(|failed| failed.error)
-    };
-    write().map_err(|cause| Error::Write(path.to_owned(), cause))
-}
 
 pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
     let text = serde_json::to_string_pretty(value)

@@ -17,6 +17,7 @@ mod explain;
 mod files;
 mod markup;
 mod measurements;
+mod outputs;
 mod page;
 mod plot;
 mod replay;
@@ -29,6 +30,7 @@ pub use calibration::{Calibration, Medium, Residual};
 pub use error::Error;
 pub use explain::{Story, chrome_trace};
 pub use measurements::Measurements;
+pub use outputs::Clash;
 pub use replay::{Replayed, replay, replay_changed};
 pub use search::{
     Distinct, Ending, Exploration, FindingGroup, Interrupts, Method, Patience, Search, Shrinking,
@@ -36,8 +38,12 @@ pub use search::{
 };
 pub use shard::Shard;
 pub use statistics::Rate;
-pub use sweep::{Results, Sweep};
+pub use sweep::{Results, Start, Sweep};
 
 // For the command line alone. They may change in any release.
 #[doc(hidden)]
-pub use {files::write_file, page::Page, search::SearchPart};
+pub use {
+    outputs::{Output, Recogniser, check_outputs, head, write_file, write_new_file},
+    page::Page,
+    search::SearchPart,
+};

@@ -30,6 +30,7 @@ pub(crate) enum Operation {
 #[derive(Debug, Clone)]
 pub struct Measurements {
     pub(crate) origin: String,
+    pub(crate) path: std::path::PathBuf,
     pub(crate) abscissa: Abscissa,
     pub(crate) operation: Operation,
     /// By name, each in order of its abscissa, with the median of any repeats.
@@ -243,7 +244,13 @@ impl Measurements {
                 .map(|repeats| repeats[repeats.len() / 2])
                 .collect();
         }
-        Ok(Self { origin: source.origin().to_owned(), abscissa, operation, series })
+        Ok(Self {
+            path: source.origin().into(),
+            origin: source.origin().to_owned(),
+            abscissa,
+            operation,
+            series,
+        })
     }
 
     /// Keeps only the series of this name.

@@ -1,7 +1,12 @@
 //! A self-contained HTML report. Whatever is passed in as text stays text.
 
-use crate::Story;
+use std::path::Path;
+
 use crate::markup::escape;
+use crate::{Story, head};
+
+const OPENING: &str = "<!doctype html>\n<html lang='en'>\n<meta charset='utf-8'>\n\
+<meta name='viewport' content='width=device-width'>\n";
 
 const STYLE: &str = "\
 body{font:15px/1.5 system-ui,sans-serif;color:#222;max-width:70rem;margin:2rem auto;padding:0 1rem}\
@@ -16,14 +21,17 @@ pub struct Page(String);
 impl Page {
     /// A page with nothing but its title.
     pub fn new(title: &str) -> Self {
-        let head = format!(
-            "<!doctype html>\n<html lang='en'>\n<meta charset='utf-8'>\n<meta name='viewport' content='width=device-width'>\n\
-             <title>{}</title>\n<style>{STYLE}</style>\n",
-            escape(title)
-        );
-        let mut page = Self(head);
+        let mut page =
+            Self(format!("{OPENING}<title>{}</title>\n<style>{STYLE}</style>\n", escape(title)));
         page.element("h1", title);
         page
+    }
+
+    /// Whether the file at `path` is a page that some release wrote.
+    pub(crate) fn is_at(path: &Path) -> bool {
+        head(path).is_some_and(|text| {
+            text.starts_with(OPENING) && text.contains("</title>\n<style>body{font:")
+        })
     }
 
     fn element(&mut self, tag: &str, text: &str) {

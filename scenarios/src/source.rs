@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
@@ -15,6 +16,9 @@ use crate::syntax::{self, Children};
 use crate::{Grid, LoadError, Overrides, Scenario, catalogue, preset};
 
 const FILE_MIB_MAX: u64 = 32;
+
+/// A scenario names presets, and so do its variants and the flags. Only here are they all seen.
+static FILES_READ: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 /// Some RON, and where it came from.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -56,20 +60,18 @@ impl Source {
         Err(Problem::unknown("file or built-in scenario", &path.to_string_lossy(), names).alone())
     }
 
-    /// The file at `path`, which is UTF-8.
+    /// The file at `path`, which is UTF-8. A line that ends in a bare CR is given an LF instead.
     pub fn read(path: &Path) -> Result<Self, LoadError> {
-        let (origin, limit) = (path.display().to_string(), FILE_MIB_MAX << 20);
-        let mut text = String::new();
-        let read = std::fs::File::open(path)
-            .and_then(|file| file.take(limit + 1).read_to_string(&mut text));
-        match read {
-            Ok(len) if len as u64 <= limit => Ok(Self::new(&origin, &text)),
-            Ok(_) => {
-                Err(Problem::new(format!("it is larger than the limit of {FILE_MIB_MAX} MiB"))
-                    .within(&origin))
-            }
-            Err(error) => Err(Problem::new(format!("cannot read it: {error}")).within(&origin)),
-        }
+        let origin = path.display().to_string();
+        let text = read_text(path).map_err(|cause| Problem::new(cause).within(&origin))?;
+        FILES_READ.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_owned());
+        Ok(Self::new(&origin, &without_bare_returns(&text)))
+    }
+
+    /// Every file that this process has [`read`](Self::read).
+    #[doc(hidden)]
+    pub fn files_read() -> Vec<PathBuf> {
+        FILES_READ.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
     }
 
     /// The name or path by which errors know it.
@@ -222,4 +224,35 @@ impl Source {
         let first_line = self.text[span.clone()].lines().next().unwrap_or_default();
         problem.at(&self.origin, &self.text, span.start..span.start + first_line.len())
     }
+}
+
+fn read_text(path: &Path) -> Result<String, String> {
+    let (limit, mut bytes) = (FILE_MIB_MAX << 20, Vec::new());
+    std::fs::File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(|error| format!("cannot read it: {error}"))?;
+    if bytes.len() as u64 > limit {
+        return Err(format!("it is larger than the limit of {FILE_MIB_MAX} MiB"));
+    }
+    // Without its byte order mark, UTF-16 would pass for UTF-8 with a NUL beside each letter.
+    let is_unmarked = matches!(bytes[..], [a, 0, b, 0, ..] | [0, a, 0, b, ..] if a != 0 && b != 0);
+    if is_unmarked || matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+        return Err("it is in UTF-16; save it as UTF-8".into());
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = valid.split(|&byte| byte == b'\n').count();
+        format!("line {line} is not UTF-8; save the file as UTF-8")
+    })
+}
+
+/// CR LF stays, because a sweep's fingerprint covers the text of its scenario.
+fn without_bare_returns(text: &str) -> String {
+    let mut characters = text.chars().peekable();
+    let mut mended = String::with_capacity(text.len());
+    while let Some(character) = characters.next() {
+        let is_bare = character == '\r' && characters.peek() != Some(&'\n');
+        mended.push(if is_bare { '\n' } else { character });
+    }
+    mended
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use indicatif::HumanCount;
-use rankle_analysis::{Exploration, FindingGroup, Page, Shrinking, write_file};
+use rankle_analysis::{Exploration, FindingGroup, Output, Page, Shrinking, write_file};
 use rankle_models::Verdict;
 use rankle_scenarios::{Expect, LoadError, Scenario, Source, catalogue};
 use serde::Serialize;
@@ -13,7 +13,7 @@ use super::output::{Format, print, print_json};
 use super::saved::Saved;
 use super::search::SearchArguments;
 use super::supervisor::was_interrupted;
-use super::{Failure, ambient, json, text};
+use super::{Failure, ambient, inputs, json, text};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -41,6 +41,8 @@ pub(super) fn check(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
         names => names.iter().map(Source::find).collect::<Result<Vec<_>, _>>()?,
     };
     let families = sources.iter().map(with_variants).collect::<Result<Vec<_>, _>>()?;
+    let html = arguments.html.as_ref().map(|path| Output::named("--html", path));
+    inputs::protect(families.iter().flatten(), html.as_slice())?;
     let tell_stories = families.len() == 1;
     let (mut all, mut page) = (Vec::new(), Page::new("rankle check"));
     page.paragraph(

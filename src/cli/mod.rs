@@ -8,6 +8,7 @@ mod check;
 mod colour;
 mod explore;
 mod host_memory;
+mod inputs;
 mod json;
 mod list;
 mod matrix;

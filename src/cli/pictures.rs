@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rankle_analysis::{Story, chrome_trace, write_file};
+use rankle_analysis::{Output, Story, chrome_trace, write_file};
 use rankle_models::Outcome;
 
 use super::Failure;
@@ -21,6 +21,12 @@ pub(super) struct Pictures {
 impl Pictures {
     pub(super) fn are_wanted(&self) -> bool {
         self.trace.is_some() || self.diagram.is_some()
+    }
+
+    pub(super) fn outputs(&self) -> Vec<Output> {
+        let trace = self.trace.iter().map(|path| Output::named("--trace", path));
+        let diagram = self.diagram.iter().map(|path| Output::named("--diagram", path));
+        trace.chain(diagram).collect()
     }
 
     pub(super) fn write(&self, outcome: &Outcome) -> Result<(), Failure> {

@@ -10,7 +10,7 @@ use super::arguments::Changes;
 use super::output::{Format, warn};
 use super::pictures::Pictures;
 use super::program::{self, Program};
-use super::{Failure, ambient, json, text};
+use super::{Failure, ambient, inputs, json, text};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -41,6 +41,7 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
     overrides.executable = relocated.executable;
     let changed = is_changed.then(|| Recording::load_changed(&source, &overrides)).transpose()?;
     let changed = changed.map(|it| it.scenario.with_files(Files::Real));
+    inputs::protect(changed.iter().chain([&recording.scenario]), &arguments.pictures.outputs())?;
     let (scenario, replayed) = match &changed {
         None => (&recording.scenario, rankle_analysis::replay(&recording)),
         Some(changed) => (changed, replay_changed(&recording, changed)),

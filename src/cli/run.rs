@@ -5,7 +5,7 @@ use rankle_models::{Files, Metrics, Verdict};
 use super::arguments::ScenarioArguments;
 use super::output::Format;
 use super::pictures::Pictures;
-use super::{Failure, json, program, text};
+use super::{Failure, inputs, json, program, text};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -20,6 +20,7 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
     let scenario = arguments.scenario.load()?.with_files(Files::Real);
+    inputs::protect([&scenario], &arguments.pictures.outputs())?;
     let outcome = scenario.run(|run| {
         let run = run.seed(arguments.seed);
         if arguments.pictures.are_wanted() { run.traced() } else { run }

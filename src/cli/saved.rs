@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rankle_analysis::{FindingGroup, write_file};
+use rankle_analysis::{FindingGroup, write_new_file};
 use rankle_models::Output;
 use rankle_scenarios::{Recording, Scenario};
 use rankle_sim_core::Digest;
@@ -27,17 +27,20 @@ impl Saved {
         output: &Output,
         folder: &Path,
     ) -> Result<Self, Failure> {
-        let replay = save(folder, &recording.scenario, "replay.ron", &recording.to_ron())?;
+        let text = recording.to_ron();
+        let stem = stem(&recording.scenario, &text);
+        let replay = write_new_file(folder, &stem, "replay.ron", text.as_bytes())?;
         let written = [&output.stdout[..], &output.stderr].concat();
-        let output =
-            (!written.is_empty()).then(|| replay.with_extension("").with_extension("output.txt"));
-        output.iter().try_for_each(|path| write_file(path, &written))?;
+        let output = (!written.is_empty())
+            .then(|| write_new_file(folder, &stem, "output.txt", &written))
+            .transpose()?;
         Ok(Self { replay, program: None, output })
     }
 
     pub(super) fn replay_and_program(group: &FindingGroup, folder: &Path) -> Result<Self, Failure> {
         let scenario = &group.recording.scenario;
-        let program = Some(save(folder, scenario, "ron", &scenario.to_ron())?);
+        let text = scenario.to_ron();
+        let program = Some(write_new_file(folder, &stem(scenario, &text), "ron", text.as_bytes())?);
         Ok(Self { program, ..Self::replay(group, folder)? })
     }
 
@@ -48,17 +51,10 @@ impl Saved {
     }
 }
 
-/// The name ends in a hash of `text`, so it never replaces a different file.
-fn save(
-    folder: &Path,
-    scenario: &Scenario,
-    extension: &str,
-    text: &str,
-) -> Result<PathBuf, Failure> {
+/// It ends in a hash of `text`, so a search that is run again finds its files already there.
+fn stem(scenario: &Scenario, text: &str) -> String {
     let label =
         [scenario.name()].into_iter().chain(scenario.variant()).collect::<Vec<_>>().join("-");
     let hash = u64::from(Digest::default().with_bytes(text.as_bytes())) as u32;
-    let path = folder.join(format!("{}-{hash:08x}.{extension}", super::text::file_name(&label)));
-    write_file(&path, text)?;
-    Ok(path)
+    format!("{}-{hash:08x}", super::text::file_name(&label))
 }

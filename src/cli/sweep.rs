@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::value_parser;
-use rankle_analysis::{Measurements, Results, Sweep};
+use rankle_analysis::{Measurements, Results, Start, Sweep};
 use rankle_models::Verdict;
 use rankle_scenarios::{Axis, Expect, Grid, Overrides};
 use rankle_sim_core::Bytes;
@@ -75,6 +75,13 @@ pub(super) fn sweep(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
     let mut out = arguments.destination.out.clone();
     // A launcher gives every process the same arguments.
     out.extend(arguments.sharding.is_automatic().then(|| sweep.shard.label()));
+    if let Start::Resumed { done } = sweep.start_in(&out, measured.as_ref())? {
+        warn(&format!(
+            "resuming an unfinished sweep, with {done} of its {} done. To run them all again, remove {}",
+            text::counted(sweep.points(), "point"),
+            out.join("points").display()
+        ));
+    }
     let memory =
         arguments.memory.map_or_else(rankle_guests::host::memory_available, |bytes| bytes.0);
     let supervisor = Supervisor::new("points", Some(sweep.points()), None);

@@ -2,15 +2,15 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use rankle_analysis::write_file;
+use rankle_analysis::{Output, head, write_file};
 use rankle_models::Verdict;
 use rankle_scenarios::{Overrides, Source};
 use serde_json::json;
 
 use super::output::Format;
-use super::{Failure, cc, text};
+use super::{Failure, cc, inputs, text};
 
 const OPENING: &str = "#!/bin/sh\n# Written by `rankle wrappers`.\n";
 const WRAPPERS: [(&str, &str); 4] =
@@ -37,14 +37,7 @@ pub(super) fn wrappers(
     let rankle = std::env::current_exe()
         .map_err(|cause| Failure::Usage(format!("cannot find rankle's own file: {cause}")))?;
     let paths = WRAPPERS.map(|(name, _)| folder.join(name));
-    if let Some(foreign) =
-        paths.iter().find(|path| fs::read(path).is_ok_and(|it| !it.starts_with(OPENING.as_bytes())))
-    {
-        return Err(Failure::Usage(format!(
-            "{} is not one of rankle's; choose another folder",
-            foreign.display()
-        )));
-    }
+    inputs::protect([], &paths.clone().map(|path| Output::derived(path, is_wrapper)))?;
     // A launcher runs in other directories.
     let stack = stack
         .as_ref()
@@ -73,4 +66,8 @@ pub(super) fn wrappers(
         || json!({"wrappers": paths.each_ref().map(|it| it.to_string_lossy())}),
     )?;
     Ok(Verdict::Pass)
+}
+
+fn is_wrapper(path: &Path) -> bool {
+    head(path).is_some_and(|text| text.starts_with(OPENING))
 }

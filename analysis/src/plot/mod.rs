@@ -1,10 +1,10 @@
 //! Figures, as SVG and PNG. The font is built in, so they look the same on every machine.
 
 mod bars;
+mod files;
 mod lines;
 mod scale;
 
-use std::path::Path;
 use std::sync::Once;
 
 use plotters::coord::Shift;
@@ -16,7 +16,6 @@ pub(crate) use lines::{Datum, Lines, Look, Series};
 pub(crate) use scale::Dimension;
 
 use crate::markup::printable;
-use crate::{Error, write_file};
 
 const FONT: &str = "sans-serif";
 const WIDTH: u32 = 900;
@@ -101,24 +100,5 @@ impl Figure {
             Body::Heat(heat) => heat.draw(&body)?,
         }
         area.present()
-    }
-
-    /// Writes its SVG and its PNG into `folder`, and returns the former.
-    pub(crate) fn write(&self, folder: &Path) -> Result<String, Error> {
-        let failed =
-            |cause: String| Error::Write(folder.join(&self.name), std::io::Error::other(cause));
-        let (size, mut svg, mut png) = (self.size(), String::new(), Vec::new());
-        self.draw(SVGBackend::with_string(&mut svg, size)).map_err(|it| failed(it.to_string()))?;
-        let mut pixels = vec![0; (size.0 * size.1 * 3) as usize];
-        self.draw(BitMapBackend::with_buffer(&mut pixels, size))
-            .map_err(|it| failed(it.to_string()))?;
-        let mut encoder = png::Encoder::new(&mut png, size.0, size.1);
-        encoder.set_color(png::ColorType::Rgb);
-        let encoded =
-            encoder.write_header().and_then(|mut writer| writer.write_image_data(&pixels));
-        encoded.map_err(|it| failed(it.to_string()))?;
-        write_file(&folder.join(format!("{}.svg", self.name)), &svg)?;
-        write_file(&folder.join(format!("{}.png", self.name)), png)?;
-        Ok(svg)
     }
 }

@@ -3,7 +3,7 @@
 use rankle_scenarios::{Grid, Unit};
 use rankle_sim_core::Map;
 
-use super::point::{LATENCY, Status};
+use super::point::{LATENCY, Status, metric_names};
 use super::results::Row;
 use crate::Measurements;
 use crate::measurements::Abscissa;
@@ -17,6 +17,12 @@ const PHASES: [&str; 5] = ["launch", "open", "modex", "add_procs", "barrier"];
 /// More rows or more figures of one kind than these would not be read.
 const ROWS_MAX: usize = 40;
 const SHEETS_MAX: usize = 4;
+
+// The kinds of figure that are not named after a metric.
+const DISTRIBUTION: &str = "distribution";
+const BY_PHASE: &str = "phases";
+const COSTS: &str = "costs";
+const FAILURE_RATE: &str = "failure-rate";
 
 /// The rows of one grid.
 pub(super) struct View<'a> {
@@ -41,6 +47,21 @@ pub(super) fn title(metric: &str) -> String {
 
 pub(super) fn last_name(path: &str) -> &str {
     path.rsplit('.').next().unwrap_or(path)
+}
+
+/// The name of every figure that `grid` may have. Which of them it gets depends on its results.
+pub(super) fn possible_names(grid: &Grid) -> Vec<String> {
+    let mut kinds = metric_names();
+    kinds.extend([DISTRIBUTION, BY_PHASE, COSTS, FAILURE_RATE].map(String::from));
+    let sheets = |kind| (0..SHEETS_MAX).map(move |sheet| figure_name(grid, kind, sheet));
+    kinds.iter().map(String::as_str).flat_map(sheets).collect()
+}
+
+fn figure_name(grid: &Grid, kind: &str, sheet: usize) -> String {
+    let stem: String =
+        grid.name.chars().take(60).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
+    let suffix = if sheet == 0 { String::new() } else { format!("-{}", sheet + 1) };
+    format!("{}-{kind}{suffix}", stem.trim_start_matches('-'))
 }
 
 impl Across {
@@ -134,16 +155,8 @@ impl<'a> View<'a> {
     }
 
     fn figure(&self, kind: &str, sheet: usize, what: &str, caption: String, body: Body) -> Figure {
-        let stem: String = self
-            .grid
-            .name
-            .chars()
-            .take(60)
-            .map(|c| if c.is_alphanumeric() { c } else { '-' })
-            .collect();
-        let suffix = if sheet == 0 { String::new() } else { format!("-{}", sheet + 1) };
         Figure {
-            name: format!("{}-{kind}{suffix}", stem.trim_start_matches('-')),
+            name: figure_name(self.grid, kind, sheet),
             title: format!("{}: {what}", self.scenario),
             caption,
             body,
@@ -272,7 +285,7 @@ impl<'a> View<'a> {
         );
         (!series.is_empty()).then(|| {
             self.figure(
-                "distribution",
+                DISTRIBUTION,
                 sheet,
                 "distribution of latency",
                 caption,
@@ -296,7 +309,7 @@ impl<'a> View<'a> {
             rows: rows.iter().map(bar).collect(),
         };
         let caption = format!("The median of each phase over {} seeds.", self.grid.seeds);
-        self.figure("phases", sheet, "start-up by phase", caption, Body::Bars(bars))
+        self.figure(BY_PHASE, sheet, "start-up by phase", caption, Body::Bars(bars))
     }
 
     fn costs(&self, metric: &str, sheet: usize, rows: &[Row]) -> Figure {
@@ -319,7 +332,7 @@ impl<'a> View<'a> {
         let caption = format!(
             "The cost is the median of {seeds} nominal runs, and excludes model error. {search} schedules were searched at each point."
         );
-        self.figure("costs", sheet, "correctness against cost", caption, Body::Bars(bars))
+        self.figure(COSTS, sheet, "correctness against cost", caption, Body::Bars(bars))
     }
 
     fn heat(&self) -> Figure {
@@ -361,13 +374,7 @@ impl<'a> View<'a> {
             "The share of {} schedules that failed. It describes this search, not a real cluster.",
             self.grid.search
         );
-        self.figure(
-            "failure-rate",
-            0,
-            "failure rate",
-            caption,
-            Body::Heat(Heat { x, columns, rows }),
-        )
+        self.figure(FAILURE_RATE, 0, "failure rate", caption, Body::Heat(Heat { x, columns, rows }))
     }
 }
 

@@ -15,10 +15,11 @@ use rankle_sim_core::Digest;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub use folder::Start;
 pub use results::Results;
 
 use crate::files::{self, FORMAT};
-use crate::{Error, Patience, Shard, Watch};
+use crate::{Error, Measurements, Patience, Shard, Watch};
 use point::Measured;
 
 /// A sweep's manifest: all that is needed to run it again.
@@ -115,9 +116,19 @@ impl Sweep {
         self.entries().map_or(0, |entries| entries.len() as u64)
     }
 
-    /// Runs, on the current rayon pool, the points that `folder` does not hold yet. No more run at once
-    /// than are likely to fit in `memory` bytes.
+    /// How it would begin in `folder`. It is refused if its files would replace `measured`, another
+    /// sweep's results, or a file that rankle did not write.
+    pub fn start_in(&self, folder: &Path, measured: Option<&Measurements>) -> Result<Start, Error> {
+        folder::check(folder, self, measured)?;
+        folder::start(folder, self)
+    }
+
+    /// Runs its points on the current rayon pool, but for those that an unfinished run left in `folder`.
+    /// No more run at once than are likely to fit in `memory` bytes.
     pub fn run(&self, folder: &Path, memory: u64, watch: &dyn Watch) -> Result<Results, Error> {
+        if self.start_in(folder, None)? == Start::Fresh {
+            folder::remove_points(folder, self)?;
+        }
         folder::claim(folder, self)?;
         let (entries, threads) = (self.entries()?, rayon::current_num_threads());
         let width = |entry: &Entry<'_>| {
@@ -180,6 +191,7 @@ impl Sweep {
             }
         }
         let whole = Self { shard: Shard::WHOLE, ..shards[0].1.clone() };
+        folder::check(out, &whole, None)?;
         folder::claim(out, &whole)?;
         points
             .into_iter()

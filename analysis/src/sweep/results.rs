@@ -64,8 +64,9 @@ impl Results {
     /// Writes `results.csv`, `runs.csv`, the plots and `report.html` into `folder`. Returns whether
     /// any plot had an axis on which to show `measured`.
     pub fn publish(&self, folder: &Path, measured: Option<&Measurements>) -> Result<bool, Error> {
-        write_file(&folder.join("results.csv"), self.results_csv())?;
-        write_file(&folder.join("runs.csv"), self.runs_csv())?;
+        folder::check_reports(folder, &self.sweep, measured)?;
+        write_file(&folder.join(folder::RESULTS), self.results_csv())?;
+        write_file(&folder.join(folder::RUNS), self.runs_csv())?;
         let mut page = Page::new(&self.sweep.name);
         page.paragraph(&self.sweep.about);
         page.paragraph("These figures are simulated. Error bars exclude model error, and failure rates describe the search, not a real cluster.");
@@ -89,7 +90,7 @@ impl Results {
             "{}\nrankle sweep --manifest manifest.json --out again",
             self.sweep.command
         ));
-        write_file(&folder.join("report.html"), page.finish())?;
+        write_file(&folder.join(folder::REPORT), page.finish())?;
         Ok(overlaid)
     }
 }
