@@ -11,13 +11,19 @@ use rankle_scenarios::{Overrides, Preset, Source, Unit};
 use rankle_sim_core::Time;
 use rayon::prelude::*;
 
-use crate::measurements::{Abscissa, Operation};
+use crate::measurements::{self, Abscissa, Operation};
 use crate::plot::{Body, Datum, Dimension, Figure, Lines, Look, Series};
 use crate::statistics::percentile;
-use crate::{Error, Measurements, write_file};
+use crate::{Error, Measurements, Output, check_outputs, head, write_file};
 
 const LINEARISATIONS: usize = 4;
 const POINTS_MAX: usize = 64;
+
+/// With a greater median error, a preset would say more about the fit than about the machine.
+const ERROR_MAX: f64 = 0.3;
+
+/// How the `source` of a fitted preset begins, by which its file is known.
+const SIGNATURE: &str = "Fitted by `rankle calibrate`";
 
 /// Fields with the values that a fit starts from, to be scaled together.
 type Group = &'static [(&'static str, &'static str)];
@@ -88,7 +94,7 @@ const START_UP: &[Group] = &[
 pub struct Calibration {
     /// For latencies: what carried them.
     pub medium: Medium,
-    /// For start-up times: the ranks on each node. By default, one.
+    /// For start-up times: the ranks on each node. By default, what the file says, or else one.
     pub ranks_per_node: Option<u32>,
     /// Whether to fit every other point only, so that the rest test the fit.
     pub hold_out: bool,
@@ -122,75 +128,150 @@ impl Residual {
     }
 }
 
+/// A preset, and how well it fits.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Fit {
+    /// The preset.
+    pub preset: Preset,
+    /// Each measurement, in order.
+    pub residuals: Vec<Residual>,
+    /// Which part of the file was fitted, and as what, in a sentence or two.
+    pub reading: String,
+}
+
 struct Model<'a> {
     calibration: Calibration,
-    measurements: &'a Measurements,
+    path: &'a Path,
+    series: &'a measurements::Series,
+    operation: Operation,
     groups: &'static [Group],
 }
 
 impl Calibration {
     /// Fits the one series of `measurements`. Writes `NAME.ron`, the preset, into `folder`, and
-    /// beside it a plot of both curves.
-    pub fn fit(
-        self,
-        measurements: &Measurements,
-        folder: &Path,
-        name: &str,
-    ) -> Result<(Preset, Vec<Residual>), Error> {
-        let refusal = |cause| Err(Error::Input(measurements.origin.clone(), cause));
-        let (Some(points), 1) = (measurements.series.values().next(), measurements.series.len())
-        else {
-            return refusal(format!(
-                "it has several series, so choose one with --series: {}",
-                measurements.names()
-            ));
-        };
-        let is_held_out = |place: usize| self.hold_out && place % 2 == 1;
-        let fitted: Vec<_> =
-            points.iter().enumerate().filter(|it| !is_held_out(it.0)).map(|it| *it.1).collect();
-        if fitted.len() < 2 || points.len() > POINTS_MAX {
-            return refusal(format!(
-                "a fit takes from 2 to {POINTS_MAX} different sizes, and it has {}",
-                fitted.len().max(points.len() * usize::from(!self.hold_out))
-            ));
-        }
-        let groups =
-            if measurements.abscissa == Abscissa::Bytes { self.medium.model().1 } else { START_UP };
-        let model = Model { calibration: self, measurements, groups };
+    /// beside it a plot of both curves. A fit that is far off is an error, and writes nothing.
+    pub fn fit(self, measurements: &Measurements, folder: &Path, name: &str) -> Result<Fit, Error> {
+        let model = Model::new(self, measurements)?;
+        let file = folder.join(format!("{name}.ron"));
+        let mut outputs = vec![Output::derived(file.clone(), is_fitted_preset)];
+        outputs.extend(Figure::outputs(folder, name));
+        check_outputs(&outputs, std::slice::from_ref(&measurements.path))?;
+
+        let fitted = model.points_to_fit()?;
         let factors = (0..LINEARISATIONS)
-            .try_fold(vec![1.0; groups.len()], |factors, _| model.improve(&factors, &fitted))?;
-        let residuals: Vec<_> = (points.iter().zip(model.simulate(&factors, points)?).enumerate())
-            .map(|(place, (&(at, measured), simulated))| Residual {
-                at,
-                measured,
-                simulated,
-                held_out: is_held_out(place),
-            })
-            .collect();
+            .try_fold(vec![1.0; model.groups.len()], |factors, _| {
+                model.improve(&factors, &fitted)
+            })?;
+        let residuals = model.residuals(&factors)?;
         let error =
             Residual::median_error(residuals.iter().filter(|it| !it.held_out)).unwrap_or(0.0);
+        let reading = model.reading(measurements.passed_over());
+        if error > ERROR_MAX {
+            return Err(model.refusal(format!(
+                "the best fit has a median error of {:.1}%, over the limit of {:.0}%, so no preset is written. {reading} Check its units, and --transport or --ppn",
+                100.0 * error,
+                100.0 * ERROR_MAX
+            )));
+        }
         let source = format!(
-            "Fitted by `rankle calibrate` to {} points of {}, with a median error of {:.1}%.",
+            "{SIGNATURE} to {} points of {}, with a median error of {:.1}%.",
             fitted.len(),
-            measurements.origin,
+            measurements.path.display(),
             100.0 * error
         );
-        let mut preset = Preset::new(name, &source, &model.fields(&factors));
-        // Costs that were fitted for TCP would be wrong for the NIC that is loaded by default.
-        if (self.medium, measurements.abscissa) == (Medium::Tcp, Abscissa::Bytes) {
-            preset = preset.with_transports(&[
-                TransportKind::Loopback,
-                TransportKind::SharedMemory,
-                TransportKind::Tcp,
-            ]);
-        }
-        write_file(&folder.join(format!("{name}.ron")), preset.to_ron())?;
+        let preset = model.preset(name, &source, &factors);
+        write_file(&file, preset.to_ron())?;
         model.figure(name, &residuals, source).write(folder)?;
-        Ok((preset, residuals))
+        Ok(Fit { preset, residuals, reading })
+    }
+
+    fn holds_out(self, place: usize) -> bool {
+        self.hold_out && place % 2 == 1
     }
 }
 
-impl Model<'_> {
+fn is_fitted_preset(path: &Path) -> bool {
+    head(path).is_some_and(|text| text.contains(&format!("\n    source: \"{SIGNATURE}")))
+}
+
+impl<'a> Model<'a> {
+    fn new(mut calibration: Calibration, measurements: &'a Measurements) -> Result<Self, Error> {
+        let (series, operation) = measurements.only()?;
+        if let (Some(given), Some(stated)) = (calibration.ranks_per_node, series.ranks_per_node)
+            && given != stated
+        {
+            let cause = format!("it has {stated} ranks on each node, and --ppn says {given}");
+            return Err(Error::at(&measurements.path, cause));
+        }
+        calibration.ranks_per_node = calibration.ranks_per_node.or(series.ranks_per_node);
+        let groups = if series.abscissa == Abscissa::Bytes {
+            calibration.medium.model().1
+        } else {
+            START_UP
+        };
+        Ok(Self { calibration, path: &measurements.path, series, operation, groups })
+    }
+
+    fn refusal(&self, cause: String) -> Error {
+        Error::at(self.path, cause)
+    }
+
+    fn reading(&self, passed_over: usize) -> String {
+        let measurements::Series { column, line, abscissa, .. } = self.series;
+        let ranks_per_node = self.calibration.ranks_per_node.unwrap_or(1);
+        let meaning = match (abscissa, self.operation) {
+            (Abscissa::Bytes, Operation::Put) => "a put and its flush, by bytes".into(),
+            (Abscissa::Bytes, Operation::Get) => "a get and its flush, by bytes".into(),
+            (Abscissa::Bytes, Operation::Send) => "half a message's round trip, by bytes".into(),
+            (Abscissa::Nodes, _) => format!("start-up, by nodes, with --ppn {ranks_per_node}"),
+            (Abscissa::Ranks, _) => format!("start-up, by ranks, with --ppn {ranks_per_node}"),
+        };
+        let reading = format!("Read {column:?}, from line {line}, as the time of {meaning}.");
+        match passed_over {
+            0 => reading,
+            count => format!("{reading} Passed over {count} other series that cannot be fitted."),
+        }
+    }
+
+    fn points_to_fit(&self) -> Result<Vec<(u64, Time)>, Error> {
+        let points = &self.series.points;
+        let kept = points.iter().enumerate().filter(|it| !self.calibration.holds_out(it.0));
+        let fitted: Vec<_> = kept.map(|it| *it.1).collect();
+        let count = if points.len() > POINTS_MAX { points.len() } else { fitted.len() };
+        if !(2..=POINTS_MAX).contains(&count) {
+            return Err(self.refusal(format!(
+                "a fit takes from 2 to {POINTS_MAX} different sizes, and it has {count}"
+            )));
+        }
+        Ok(fitted)
+    }
+
+    fn residuals(&self, factors: &[f64]) -> Result<Vec<Residual>, Error> {
+        let points = &self.series.points;
+        let pairs = points.iter().zip(self.simulate(factors, points)?).enumerate();
+        let residuals = pairs.map(|(place, (&(at, measured), simulated))| Residual {
+            at,
+            measured,
+            simulated,
+            held_out: self.calibration.holds_out(place),
+        });
+        Ok(residuals.collect())
+    }
+
+    fn preset(&self, name: &str, source: &str, factors: &[f64]) -> Preset {
+        let preset = Preset::new(name, source, &self.fields(factors));
+        if (self.calibration.medium, self.series.abscissa) != (Medium::Tcp, Abscissa::Bytes) {
+            return preset;
+        }
+        // Costs that were fitted for TCP would be wrong for the NIC that is loaded by default.
+        preset.with_transports(&[
+            TransportKind::Loopback,
+            TransportKind::SharedMemory,
+            TransportKind::Tcp,
+        ])
+    }
+
     /// A factor is on time, so it divides a rate.
     fn fields(&self, factors: &[f64]) -> Vec<(String, String)> {
         let scaled = |default: &str, factor: f64| {
@@ -217,7 +298,7 @@ impl Model<'_> {
     }
 
     fn simulate_one(&self, factors: &[f64], at: u64) -> Result<Time, Error> {
-        let Measurements { abscissa, operation, origin, .. } = self.measurements;
+        let (abscissa, operation) = (&self.series.abscissa, &self.operation);
         let mut overrides = Overrides::default();
         overrides.assignments = self.fields(factors);
         let count = Some(at.try_into().unwrap_or(u32::MAX));
@@ -241,10 +322,7 @@ impl Model<'_> {
             }
         };
         let cannot = |cause: &dyn ToString| {
-            Error::Input(
-                origin.clone(),
-                format!("its point at {at} cannot be simulated: {}", cause.to_string()),
-            )
+            self.refusal(format!("its point at {at} cannot be simulated: {}", cause.to_string()))
         };
         let outcome =
             Source::find(study)?.load(&overrides).map_err(|it| cannot(&it))?.run(|nominal| nominal);
@@ -327,7 +405,7 @@ impl Model<'_> {
             series("measured, held out", Look::Measured, |it| it.held_out.then_some(it.measured)),
         ];
         series.retain(|it| !it.data.is_empty());
-        let (x, y) = match self.measurements.abscissa {
+        let (x, y) = match self.series.abscissa {
             Abscissa::Bytes => (("size", Dimension::Bytes), "latency"),
             Abscissa::Nodes => (("nodes", Dimension::Count), "start-up time"),
             Abscissa::Ranks => (("ranks", Dimension::Count), "start-up time"),

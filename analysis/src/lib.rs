@@ -26,7 +26,7 @@ mod shard;
 mod statistics;
 mod sweep;
 
-pub use calibration::{Calibration, Medium, Residual};
+pub use calibration::{Calibration, Fit, Medium, Residual};
 pub use error::Error;
 pub use explain::{Story, chrome_trace};
 pub use measurements::Measurements;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rankle_analysis::{Calibration, Measurements, Medium, Residual};
+use rankle_analysis::{Calibration, Fit, Measurements, Medium, Residual};
 use rankle_models::Verdict;
 use serde_json::json;
 
@@ -11,7 +11,7 @@ use super::{Failure, text};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// What an OSU latency benchmark or osu_init printed, or a CSV of times by bytes, nodes or ranks
+    /// A log with the output of OSU's or Intel's MPI benchmarks, or a CSV of times by bytes, nodes or ranks
     file: PathBuf,
     /// Which of the file's series to fit, if it has several
     #[arg(long, visible_alias = "config", value_name = "NAME")]
@@ -19,9 +19,9 @@ pub(super) struct Arguments {
     /// For latencies: whose costs to fit
     #[arg(long, value_enum, default_value = "rdma")]
     transport: Transport,
-    /// For start-up times: the ranks on each node
-    #[arg(long, value_name = "RANKS", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
-    ppn: u32,
+    /// For start-up times: the ranks on each node [default: what the file says, or 1]
+    #[arg(long, value_name = "RANKS", value_parser = clap::value_parser!(u32).range(1..))]
+    ppn: Option<u32>,
     /// Fit every other point, and test on the rest
     #[arg(long)]
     hold_out: bool,
@@ -46,7 +46,7 @@ pub(super) fn calibrate(arguments: &Arguments, format: Format) -> Result<Verdict
         .iter()
         .try_fold(Measurements::read(&arguments.file)?, |all, name| all.select(name))?;
     let mut calibration = Calibration::default();
-    (calibration.ranks_per_node, calibration.hold_out) = (Some(arguments.ppn), arguments.hold_out);
+    (calibration.ranks_per_node, calibration.hold_out) = (arguments.ppn, arguments.hold_out);
     calibration.medium = match arguments.transport {
         Transport::Rdma => Medium::Rdma,
         Transport::Tcp => Medium::Tcp,
@@ -55,7 +55,8 @@ pub(super) fn calibrate(arguments: &Arguments, format: Format) -> Result<Verdict
     let stem = arguments.file.file_stem().unwrap_or_default().to_string_lossy();
     let name =
         text::file_name(arguments.name.as_deref().or(arguments.series.as_deref()).unwrap_or(&stem));
-    let (preset, residuals) = calibration.fit(&measurements, &arguments.out, &name)?;
+    let Fit { preset, residuals, reading, .. } =
+        calibration.fit(&measurements, &arguments.out, &name)?;
     let [path, plot] =
         ["ron", "svg"].map(|extension| arguments.out.join(format!("{name}.{extension}")));
     let [fitted, held_out] = [false, true].map(|held_out| {
@@ -80,7 +81,10 @@ pub(super) fn calibrate(arguments: &Arguments, format: Format) -> Result<Verdict
             Some(format!("median error of the {which} points: {:.1}%\n", 100.0 * error?))
         });
         let usage = text::command(["--set".into(), format!("preset={}", path.display()).into()]);
-        text::table(&[header].into_iter().chain(residuals.iter().map(row)).collect::<Vec<_>>())
+        text::paragraph("", &reading)
+            + &text::table(
+                &[header].into_iter().chain(residuals.iter().map(row)).collect::<Vec<_>>(),
+            )
             + &errors.collect::<String>()
             + &format!(
                 "\n{}\nplot: {}\nUse it with `{usage}`, or as a scenario's `preset`.\n",

@@ -60,9 +60,12 @@ pub(super) struct Destination {
     /// The folder for the results. A sweep that was stopped goes on from what is there
     #[arg(long, value_name = "DIR")]
     pub(super) out: PathBuf,
-    /// Overlay measurements of your own: OSU output, or a CSV
+    /// Overlay measurements of your own: benchmark output or a CSV, as `calibrate` reads them
     #[arg(long, value_name = "FILE")]
     measured: Option<PathBuf>,
+    /// Overlay only this one of their series
+    #[arg(long, value_name = "NAME", requires = "measured")]
+    series: Option<String>,
 }
 
 pub(super) fn sweep(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
@@ -157,7 +160,10 @@ fn whole_command() -> String {
 
 impl Destination {
     pub(super) fn measurements(&self) -> Result<Option<Measurements>, Failure> {
-        Ok(self.measured.as_deref().map(Measurements::read).transpose()?)
+        let Some(path) = &self.measured else { return Ok(None) };
+        Ok(Some(
+            self.series.iter().try_fold(Measurements::read(path)?, |all, name| all.select(name))?,
+        ))
     }
 }
 

@@ -6,7 +6,7 @@ use rankle_sim_core::Map;
 use super::point::{LATENCY, Status, metric_names};
 use super::results::Row;
 use crate::Measurements;
-use crate::measurements::Abscissa;
+use crate::measurements::{self, Abscissa};
 use crate::plot::{
     Bar, Bars, Body, Cell, Datum, Dimension, Figure, Heat, Lines, Look, PALETTE, Series,
 };
@@ -174,13 +174,11 @@ impl<'a> View<'a> {
             for (x, metric) in
                 self.x.iter().flat_map(|x| metrics.iter().map(move |metric| (x, metric)))
             {
-                let is_comparable = |it: &&Measurements| {
-                    Some(it.abscissa) == x.abscissa
-                        && *metric == if x.is_job_size() { INIT } else { LATENCY }
-                };
-                let measured = measured.filter(is_comparable);
-                *overlaid |= measured.is_some();
-                figures.push(self.curves(x, metric, (sheet, lines), measured));
+                let timed = if x.is_job_size() { INIT } else { LATENCY };
+                let mut measured = measured.map(Measurements::usable).unwrap_or_default();
+                measured.retain(|it| Some(it.abscissa) == x.abscissa && *metric == timed);
+                *overlaid |= !measured.is_empty();
+                figures.push(self.curves(x, metric, (sheet, lines), &measured));
             }
             figures.extend(self.distribution(sheet, lines));
         }
@@ -200,7 +198,7 @@ impl<'a> View<'a> {
         x: &Across,
         metric: &str,
         (sheet, lines): (usize, &[(String, Vec<&Row>)]),
-        measured: Option<&Measurements>,
+        measured: &[&measurements::Series],
     ) -> Figure {
         let look = if x.is_job_size() { Look::Scaling } else { Look::Simulated };
         let datum = |row: &&Row| Datum {
@@ -216,16 +214,18 @@ impl<'a> View<'a> {
                 data: rows.iter().map(datum).collect(),
             })
             .collect();
-        series.extend(measured.iter().flat_map(|it| &it.series).take(10).map(|(name, points)| {
-            Series {
-                name: format!("{name} measured").trim().into(),
-                look: Look::Measured,
-                data: points
-                    .iter()
-                    .map(|&(at, time)| Datum::at(at as f64, time.as_ps() as f64 / 1e3))
-                    .collect(),
-            }
-        }));
+        series.extend(measured.iter().take(10).map(
+            |measurements::Series { name, points, .. }| {
+                Series {
+                    name: format!("{name} measured").trim().into(),
+                    look: Look::Measured,
+                    data: points
+                        .iter()
+                        .map(|&(at, time)| Datum::at(at as f64, time.as_ps() as f64 / 1e3))
+                        .collect(),
+                }
+            },
+        ));
         let over = if metric == LATENCY { "the timings of" } else { "the runs of" };
         let mut caption = format!(
             "Medians. Bars span the 5th to the 95th percentile of {over} {} seeds, and exclude model error.",
