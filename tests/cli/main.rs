@@ -10,6 +10,7 @@ mod commands;
 mod conformance;
 mod formats;
 mod manual;
+mod outputs;
 mod replay;
 mod stacks;
 mod sweep;

@@ -171,3 +171,32 @@ fn every_axis_of_placement_counts() {
         assert_eq!(desk.column(&format!("{}/results.csv", nodes[0]), "nodes"), nodes, "{flags}");
     }
 }
+
+#[test]
+fn a_finished_sweep_is_run_afresh_and_an_unfinished_one_says_that_it_resumes() {
+    let desk = Desk::new();
+    desk.write(
+        "reader.c",
+        r#"#include <mpi.h>
+           #include <stdio.h>
+           int main(int argc, char **argv) {
+               MPI_Init(&argc, &argv);
+               int is_bad = fgetc(fopen("input.txt", "r")) == 'b';
+               MPI_Finalize();
+               return is_bad;
+           }"#,
+    );
+    desk.succeed("cc reader.c -o reader");
+    let sweep = |input: &str| {
+        desk.write("input.txt", input);
+        let ran =
+            desk.rankle("sweep --vary ranks=1,2 --seeds 1 --plot events --out grid -- ./reader");
+        (desk.column("grid/results.csv", "status").join(" "), ran.stderr)
+    };
+    assert_eq!(sweep("good"), ("pass pass".into(), String::new()));
+    assert_eq!(sweep("bad"), ("fail fail".into(), String::new()));
+    std::fs::remove_file(desk.0.path().join("grid/points/00001.json")).unwrap();
+    let (statuses, said) = sweep("good");
+    assert_eq!(statuses, "fail pass");
+    assert!(said.contains("resuming an unfinished sweep, with 1 of its 2 points done"), "{said}");
+}
