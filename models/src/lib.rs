@@ -56,7 +56,7 @@ pub use observation::{
     LockType, OperationKind, Probe, Rank, ReduceOp, Run,
 };
 pub use outcome::{Metrics, Obstacle, Outcome, Output, ProtocolPath, Verdict};
-pub use rankle_guests::process::{Echo, Files, input_taken};
+pub use rankle_guests::process::{Echo, Files};
 pub use simulation::Simulation;
 
 /// The parts that one-sided protocols are made of.

@@ -96,6 +96,7 @@ fn with_variants(source: &Source) -> Result<Vec<Scenario>, LoadError> {
 
 impl Checked {
     fn new(scenario: Scenario, search: &SearchArguments) -> Result<Self, Failure> {
+        let scenario = scenario.with_files(search.access.files());
         let exploration = search.explore(search.search(Shrinking::On)?, &scenario)?;
         let mut checked = Self { scenario, exploration, replays: Vec::new() };
         if checked.scenario.variant().is_none() || !checked.is_as_expected() {

@@ -33,7 +33,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn explore(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
-    let scenario = arguments.scenario.load()?;
+    let scenario = arguments.scenario.load()?.with_files(arguments.search.access.files());
     let mut search = arguments.search.search(Shrinking::On)?;
     search.stop_at_first = arguments.stop_at_first;
     let generator = arguments.generate.then(|| Generator::new(&scenario)).transpose()?;

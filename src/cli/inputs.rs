@@ -1,9 +1,9 @@
 //! The files that a command reads, which none of its outputs may replace.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rankle_analysis::{Output, check_outputs};
-use rankle_models::Executable;
+use rankle_models::App;
 use rankle_scenarios::{Scenario, Source};
 
 use super::Failure;
@@ -16,24 +16,14 @@ pub(super) fn protect<'a>(
 ) -> Result<(), Failure> {
     let mut inputs = Source::files_read();
     for executable in scenarios.into_iter().filter_map(Scenario::executable) {
-        let Executable { path, arguments, directory, other_apps, .. } = executable;
-        inputs.extend(files_named(path, arguments, directory));
-        for app in other_apps {
-            inputs.extend(files_named(&app.path, &app.arguments, &app.directory));
-        }
+        inputs.extend(executable.apps().iter().flat_map(files_named));
     }
     Ok(check_outputs(outputs, &inputs)?)
 }
 
-/// Wherever the program may be, and whatever its arguments may name.
-fn files_named(program: &str, arguments: &[String], directory: &Path) -> Vec<PathBuf> {
-    let mut files = vec![PathBuf::from(program)];
-    if let Some(search) = std::env::var_os("PATH").filter(|_| !program.contains('/')) {
-        files.extend(std::env::split_paths(&search).map(|folder| folder.join(program)));
-    }
-    for argument in arguments {
-        files.push(argument.into());
-        files.extend(argument.split_once('=').map(|(_, value)| value.into()));
-    }
-    files.iter().map(|file| directory.join(file)).collect()
+/// Its program, and whatever its arguments may name.
+fn files_named(app: &App) -> Vec<PathBuf> {
+    let values = app.arguments.iter().filter_map(|argument| Some(argument.split_once('=')?.1));
+    let names = app.arguments.iter().map(String::as_str).chain(values);
+    names.map(|name| app.directory.join(name)).chain([app.file()]).collect()
 }

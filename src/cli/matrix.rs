@@ -69,6 +69,7 @@ pub(super) fn matrix(arguments: &Arguments, format: Format) -> Result<Verdict, F
             let mut overrides = chosen.clone().variant(row.name);
             overrides.experiment = Some(name.to_owned());
             let (scenario, search) = (source.load(&overrides)?, &arguments.search);
+            let scenario = scenario.with_files(search.access.files());
             let exploration = search.explore(search.search(Shrinking::Off)?, &scenario)?;
             if was_interrupted() {
                 return Err(Failure::Interrupted);

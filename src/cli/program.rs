@@ -3,12 +3,25 @@
 use std::io::Write;
 use std::time::Duration;
 
-use rankle_models::{Executable, Obstacle, Outcome, Output};
+use rankle_models::{Echo, Executable, Files, Obstacle, Outcome, Output};
 use rankle_sim_core::Time;
 
 use super::Failure;
 use super::arguments::duration;
 use super::output::{Format, print_bytes};
+
+#[derive(Clone, Copy, clap::Args)]
+pub(super) struct FileAccess {
+    /// Let a program change the real files, in every schedule, and not copies of its own
+    #[arg(long)]
+    real_files: bool,
+}
+
+impl FileAccess {
+    pub(super) fn files(self) -> Files {
+        if self.real_files { Files::Real } else { Files::Private }
+    }
+}
 
 #[derive(clap::Args)]
 pub(super) struct Program {
@@ -18,7 +31,7 @@ pub(super) struct Program {
     /// Stop a rank that goes this long without calling MPI [default: 10s]
     #[arg(long, value_name = "TIME", value_parser = duration, requires = "command")]
     spin_limit: Option<Duration>,
-    /// A program built by `rankle cc`, and its arguments, in place of the scenario's own
+    /// A program built by `rankle cc`, or a script that starts one, and its arguments, in place of the scenario's own
     #[arg(index = 2, last = true, value_name = "PROGRAM ARGS")]
     pub(super) command: Vec<String>,
 }
@@ -50,11 +63,13 @@ pub(super) fn show_output(Output { stdout, stderr, .. }: &Output) -> Result<(), 
     Ok(())
 }
 
-/// Shows what the program wrote, which JSON holds instead, and refuses a run that could not be made.
-pub(super) fn show(outcome: &Outcome, format: Format) -> Result<(), Failure> {
-    if format == Format::Text {
-        show_output(&outcome.output)?;
-    }
+/// Text has the program's output before the report, and JSON holds it.
+pub(super) fn echo(format: Format) -> Echo {
+    if format == Format::Text { Echo::On } else { Echo::Off }
+}
+
+/// Refuses a run that could not be made.
+pub(super) fn require_made(outcome: &Outcome) -> Result<(), Failure> {
     require_runnable(outcome.obstacle.zip(outcome.cut_short.as_deref()))
 }
 

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use rankle_analysis::{Replayed, replay_changed};
-use rankle_models::{Files, Verdict};
+use rankle_models::{Executable, Files, Verdict};
 use rankle_scenarios::{Overrides, Recording, Source};
 
 use super::arguments::Changes;
-use super::output::{Format, warn};
+use super::output::{Format, complain, warn};
 use super::pictures::Pictures;
-use super::program::{self, Program};
+use super::program::{self, FileAccess, Program};
 use super::{Failure, ambient, inputs, json, text};
 
 #[derive(clap::Args)]
@@ -22,6 +22,8 @@ pub(super) struct Arguments {
     #[command(flatten)]
     pictures: Pictures,
     #[command(flatten)]
+    access: FileAccess,
+    #[command(flatten)]
     program: Program,
 }
 
@@ -30,7 +32,8 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
     let mut relocated = Overrides::default();
     relocated.executable = arguments.program.executable();
     let mut recording = Recording::load_changed(&source, &relocated)?;
-    recording.scenario = recording.scenario.with_files(Files::Real);
+    let files = arguments.access.files();
+    recording.scenario = recording.scenario.with_files(files);
     if let Some(program) =
         recording.scenario.executable().filter(|_| recording.has_program_changed())
     {
@@ -40,14 +43,22 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
     let is_changed = overrides != Overrides::default();
     overrides.executable = relocated.executable;
     let changed = is_changed.then(|| Recording::load_changed(&source, &overrides)).transpose()?;
-    let changed = changed.map(|it| it.scenario.with_files(Files::Real));
+    let changed = changed.map(|it| it.scenario.with_files(files));
     inputs::protect(changed.iter().chain([&recording.scenario]), &arguments.pictures.outputs())?;
+    let [recorded, now] = [Some(&recording.scenario), changed.as_ref()].map(|it| it?.executable());
+    // To compare with, a changed replay runs the recorded program too.
+    for executable in recorded.into_iter().chain(now.filter(|_| now != recorded)) {
+        complain(announcement(executable, files).trim_end());
+    }
     let (scenario, replayed) = match &changed {
         None => (&recording.scenario, rankle_analysis::replay(&recording)),
         Some(changed) => (changed, replay_changed(&recording, changed)),
     };
     let outcome = &replayed.outcome;
-    program::show(outcome, format)?;
+    if format == Format::Text {
+        program::show_output(&outcome.output)?;
+    }
+    program::require_made(outcome)?;
     let report = || {
         let fidelity = if is_changed { comparison(&replayed) } else { fidelity(&replayed) };
         text::heading(scenario, &outcome.paths) + &text::run(outcome) + &fidelity
@@ -63,6 +74,36 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
     format.print(report, document)?;
     arguments.pictures.write(outcome)?;
     Ok(replayed.verdict())
+}
+
+/// What is about to run. The file may have come from anyone, so all of it is shown.
+fn announcement(executable: &Executable, files: Files) -> String {
+    let mut lines = Vec::new();
+    for app in executable.apps() {
+        let words = [app.file().into()].into_iter().chain(app.arguments.iter().map(Into::into));
+        lines.push(("command", text::command(words)));
+        lines.push(("folder", text::command([app.directory.into()])));
+        let set = app
+            .environment
+            .iter()
+            .map(|(name, value)| format!("{name}={}", text::command([value.into()])));
+        let set = Vec::from_iter(set).join(" ");
+        lines.push((
+            "environment",
+            if set.is_empty() { "yours".into() } else { format!("yours, and {set}") },
+        ));
+    }
+    for name in &executable.inherited {
+        let state = if std::env::var_os(name).is_some() {
+            "which has it"
+        } else {
+            "which does NOT have it"
+        };
+        lines.push(("inherited", format!("{name} comes from your environment, {state}")));
+    }
+    let private = "private copies; with --real-files it changes the real ones";
+    lines.push(("files", if files == Files::Real { "the real ones" } else { private }.into()));
+    lines.iter().map(|(label, line)| format!("{label}: {}\n", text::visible(line))).collect()
 }
 
 fn fidelity(replayed: &Replayed) -> String {

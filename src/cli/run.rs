@@ -22,10 +22,10 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Verdict, Fail
     let scenario = arguments.scenario.load()?.with_files(Files::Real);
     inputs::protect([&scenario], &arguments.pictures.outputs())?;
     let outcome = scenario.run(|run| {
-        let run = run.seed(arguments.seed);
+        let run = run.seed(arguments.seed).echo(program::echo(format));
         if arguments.pictures.are_wanted() { run.traced() } else { run }
     });
-    program::show(&outcome, format)?;
+    program::require_made(&outcome)?;
     format.print(
         || {
             text::heading(&scenario, &outcome.paths)

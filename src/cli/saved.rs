@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rankle_analysis::{FindingGroup, write_new_file};
+use rankle_guests::process::has_taken_input;
 use rankle_models::Output;
 use rankle_scenarios::{Recording, Scenario};
 use rankle_sim_core::Digest;
@@ -47,7 +48,9 @@ impl Saved {
     /// The shell command that replays the schedule, with rankle called as it was this time.
     pub(super) fn replay_command(&self) -> String {
         let program = std::env::args_os().next().unwrap_or_else(|| "rankle".into());
-        text::command([program, "replay".into(), self.replay.clone().into()])
+        let command = text::command([program, "replay".into(), self.replay.clone().into()]);
+        // Input may be as secret as a variable, so no file holds it.
+        command + if has_taken_input() { "  # with the same standard input" } else { "" }
     }
 }
 

@@ -8,7 +8,7 @@ use rankle_analysis::{Ending, Exploration, Method, Search, SearchPart, Shard, Sh
 
 use super::Failure;
 use super::arguments::duration;
-use super::program::require_runnable;
+use super::program::{FileAccess, require_runnable};
 use super::supervisor::{Jobs, Supervisor, was_interrupted};
 
 const SEEDS: u64 = 1000;
@@ -33,6 +33,8 @@ pub(super) struct SearchArguments {
     time_limit: Option<Duration>,
     #[command(flatten)]
     pub(super) jobs: Jobs,
+    #[command(flatten)]
+    pub(super) access: FileAccess,
     /// The folder for replay files
     #[arg(long, value_name = "DIR", default_value = "rankle-out")]
     pub(super) out: PathBuf,
@@ -87,8 +89,9 @@ impl SearchArguments {
         subject: impl Into<Subject<'a>>,
     ) -> Result<Exploration, Failure> {
         let subject = subject.into();
-        let mut exploration =
-            self.supervisor(search).run(self.jobs, |watch| search.explore(subject, watch))?;
+        let mut exploration = self
+            .supervisor(search)
+            .run(self.jobs.on(self.access.files()), |watch| search.explore(subject, watch))?;
         if exploration.obstacle.is_none() {
             exploration.ending = as_asked(search, exploration.ending);
         }
@@ -102,7 +105,7 @@ impl SearchArguments {
         shard: Shard,
         subject: Subject<'_>,
     ) -> Result<Exploration, Failure> {
-        self.supervisor(search).run(self.jobs, |watch| {
+        self.supervisor(search).run(self.jobs.on(self.access.files()), |watch| {
             let mut part = SearchPart::run(search, shard, subject, watch);
             part.ending = as_asked(search, part.ending);
             part.save(&self.out)?;

@@ -11,6 +11,7 @@ use clap::value_parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use rankle_analysis::{Interrupts, Patience, Watch};
 use rankle_guests::host;
+use rankle_guests::process::release_sandbox;
 use rankle_models::Files;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
@@ -97,6 +98,7 @@ impl Supervisor {
             scope.spawn(move || supervisor.keep_time(&ended));
             pool.install(|| job(&self))
         });
+        pool.broadcast(|_| release_sandbox());
         SIGNALS.is_fatal.store(true, Ordering::Relaxed);
         self.bar.finish_and_clear();
         Ok(result)

@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::arguments::{ScenarioArguments, Sharding, assignment};
 use super::output::{Format, warn};
+use super::program::FileAccess;
 use super::supervisor::{Jobs, Supervisor};
 use super::{Failure, text};
 
@@ -51,6 +52,8 @@ pub(super) struct Arguments {
     #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
+    access: FileAccess,
+    #[command(flatten)]
     destination: Destination,
 }
 
@@ -75,6 +78,7 @@ pub(super) fn sweep(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
         None => arguments.plan()?,
     };
     sweep.shard = arguments.sharding.shard()?.unwrap_or_default();
+    sweep.files = arguments.access.files();
     let mut out = arguments.destination.out.clone();
     // A launcher gives every process the same arguments.
     out.extend(arguments.sharding.is_automatic().then(|| sweep.shard.label()));
@@ -88,7 +92,8 @@ pub(super) fn sweep(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
     let memory =
         arguments.memory.map_or_else(rankle_guests::host::memory_available, |bytes| bytes.0);
     let supervisor = Supervisor::new("points", Some(sweep.points()), None);
-    let results = supervisor.run(arguments.jobs, |watch| sweep.run(&out, memory, watch))??;
+    let results = supervisor
+        .run(arguments.jobs.on(sweep.files), |watch| sweep.run(&out, memory, watch))??;
     publish(&results, &out, measured.as_ref(), format)
 }
 

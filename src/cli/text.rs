@@ -34,6 +34,14 @@ pub(super) fn command(words: impl IntoIterator<Item = OsString>) -> String {
     shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
 }
 
+/// `text`, with an escape for each character that a terminal would act on and not show.
+pub(super) fn visible(text: &str) -> String {
+    let shown = |c: char| {
+        if matches!(c, '\'' | '"' | '\\') { c.to_string() } else { c.escape_debug().to_string() }
+    };
+    text.chars().map(shown).collect()
+}
+
 /// `text`, as a short name that is safe for a file.
 pub(super) fn file_name(text: &str) -> String {
     let safe = text

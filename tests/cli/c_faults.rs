@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::Desk;
+use crate::{Desk, eventually};
 
 fn habits() -> Desk {
     let desk = Desk::new();
@@ -45,7 +45,7 @@ fn output_fails_a_run_only_if_it_matches() {
 fn loops_that_wait_end_and_endless_ones_are_inconclusive() {
     let desk = habits();
     desk.succeed("explore --seeds 10 -- ./habits poll");
-    assert_eq!(desk.json("run -- ./habits clock")["stdout"], "1577836803 5000001\n");
+    assert_eq!(desk.json("run -- ./habits clock")["stdout"], "1577836803 1001\n");
     for (flags, habit, words) in [
         ("run --set limits.events=20000", "poll-for-ever", "nothing but poll"),
         ("explore --spin-limit 300ms", "spin", "without calling MPI"),
@@ -80,26 +80,14 @@ fn what_cannot_be_run_is_refused_by_name() {
 }
 
 #[test]
-#[expect(clippy::disallowed_methods, reason = "it waits for real processes")]
 fn nothing_that_a_rank_started_outlives_a_killed_rankle() {
-    let eventually = |holds: &dyn Fn() -> bool| {
-        (0..3000).any(|_| {
-            std::thread::sleep(std::time::Duration::from_millis(10));
-            holds()
-        })
-    };
     let desk = habits();
     let mut rankle = desk
         .command("run --spin-limit 60s -- ./habits orphan")
         .stdout(Stdio::null())
         .spawn()
         .unwrap();
-    assert!(eventually(&|| desk
-        .0
-        .path()
-        .join("child.pid")
-        .metadata()
-        .is_ok_and(|it| it.len() > 0)));
+    assert!(eventually(|| desk.0.path().join("child.pid").metadata().is_ok_and(|it| it.len() > 0)));
     // The dead have no working directory.
     let here = desk.0.path().canonicalize().unwrap();
     let living = || {
@@ -111,7 +99,7 @@ fn nothing_that_a_rank_started_outlives_a_killed_rankle() {
     assert!(living() >= 4);
     rankle.kill().unwrap();
     rankle.wait().unwrap();
-    assert!(eventually(&|| living() == 0));
+    assert!(eventually(|| living() == 0));
 }
 
 #[test]

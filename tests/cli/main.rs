@@ -9,11 +9,15 @@ mod catalogue;
 mod commands;
 mod conformance;
 mod formats;
+mod host_limits;
+mod isolation;
 mod manual;
 mod outputs;
 mod replay;
 mod stacks;
+mod stopping;
 mod sweep;
+mod waiting;
 mod wild_calls;
 mod wrappers;
 
@@ -24,6 +28,15 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// Whether something that other processes bring about comes to hold.
+#[expect(clippy::disallowed_methods, reason = "it waits for real processes")]
+fn eventually(mut holds: impl FnMut() -> bool) -> bool {
+    (0..6000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        holds()
+    })
+}
 
 /// A folder to run commands in.
 struct Desk(TempDir);
@@ -84,6 +97,24 @@ impl Desk {
     fn compile(&self, source: &str) {
         let name = Path::new(source).file_stem().unwrap().display();
         self.succeed(&format!("cc -O2 '{ROOT}/{source}' -o {name}"));
+    }
+
+    /// Builds a program of MPI calls from the body of its `main`, in which `rank` is set.
+    fn program_of(&self, name: &str, body: &str) {
+        let headers = ["mpi", "fcntl", "signal", "stdio", "stdlib", "string", "sys/shm", "unistd"];
+        let includes = headers.map(|header| format!("#include <{header}.h>\n")).concat();
+        let source = format!(
+            "{includes}int main(int argc, char **argv) {{ int rank; MPI_Init(&argc, &argv);\n\
+             MPI_Comm_rank(MPI_COMM_WORLD, &rank);\n{body}\nreturn MPI_Finalize(); }}\n"
+        );
+        self.write(&format!("{name}.c"), &source);
+        self.succeed(&format!("cc {name}.c -o {name}"));
+    }
+
+    /// Builds `./forbid`, which runs a command as a stricter host would.
+    fn with_forbid(self) -> Self {
+        self.shell("cc -Wall -Wextra -Werror \"$ROOT/tests/c/forbid.c\" -o forbid").assert(0, "");
+        self
     }
 
     /// The standard output of a command that must succeed.

@@ -10,6 +10,7 @@ mod table;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use rankle_models::Files;
 use rankle_scenarios::{Grid, LoadError, Overrides, Point, Scenario, Source};
 use rankle_sim_core::Digest;
 use rayon::prelude::*;
@@ -32,6 +33,9 @@ pub struct Sweep {
     pub command: String,
     /// The points that this process runs.
     pub shard: Shard,
+    /// Where a C program's files go. A manifest does not hold it, so that none can ask for the real ones.
+    #[serde(skip)]
+    pub files: Files,
     /// Covers the scenario, the grids, and the files that the first point of each grid names.
     fingerprint: Digest,
     name: String,
@@ -57,6 +61,7 @@ impl Sweep {
             rankle: env!("CARGO_PKG_VERSION").into(),
             command: String::new(),
             shard: Shard::WHOLE,
+            files: Files::Private,
             fingerprint: Digest::default(),
             name: String::new(),
             about: String::new(),
@@ -97,7 +102,7 @@ impl Sweep {
     }
 
     fn load(&self, grid: &Grid, point: &Point) -> Result<Scenario, LoadError> {
-        self.scenario.load(&grid.overrides(point, &self.overrides)?)
+        Ok(self.scenario.load(&grid.overrides(point, &self.overrides)?)?.with_files(self.files))
     }
 
     /// The points of its shard.
@@ -126,11 +131,16 @@ impl Sweep {
     /// Runs its points on the current rayon pool, but for those that an unfinished run left in `folder`.
     /// No more run at once than are likely to fit in `memory` bytes.
     pub fn run(&self, folder: &Path, memory: u64, watch: &dyn Watch) -> Result<Results, Error> {
+        let (entries, threads) = (self.entries()?, rayon::current_num_threads());
+        let too_large =
+            |entry: &Entry<'_>| self.load(entry.grid, &entry.point).ok()?.require_room().err();
+        if let Some(cause) = entries.par_iter().find_map_first(too_large) {
+            return Err(Error::Request(cause.to_string()));
+        }
         if self.start_in(folder, None)? == Start::Fresh {
             folder::remove_points(folder, self)?;
         }
         folder::claim(folder, self)?;
-        let (entries, threads) = (self.entries()?, rayon::current_num_threads());
         let width = |entry: &Entry<'_>| {
             let scenario = self.load(entry.grid, &entry.point);
             let kept = folder::read_point(folder, self, entry.index);
@@ -151,7 +161,7 @@ impl Sweep {
                 if watch.patience() == Patience::GoOn { Ok(()) } else { Err(Error::Interrupted) }
             };
             go_on()?;
-            let measured = Measured::new(self.load(entry.grid, &entry.point), entry.grid, watch);
+            let measured = Measured::new(self.load(entry.grid, &entry.point), entry.grid, watch)?;
             go_on()?;
             watch.advance();
             folder::write_point(folder, self, entry.index, measured)

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use rankle_models::{Metrics, Outcome, Verdict};
+use rankle_models::{Metrics, Obstacle, Outcome, Verdict};
 use rankle_scenarios::{Grid, LoadError, Scenario};
 use rankle_sim_core::{Digest, Map, Time};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::statistics::percentile;
-use crate::{Error, Patience, Rate, Search, Shrinking, Watch};
+use crate::{Error, Interrupts, Patience, Rate, Search, Shrinking, Watch};
 
 pub(super) const LATENCY: &str = "latency_ns";
 
@@ -95,6 +95,10 @@ impl Watch for Quietly<'_> {
     fn patience(&self) -> Patience {
         self.0.patience()
     }
+
+    fn interrupts(&self) -> Interrupts {
+        self.0.interrupts()
+    }
 }
 
 impl Measured {
@@ -107,13 +111,13 @@ impl Measured {
         scenario: Result<Scenario, LoadError>,
         grid: &Grid,
         watch: &dyn Watch,
-    ) -> Self {
+    ) -> Result<Self, Error> {
         let input = Self::input_of(&scenario);
         let scenario = match scenario {
             Ok(scenario) => scenario,
             Err(fault) => {
                 let message = fault.to_string().lines().next().unwrap_or_default().to_owned();
-                return Self { input, status: Status::Invalid, message, ..Self::default() };
+                return Ok(Self { input, status: Status::Invalid, message, ..Self::default() });
             }
         };
         let placement = Some((scenario.cluster().ranks, scenario.cluster().nodes_in_use()));
@@ -122,9 +126,10 @@ impl Measured {
             .into_par_iter()
             .with_max_len(1)
             .filter(|_| watch.patience() == Patience::GoOn);
-        for outcome in
-            seeds.map(|seed| scenario.run(|run| run.seed(seed.into()))).collect::<Vec<_>>()
-        {
+        let interrupt = &watch.interrupts().schedules;
+        let run = |seed: u32| scenario.run(|run| run.seed(seed.into()).interrupt(interrupt));
+        for outcome in seeds.map(run).collect::<Vec<_>>() {
+            point.note_obstacle(outcome.obstacle.zip(outcome.cut_short.clone()))?;
             point.add(&outcome, scenario.cluster().ranks, &mut samples);
         }
         samples.sort_unstable();
@@ -135,12 +140,25 @@ impl Measured {
         if grid.search > 0 {
             let search = Search { shrinking: Shrinking::Off, ..Search::new(grid.search) };
             let found = search.explore(&scenario, &Quietly(watch));
+            point.note_obstacle(found.obstacle.clone())?;
             point.searched = Some([found.schedules, found.failed, found.inconclusive]);
             point.findings.extend(found.groups.iter().map(|it| it.finding.kind.to_string()));
             let finding = found.groups.first().map(|it| &it.finding.message);
             point.note(found.verdict(), finding.or(found.cut_short.as_ref().map(|it| &it.1)));
         }
-        point
+        Ok(point)
+    }
+
+    /// A limit of rankle's is this point's alone. What the host cannot run ends the sweep.
+    fn note_obstacle(&mut self, obstacle: Option<(Obstacle, String)>) -> Result<(), Error> {
+        match obstacle {
+            Some((Obstacle::Host, cause)) => return Err(Error::Request(cause)),
+            Some((Obstacle::Limit, cause)) => {
+                (self.status, self.message) = (Status::Invalid, cause)
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     fn add(&mut self, outcome: &Outcome, ranks: u32, samples: &mut Vec<Time>) {

@@ -28,9 +28,9 @@ fn spool() -> MutexGuard<'static, Spool> {
     SPOOL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// What ranks have read of this process's standard input so far.
-pub fn input_taken() -> Vec<u8> {
-    spool().bytes.clone()
+/// Whether any rank has read something of this process's standard input.
+pub fn has_taken_input() -> bool {
+    !spool().bytes.is_empty()
 }
 
 impl Spool {

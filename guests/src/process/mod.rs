@@ -31,13 +31,14 @@ mod waits;
 
 pub use channel::{Helper, Reply, Request};
 pub use error::HostError;
-pub use input::input_taken;
+pub use input::has_taken_input;
 pub use job::{Job, Launch, Seat};
 pub use memory::Fault;
 pub use output::{Capture, Echo, Remarks, Stream};
 pub use program::{Linkage, Program};
 pub use sandbox::Files;
 pub(crate) use sandbox::keep_if_asked;
+pub use stage::release_sandbox;
 pub use turn::Event;
 
 /// The C source that a program is linked with. `CALL(name, arguments…)` in it makes a [`Request`].

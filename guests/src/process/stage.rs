@@ -31,6 +31,12 @@ thread_local! {
     static LATEST: RefCell<Option<Kept>> = const { RefCell::new(None) };
 }
 
+/// Ends the sandbox that this thread has kept, and returns when nothing is left of it. Otherwise that
+/// happens when the thread ends. A kept sandbox may not see changes to the real files.
+pub fn release_sandbox() {
+    LATEST.take();
+}
+
 /// What a thread keeps between two runs of one launch.
 struct Kept {
     launch: Launch,

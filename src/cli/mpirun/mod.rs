@@ -11,7 +11,7 @@ use rankle_models::{Files, Verdict};
 use rankle_scenarios::{Recording, Scenario, Source};
 
 use super::arguments::duration;
-use super::output::{Format, complain, print};
+use super::output::{complain, print};
 use super::saved::Saved;
 use super::search::runnable;
 use super::supervisor::{Jobs, Supervisor, was_interrupted};
@@ -82,8 +82,11 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Verdict, Failure
     if exploration.failed > 0 || exploration.obstacle.is_some() || was_interrupted() {
         return report(&scenario, &search, &exploration, &out);
     }
-    let outcome = scenario.clone().with_files(Files::Real).run(|nominal| nominal);
-    program::show(&outcome, Format::Text)?;
+    let outcome = scenario
+        .clone()
+        .with_files(Files::Real)
+        .run(|nominal| nominal.echo(rankle_models::Echo::On));
+    program::require_made(&outcome)?;
     if outcome.verdict() != Verdict::Pass {
         let saved =
             Saved::recording(&Recording::new(&scenario, 0, &outcome), &outcome.output, &out)?;
