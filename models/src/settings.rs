@@ -65,10 +65,13 @@ pub(crate) fn ensure(
 pub struct Cluster {
     /// The size of `MPI_COMM_WORLD`.
     pub ranks: u32,
-    /// The nodes that they are placed on, in blocks.
+    /// The nodes that they are placed on: in blocks, unless `node_of_rank` says otherwise.
     pub nodes: u32,
     /// Fills each node with this many ranks. Without it, they are spread as evenly as can be.
     pub ranks_per_node: Option<u32>,
+    /// The node of each rank, as in `[0, 1, 0, 1]` for round robin. Nodes count from 0, without gaps.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub node_of_rank: Vec<u32>,
     /// The network between nodes.
     pub fabric: FabricSettings,
     /// The network between daemons: by default, gigabit Ethernet. With `None` they share the fabric.
@@ -86,6 +89,7 @@ impl Default for Cluster {
             ranks: 2,
             nodes: 2,
             ranks_per_node: None,
+            node_of_rank: Vec::new(),
             fabric: FabricSettings::default(),
             management: Some(FabricSettings::management()),
             late_ranks: BTreeMap::new(),
@@ -148,11 +152,32 @@ impl Cluster {
             format!("a job has from 1 to {} ranks, not {ranks}", Self::RANKS_MAX)
         })?;
         ensure(nodes > 0, "cluster.nodes", || "a job needs at least one node".into())?;
+        if !self.node_of_rank.is_empty() {
+            return self.mapped_placement();
+        }
         let Some(width) = self.ranks_per_node else { return Ok(Placement::even(ranks, nodes)) };
         ensure(width.saturating_mul(nodes) >= ranks, "cluster.ranks_per_node", || {
             format!("{nodes} nodes of {width} ranks cannot hold {ranks}")
         })?;
         Ok(Placement::filled(ranks, width))
+    }
+
+    fn mapped_placement(&self) -> Result<Placement, SettingError> {
+        let (path, listed) = ("cluster.node_of_rank", self.node_of_rank.len());
+        ensure(self.ranks_per_node.is_none(), path, || {
+            "give either this or `ranks_per_node`".into()
+        })?;
+        ensure(listed == self.ranks as usize, path, || {
+            format!("it places {listed} ranks, and `ranks` is {}", self.ranks)
+        })?;
+        let placement = Placement::mapped(&self.node_of_rank).map_err(|skipped| {
+            let cause = format!("it skips node {}; nodes count from 0, without gaps", skipped.0);
+            SettingError { path, cause }
+        })?;
+        ensure(placement.nodes <= self.nodes, path, || {
+            format!("it uses {} nodes, and `nodes` is {}", placement.nodes, self.nodes)
+        })?;
+        Ok(placement)
     }
 }
 

@@ -134,7 +134,8 @@ impl<'a> Simulation<'a> {
         let budget = self.limits.budget(placement.size);
         self.config.budget = budget;
         let protocol = self.protocol.unwrap_or_else(|| stack.protocol());
-        let layers = Layers::new(Sim::new(self.config), cluster, stack, placement, protocol);
+        let layers =
+            Layers::new(Sim::new(self.config), cluster, stack, placement.clone(), protocol);
 
         let messaging = Messaging::new(layers.startup.clone(), stack.collectives, placement.size);
         let world = Comm::world(Rc::new(messaging), placement.size);

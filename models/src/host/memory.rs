@@ -15,6 +15,10 @@ pub(crate) struct Unmapped;
 pub(crate) trait Memory {
     /// Zeroed, page-aligned bytes at one address in all of `ranks`, unless a limit forbids them.
     fn allocate(&mut self, ranks: Range<u32>, len: u64) -> Option<Address>;
+    /// The same for `ranks` that ascend, but need not be consecutive.
+    fn allocate_shared(&mut self, ranks: Vec<Rank>, len: u64) -> Option<Address> {
+        self.allocate(span(&ranks)?, len)
+    }
     /// Unmaps the allocation that holds `address`. The rank's next one may take its address.
     fn free(&mut self, rank: Rank, address: Address);
 
@@ -25,6 +29,10 @@ pub(crate) trait Memory {
     fn write(&mut self, rank: Rank, address: Address, bytes: &[u8]) -> Result<(), Unmapped>;
 }
 
+fn span(ranks: &[Rank]) -> Option<Range<u32>> {
+    Some(ranks.first()?.0..ranks.last()?.0 + 1)
+}
+
 /// Memory that the simulator holds. The high half of an address numbers the allocation and the
 /// low half is an offset, so a look-up is one index, and an overrun never hits a neighbour.
 #[derive(Default)]
@@ -33,6 +41,8 @@ pub(crate) struct SimulatedMemory {
     allocated: u64,
     /// The allocations that each rank has freed.
     vacant: Map<u32, Vec<usize>>,
+    /// Who maps each allocation whose range of owners also takes in ranks of other nodes.
+    scattered_owners: Map<usize, Vec<Rank>>,
 }
 
 #[derive(Default)]
@@ -50,7 +60,9 @@ impl SimulatedMemory {
         let allocation = self.allocations.get(index).ok_or(Unmapped)?;
         let start = at.0 & u64::from(u32::MAX);
         let end = start.saturating_add(len);
-        let mapped = allocation.owners.contains(&rank.0) && end <= allocation.bytes.len() as u64;
+        let is_owner = allocation.owners.contains(&rank.0)
+            && self.scattered_owners.get(&index).is_none_or(|it| it.binary_search(&rank).is_ok());
+        let mapped = is_owner && end <= allocation.bytes.len() as u64;
         mapped.then_some((index, start as usize..end as usize)).ok_or(Unmapped)
     }
 }
@@ -70,6 +82,16 @@ impl Memory for SimulatedMemory {
             None => self.allocations.push(allocation),
         }
         Some(Address((index as u64 + 1) << 32))
+    }
+
+    fn allocate_shared(&mut self, ranks: Vec<Rank>, len: u64) -> Option<Address> {
+        let span = span(&ranks)?;
+        let address = self.allocate(span.clone(), len)?;
+        if ranks.len() < span.len() {
+            let (index, _) = self.find(ranks[0], address, 0).ok()?;
+            self.scattered_owners.insert(index, ranks);
+        }
+        Some(address)
     }
 
     fn free(&mut self, rank: Rank, address: Address) {
@@ -102,5 +124,18 @@ impl Memory for SimulatedMemory {
         let (index, range) = self.find(rank, address, bytes.len() as u64)?;
         self.allocations[index].bytes[range].copy_from_slice(bytes);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_segment_is_not_mapped_in_the_ranks_between_its_owners() {
+        let mut memory = SimulatedMemory::default();
+        let segment = memory.allocate_shared(vec![Rank(0), Rank(2)], 8).unwrap();
+        let mapped = [0, 1, 2].map(|rank| memory.check(Rank(rank), segment, 8).is_ok());
+        assert_eq!(mapped, [true, false, true]);
     }
 }

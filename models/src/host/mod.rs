@@ -85,13 +85,13 @@ impl Host {
     ) -> Self {
         Self {
             sim: sim.clone(),
-            placement,
             cpu,
             memory: RefCell::new(Box::new(SimulatedMemory::default())),
             witness: Witness::new(sim, observer),
             hold_scale,
             processes: placement.ranks().map(ProcessState::new).collect(),
             nodes: (0..placement.nodes).map(|_| NodeWatch::default()).collect(),
+            placement,
             watchdog: Watchdog::default(),
             pages: Default::default(),
             every_poll: OnceCell::new(),

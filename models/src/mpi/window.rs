@@ -86,8 +86,10 @@ impl Mpi {
     ) -> Result<(Window, Buffer)> {
         let (layout, host) = (Layout::contiguous(element, count), &self.process().host);
         let map = |total| {
-            let ranks = host.placement.ranks_on(self.process().node());
-            let segment = *comm.share(|| host.memory.borrow_mut().allocate(ranks.clone(), total));
+            let segment = *comm.share(|| {
+                let ranks = host.placement.ranks_on(self.process().node()).collect();
+                host.memory.borrow_mut().allocate_shared(ranks, total)
+            });
             segment.ok_or_else(|| out_of_memory(total))
         };
         let window = self.win_over_segment(layout.len(), element.size(), comm, map).await?;

@@ -47,7 +47,7 @@ impl Startup {
             let Some(node) = daemons.serves(daemon) else { return };
             for (rank, nth) in self.placement.ranks_on(node).zip(1..) {
                 fork(
-                    Rank(rank),
+                    rank,
                     daemons.sim.now()
                         + settings.fork * nth
                         + daemons.draw(daemon, settings.launch_skew),

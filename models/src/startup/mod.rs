@@ -80,10 +80,10 @@ impl Startup {
         network: Network,
         management: Rc<Fabric>,
     ) -> Self {
-        let placement = host.placement;
+        let placement = &host.placement;
         Self {
             settings: settings.clone(),
-            placement,
+            placement: placement.clone(),
             network,
             daemons: Rc::new(Daemons::new(
                 &host.sim,

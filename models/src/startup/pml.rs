@@ -26,13 +26,7 @@ impl Startup {
 
     /// The PML that the ranks of `node` choose.
     pub(super) fn pml(&self, node: Node) -> Pml {
-        let priorities = self.settings.pml.priorities;
-        let priority = |pml: &Pml| match pml {
-            Pml::Ob1 => priorities.ob1,
-            Pml::Cm => priorities.cm,
-            Pml::Ucx => priorities.ucx,
-        };
-        self.viable_pmls(node).iter().copied().max_by_key(priority).unwrap_or_default()
+        self.settings.pml.priorities.choose(self.viable_pmls(node))
     }
 
     /// Whether a message from one rank means anything to the other.
@@ -55,10 +49,6 @@ impl Startup {
         }
     }
 
-    fn leader(&self, node: Node) -> Rank {
-        Rank(self.placement.ranks_on(node).start)
-    }
-
     /// The scope in which `rank` publishes its choice, if it does.
     pub(super) fn pml_scope(&self, rank: Rank) -> Option<Scope> {
         let node = self.placement.node(rank);
@@ -66,8 +56,10 @@ impl Startup {
             PmlCheck::FirstProc | PmlCheck::RankZero | PmlCheck::RankZeroOptional => {
                 (rank == Rank(0)).then_some(Scope::Global)
             }
-            PmlCheck::NodeLeader => (rank == self.leader(node)).then_some(Scope::Local),
-            PmlCheck::NodeLeaderGlobal => (rank == self.leader(node)).then_some(Scope::Global),
+            PmlCheck::NodeLeader => (rank == self.placement.leader(node)).then_some(Scope::Local),
+            PmlCheck::NodeLeaderGlobal => {
+                (rank == self.placement.leader(node)).then_some(Scope::Global)
+            }
             PmlCheck::EachPeer => Some(Scope::Global),
             PmlCheck::Hybrid | PmlCheck::GatherAtRoot | PmlCheck::Skipped => None,
         }
@@ -79,7 +71,7 @@ impl Startup {
         match self.pml_check(node) {
             _ if process.rank() == root => Ok(()),
             PmlCheck::FirstProc => {
-                let first = if self.adds_everyone() { root } else { self.leader(node) };
+                let first = if self.adds_everyone() { root } else { self.placement.leader(node) };
                 let theirs = self.get(process, first, Key::Pml, Effort::Blocking).await;
                 theirs.map_or(Ok(()), |theirs| self.compare(process, first, theirs.pml))
             }
@@ -89,10 +81,11 @@ impl Startup {
             }
             PmlCheck::RankZero => self.check_pml_of(process, root).await,
             PmlCheck::NodeLeader | PmlCheck::NodeLeaderGlobal => {
-                self.check_pml_of(process, self.leader(node)).await
+                self.check_pml_of(process, self.placement.leader(node)).await
             }
-            PmlCheck::GatherAtRoot if process.rank() == self.leader(node) => {
-                self.tell(self.daemons.on(node), self.daemons.on(Node(0)), 0).await;
+            PmlCheck::GatherAtRoot if process.rank() == self.placement.leader(node) => {
+                self.tell(self.daemons.on(node), self.daemons.on(self.placement.node(root)), 0)
+                    .await;
                 self.compare(process, root, self.await_commit(root).await.pml)
             }
             _ => Ok(()),

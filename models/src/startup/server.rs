@@ -107,7 +107,7 @@ impl Startup {
 
     /// For each daemon, the bytes that all those before it will contribute to the modex.
     fn running_totals(&self) -> Vec<u64> {
-        let bytes = |rank| self.staged(Rank(rank)).remote_bytes(self.settings.address_bytes.0);
+        let bytes = |rank| self.staged(rank).remote_bytes(self.settings.address_bytes.0);
         let own = |daemon| {
             self.daemons
                 .serves(daemon)

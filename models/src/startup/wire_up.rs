@@ -48,7 +48,7 @@ impl Startup {
         if server.committed.get() < neighbours.len()
             && self.settings.slow_peer == SlowPeer::Unreachable
         {
-            for peer in neighbours.map(Rank) {
+            for peer in neighbours {
                 if self
                     .get(process, peer, Key::SharedMemoryAddress, Effort::Immediate)
                     .await

@@ -68,13 +68,22 @@ fn assert_all_pass(outcomes: &[Outcome]) {
     }
 }
 
-/// The program passes on every sound stack, with one rank per node, on one node, and on two.
+/// Two nodes, with rank 0 on the second.
+fn round_robin(ranks: u32) -> Cluster {
+    let mut cluster = Cluster::new(ranks, 2);
+    cluster.node_of_rank = (1..=ranks).map(|turn| turn % ranks.min(2)).collect();
+    cluster
+}
+
+/// The program passes on every sound stack: with one rank per node, on one node, and on two, both
+/// in blocks and round robin.
 #[track_caller]
 fn assert_sound(ranks: u32, program: impl Program) {
     for stack in sound_stacks() {
         for nodes in [ranks, 1, 2] {
             assert_all_pass(&schedules(&Cluster::new(ranks, nodes), &stack, 30, program.clone()));
         }
+        assert_all_pass(&schedules(&round_robin(ranks), &stack, 10, program.clone()));
     }
 }
 

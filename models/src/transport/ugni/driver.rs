@@ -108,7 +108,7 @@ impl Driver {
             let all = std::iter::successors(Some(pids.first.into()), next);
             device.pids = all.take(ranks.len()).map(|pid| (pid % PIDS) as u32).collect();
         }
-        device.pids[(process.rank().0 - ranks.start) as usize]
+        device.pids[process.host.placement.local_rank(process.rank())]
     }
 
     /// One process can open the kdreg device once.
