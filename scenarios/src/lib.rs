@@ -31,6 +31,7 @@ pub use catalogue::catalogue;
 pub use diagnostic::LoadError;
 pub use generate::Generator;
 pub use grid::{Grid, Point};
+pub use mca::mca_switch;
 pub use overrides::Overrides;
 pub use preset::{Preset, presets, stacks};
 pub use registry::register_protocol;

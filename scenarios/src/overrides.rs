@@ -33,6 +33,9 @@ pub struct Overrides {
     pub nodes: Option<u32>,
     /// The ranks on each node. Alone, it keeps the number of ranks if that fills a node.
     pub ranks_per_node: Option<u32>,
+    /// The node of each rank. The three counts must agree with it, as with the scenario's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node_of_rank: Option<Vec<u32>>,
 }
 
 impl Overrides {
@@ -56,10 +59,7 @@ impl Overrides {
 
     /// `document` with the MCA parameters of these.
     pub(crate) fn apply_mca(&self, document: Document) -> Result<Document, LoadError> {
-        self.mca.iter().try_fold(document, |document, (key, value)| {
-            mca::apply(document, key, value)
-                .map_err(|problem| problem.within(&format!("--mca {key} {value}")))
-        })
+        mca::apply(document, &self.mca)
     }
 
     /// The count that `name` stands for in a sweep, if it is one of the three that place ranks.
@@ -73,6 +73,40 @@ impl Overrides {
     }
 
     pub(crate) fn place(&self, cluster: &mut Cluster) -> Result<(), Problem> {
+        if let Some(map) = &self.node_of_rank {
+            (cluster.node_of_rank, cluster.ranks_per_node) = (map.clone(), None);
+        }
+        if cluster.node_of_rank.is_empty() {
+            self.place_in_blocks(cluster)
+        } else {
+            self.place_by_map(cluster)
+        }
+    }
+
+    /// A map cannot be stretched, so a count may only repeat what it says.
+    fn place_by_map(&self, cluster: &mut Cluster) -> Result<(), Problem> {
+        let map = &cluster.node_of_rank;
+        let ranks = map.len() as u32;
+        let nodes = map.iter().max().map_or(0, |last| last.saturating_add(1));
+        let clashes = [
+            ("-n", self.ranks.filter(|&it| it != ranks)),
+            ("--nodes", self.nodes.filter(|&it| it != nodes)),
+            ("--ppn", self.ranks_per_node),
+        ];
+        if let Some((flag, count)) = clashes.iter().find_map(|&(flag, it)| Some((flag, it?))) {
+            let message = format!(
+                "{flag} {count} cannot apply: cluster.node_of_rank places {ranks} ranks on {nodes} nodes"
+            );
+            let help = "to place ranks in blocks, add --set 'cluster.node_of_rank=[]'";
+            return Err(Problem::new(message).help(help));
+        }
+        if self.node_of_rank.is_some() || self.ranks.or(self.nodes).is_some() {
+            (cluster.ranks, cluster.nodes) = (ranks, nodes);
+        }
+        Ok(())
+    }
+
+    fn place_in_blocks(&self, cluster: &mut Cluster) -> Result<(), Problem> {
         let nodes_for = |ranks: u32, width: u32| ranks.div_ceil(width.max(1));
         let (ranks, nodes) = match (self.ranks, self.nodes, self.ranks_per_node) {
             (None, None, None) => return Ok(()),

@@ -49,6 +49,30 @@ fn each_parameter_sets_its_field() {
         ),
         ("--mca mpi_add_procs_cutoff 1024", "/startup/add_procs_cutoff", json!(1024)),
         ("--mca osc_rdma_locking_mode on_demand", "/osc_rdma/locking", json!("OnDemand")),
+        ("--mca osc_rdma_locking_mode ON_DEMAND", "/osc_rdma/locking", json!("OnDemand")),
+        ("--mca osc_rdma_locking_mode 0x1", "/osc_rdma/locking", json!("OnDemand")),
+        ("--mca mpi_add_procs_cutoff 1k", "/startup/add_procs_cutoff", json!(1024)),
+        ("--mca routed direct", "/startup/daemons/routing", json!("Direct")),
+        ("--mca routed_radix 0x10", "/startup/daemons/radix", json!(16)),
+        ("--mca btl_tcp_eager_limit 1k", "/transports/tcp/eager_limit", json!("1KiB")),
+        ("--mca btl_sm_max_send_size 1M", "/transports/shared_memory/max_send", json!("1MiB")),
+        ("--mca btl_openib_eager_limit 12288", "/transports/rdma/eager_limit", json!("12KiB")),
+        (
+            "--mca btl_vader_single_copy_mechanism None",
+            "/transports/shared_memory/single_copy",
+            json!("Unavailable"),
+        ),
+        ("--mca smsc ^cma", "/transports/shared_memory/single_copy", json!("Unavailable")),
+        ("--mca smsc xpmem", "/transports/shared_memory/single_copy", json!("Available")),
+        (
+            "--mca osc_ucx_acc_single_intrinsic 1",
+            "/osc_ucx/hardware_atomics",
+            json!("SingleIntrinsic"),
+        ),
+        ("--mca btl_ugni_smsg_limit 512", "/transports/ugni/smsg_limit", json!("512B")),
+        ("--mca btl_ugni_smsg_limit 0", "/transports/ugni/smsg_limit", json!(null)),
+        ("--mca btl_ugni_fma_limit 1k", "/transports/ugni/fma_get_limit", json!("1KiB")),
+        ("--mca btl_ugni_rcache grdma", "/transports/ugni/mpi/cache/mode", json!("Internal")),
         (
             "--set stack.osc_rdma.locking=TwoLevel --mca osc_rdma_locking_mode on_demand",
             "/osc_rdma/locking",
@@ -71,6 +95,33 @@ fn what_is_not_modelled_is_never_passed_over_in_silence() {
     desk.assert_refuses("run fence-halo --mca btl tcp,^self", "comes once");
     desk.assert_refuses("run fence-halo --mca async_mpi_init maybe", "--mca async_mpi_init maybe");
     desk.assert_refuses("run fence-halo --stack ompi-4.1", "ompi-4.1.1");
+}
+
+#[test]
+fn a_parameter_of_no_release_is_said_to_have_no_effect() {
+    let desk = Desk::new();
+    let ran = desk.rankle("show fence-halo --mca pml_cm_priority 99");
+    ran.assert(0, "is in no Open MPI 4.1 or 5.0");
+    assert_eq!(ran.stdout, desk.succeed("show fence-halo"));
+}
+
+#[test]
+fn ucx_needs_no_btl() {
+    let desk = Desk::new();
+    for flags in [
+        "--mca pml ucx --mca osc ucx --mca btl ^vader,tcp,openib,uct",
+        "--mca btl ^vader,tcp,openib,uct --mca pml ucx",
+        "--mca pml ucx --mca btl self,vader",
+    ] {
+        desk.rankle(&format!("run fence-halo {flags}"))
+            .assert(0, "osc/ucx over self, shared memory, the RDMA NIC");
+    }
+    desk.rankle("run fence-halo --mca pml ucx --mca btl tcp,self")
+        .assert(0, "osc/rdma over self, TCP");
+    desk.assert_refuses(
+        "run fence-halo --mca pml ucx --mca osc rdma --mca btl self",
+        "leaves osc/rdma no transport",
+    );
 }
 
 #[test]
