@@ -4,7 +4,8 @@
 #     job=$(sbatch --parsable examples/sweep.sbatch)
 #     sbatch --dependency=afterok:"$job" --wrap 'rankle merge shards --out merged'
 #
-# A task that is killed or requeued goes on from the points that it had finished.
+# A task that is killed or requeued goes on from the points that it had finished. So does
+# one that is submitted again by itself, as in `sbatch --array=1 examples/sweep.sbatch`.
 
 #SBATCH --job-name=rankle-sweep
 #SBATCH --array=0-3

@@ -36,7 +36,7 @@ pub use search::{
     Distinct, Ending, Exploration, FindingGroup, Interrupts, Method, Patience, Search, Shrinking,
     Subject, Watch,
 };
-pub use shard::Shard;
+pub use shard::{ArrayTask, Shard};
 pub use statistics::Rate;
 pub use sweep::{Results, Start, Sweep};
 

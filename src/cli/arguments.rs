@@ -1,14 +1,14 @@
 //! The flags that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::value_parser;
-use rankle_analysis::Shard;
+use rankle_analysis::{ArrayTask, Shard};
 use rankle_scenarios::{LoadError, Overrides, Scenario, Source};
 
 use super::program::Program;
-use super::{Failure, ambient};
+use super::{Failure, ambient, output};
 
 /// A scenario, and changes to it.
 #[derive(clap::Args)]
@@ -92,7 +92,7 @@ impl ScenarioArguments {
             paths.map(|path| path.trim_start_matches("cluster.")).any(|it| names.contains(&it))
         };
         let is_placed = self.nodes.or(self.ppn).is_some()
-            || is_given(&["cluster", "nodes", "ppn", "ranks_per_node"]);
+            || is_given(&["cluster", "nodes", "ppn", "ranks_per_node", "node_of_rank"]);
         // Without a scenario, each rank has a node.
         match (self.scenario.is_some() || is_placed, is_given(&["ranks", "n"])) {
             (true, _) => {}
@@ -120,9 +120,15 @@ impl Sharding {
         self.shard.as_deref() == Some("auto")
     }
 
-    pub(super) fn shard(&self) -> Result<Option<Shard>, Failure> {
+    /// `out` is the folder that all the shards share.
+    pub(super) fn shard(&self, out: &Path) -> Result<Option<Shard>, Failure> {
         if self.is_automatic() {
-            return Ok(Some(Shard::from_environment(|name| std::env::var(name).ok())?));
+            let variable = |name: &str| std::env::var(name).ok();
+            let task = ArrayTask::from_environment(variable, out)?;
+            if let Some(notice) = task.as_ref().and_then(ArrayTask::notice) {
+                output::warn(&notice);
+            }
+            return Ok(Some(Shard::from_environment(variable, task.as_ref())?));
         }
         Ok(self.shard.as_deref().map(str::parse).transpose()?)
     }

@@ -40,7 +40,7 @@ pub(super) fn explore(arguments: &Arguments, format: Format) -> Result<Verdict, 
     let subject = generator
         .as_ref()
         .map_or(Subject::One(&scenario), |it| Subject::Generated(it, arguments.seeds_per_program));
-    let exploration = match arguments.sharding.shard()? {
+    let exploration = match arguments.sharding.shard(&arguments.search.out)? {
         Some(shard) => arguments.search.explore_shard(search, shard, subject)?,
         None => arguments.search.explore(search, subject)?,
     };

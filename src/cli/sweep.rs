@@ -77,7 +77,7 @@ pub(super) fn sweep(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
         Some(manifest) => Sweep::from_manifest(manifest)?,
         None => arguments.plan()?,
     };
-    sweep.shard = arguments.sharding.shard()?.unwrap_or_default();
+    sweep.shard = arguments.sharding.shard(&arguments.destination.out)?.unwrap_or_default();
     sweep.files = arguments.access.files();
     let mut out = arguments.destination.out.clone();
     // A launcher gives every process the same arguments.

@@ -14,6 +14,7 @@ mod isolation;
 mod manual;
 mod outputs;
 mod replay;
+mod shards;
 mod stacks;
 mod stopping;
 mod sweep;

@@ -65,13 +65,36 @@ impl SearchPart {
         files::write_json(&path, self).map(|()| path)
     }
 
-    /// Joins the shards in `folders`, if they hold any.
+    /// Joins the shards in `folders`, if they hold any. Their subfolders may hold the rest.
     pub fn merge(folders: &[PathBuf]) -> Result<Option<Self>, Error> {
-        let inside = |folder: &PathBuf| {
-            if folder.is_file() { Ok(vec![folder.clone()]) } else { files::list(folder) }
+        let mut paths = Vec::new();
+        for folder in folders {
+            paths.extend(if folder.is_file() {
+                vec![folder.clone()]
+            } else {
+                files::list(folder)?
+            });
+        }
+        let parts = match Self::read_complete(&paths) {
+            Ok(parts) if !parts.is_empty() => parts,
+            _ => {
+                // A subfolder that cannot be read, such as lost+found, shows as a missing shard.
+                let deeper = paths.iter().flat_map(|path| files::list(path).unwrap_or_default());
+                Self::read_complete(&[paths.clone(), deeper.collect()].concat())?
+            }
         };
-        let mut paths = folders.iter().map(inside).collect::<Result<Vec<_>, _>>()?.concat();
-        paths.retain(|path| path.to_string_lossy().ends_with(EXTENSION));
+        Ok(parts.into_iter().reduce(|all, part| Self {
+            shard: Shard::WHOLE,
+            ending: all.ending.max(part.ending),
+            tally: all.tally.merge(part.tally),
+            ..all
+        }))
+    }
+
+    /// The shards among `paths`, which must be none or all of one search.
+    fn read_complete(paths: &[PathBuf]) -> Result<Vec<Self>, Error> {
+        let is_shard = |path: &&PathBuf| path.to_string_lossy().ends_with(EXTENSION);
+        let paths: Vec<_> = paths.iter().filter(is_shard).collect();
         let parts: Vec<Self> =
             paths.iter().map(|path| files::read_json(path)).collect::<Result<_, _>>()?;
         if !parts.is_empty() {
@@ -81,12 +104,7 @@ impl SearchPart {
                 .map(|(path, part)| (path.as_path(), part.shard, &part.job));
             Shard::require_complete(&named.collect::<Vec<_>>())?;
         }
-        Ok(parts.into_iter().reduce(|all, part| Self {
-            shard: Shard::WHOLE,
-            ending: all.ending.max(part.ending),
-            tally: all.tally.merge(part.tally),
-            ..all
-        }))
+        Ok(parts)
     }
 
     /// The scenario that was searched.

@@ -1,10 +1,14 @@
 //! One process's share of a job that a cluster's own scheduler spreads.
 
+mod job_array;
+
 use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+
+pub use job_array::ArrayTask;
 
 use crate::Error;
 
@@ -37,28 +41,17 @@ impl Shard {
         Ok(Self { index, count })
     }
 
-    /// The place that a Slurm job array, `srun` or `mpirun` has given this process, going by the
-    /// environment variables that `variable` looks up. A launcher inside an array subdivides it.
-    pub fn from_environment(variable: impl Fn(&str) -> Option<String>) -> Result<Self, Error> {
+    /// The place that `srun` or `mpirun` has given this process, going by the environment variables
+    /// that `variable` looks up. Inside a `task` of a job array, it subdivides the task's share.
+    pub fn from_environment(
+        variable: impl Fn(&str) -> Option<String>,
+        task: Option<&ArrayTask>,
+    ) -> Result<Self, Error> {
         let number = |name: &str| variable(name)?.trim().parse::<u32>().ok().map(u64::from);
         let launched = LAUNCHERS
             .iter()
             .find_map(|(index, count)| Some(Self::new(number(index)?, number(count)?)));
-        let array = |part: &str| number(&format!("SLURM_ARRAY_TASK_{part}"));
-        let arrayed = ["ID", "MIN", "MAX", "COUNT"].map(array);
-        let arrayed = match (arrayed, array("STEP").unwrap_or(1).max(1)) {
-            ([Some(id), Some(min), Some(max), Some(count)], step)
-                if max.saturating_sub(min) / step + 1 == count =>
-            {
-                Some(Self::new(id.saturating_sub(min) / step, count)?)
-            }
-            ([Some(_), ..], _) => {
-                return Err(Error::Request(
-                    "the job array has gaps or no stated size, so give --shard I/N".into(),
-                ));
-            }
-            _ => None,
-        };
+        let arrayed = task.map(ArrayTask::shard);
         match (arrayed, launched.transpose()?) {
             (Some(outer), Some(inner)) => Self::new(outer.index * inner.count + inner.index, outer.count * inner.count),
             (one, other) => one.or(other).ok_or_else(|| {
@@ -152,6 +145,10 @@ mod tests {
     use super::*;
 
     fn shard(variables: &str) -> Option<String> {
+        shard_in(tempfile::tempdir().unwrap().path(), variables)
+    }
+
+    fn shard_in(folder: &Path, variables: &str) -> Option<String> {
         let variables = variables.replace("ARRAY", "SLURM_ARRAY_TASK");
         let variable = |name: &str| {
             variables
@@ -159,7 +156,8 @@ mod tests {
                 .find_map(|it| it.strip_prefix(&format!("{name}=")))
                 .map(String::from)
         };
-        Shard::from_environment(variable).ok().map(String::from)
+        let task = ArrayTask::from_environment(variable, folder).ok()?;
+        Shard::from_environment(variable, task.as_ref()).ok().map(String::from)
     }
 
     #[test]
@@ -178,5 +176,21 @@ mod tests {
             [shard(""), shard("ARRAY_ID=5 ARRAY_MIN=1 ARRAY_MAX=7 ARRAY_COUNT=3")],
             [None, None]
         );
+    }
+
+    #[test]
+    fn resubmitted_tasks_keep_their_shards_until_a_larger_array_comes() {
+        let folder = tempfile::tempdir().unwrap();
+        for (id, min, max, count, shard) in [
+            (1, 1, 4, 4, "0/4"),
+            (2, 2, 2, 1, "1/4"),
+            (3, 2, 3, 2, "2/4"),
+            (4, 1, 4, 3, "3/4"),
+            (2, 1, 8, 8, "1/8"),
+            (3, 3, 3, 1, "2/8"),
+        ] {
+            let task = format!("ARRAY_ID={id} ARRAY_MIN={min} ARRAY_MAX={max} ARRAY_COUNT={count}");
+            assert_eq!(shard_in(folder.path(), &task).as_deref(), Some(shard), "{task}");
+        }
     }
 }
