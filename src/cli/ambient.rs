@@ -1,5 +1,6 @@
 //! What applies to a scenario without being on the command line.
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use rankle_scenarios::Overrides;
@@ -13,25 +14,33 @@ pub(super) const MCA_PREFIX: &str = "OMPI_MCA_";
 
 /// Adds that protocol and the `OMPI_MCA_` variables, which the flags in `overrides` win over.
 pub(super) fn apply(mut overrides: Overrides) -> Overrides {
-    let variables = std::env::vars_os().filter_map(|(name, value)| {
-        Some((
-            name.to_str()?.strip_prefix(MCA_PREFIX)?.to_owned(),
-            value.to_string_lossy().into_owned(),
-        ))
-    });
-    let mut variables: Vec<_> = variables.collect();
-    variables.sort();
-    // Under mpirun, `--shard auto` inherits the launcher's own.
-    variables
-        .retain(|(key, _)| !overrides.mca.iter().any(|it| it.0 == *key) && !is_from_launcher(key));
+    let parameter =
+        |(name, value): (String, _)| Some((name.strip_prefix(MCA_PREFIX)?.to_owned(), value));
+    let mut variables: Vec<_> = variables().into_iter().filter_map(parameter).collect();
+    variables.retain(|(key, _)| !overrides.mca.iter().any(|it| it.0 == *key));
     // A cluster's modules set these, and whoever runs a scenario is not thinking of them.
     for (key, value) in variables.iter().filter(|_| overrides.executable.is_none()) {
         output::warn(&format!("{MCA_PREFIX}{key}={value} is set, and applies to this scenario"));
     }
     overrides.mca.splice(0..0, variables);
+    with_own_protocol(overrides)
+}
+
+/// Adds that protocol alone, and warns of the MCA parameters that are not modelled.
+pub(super) fn with_own_protocol(mut overrides: Overrides) -> Overrides {
     overrides.assignments.splice(0..0, own_protocol().assignments);
     warn(&overrides);
     overrides
+}
+
+/// The environment, without what an enclosing `mpirun` has left there for its own use.
+pub(super) fn variables() -> BTreeMap<String, String> {
+    let readable = std::env::vars_os().filter_map(|(name, value)| {
+        Some((name.into_string().ok()?, value.to_string_lossy().into_owned()))
+    });
+    readable
+        .filter(|(name, _)| !name.strip_prefix(MCA_PREFIX).is_some_and(is_from_launcher))
+        .collect()
 }
 
 pub(super) fn own_protocol() -> Overrides {

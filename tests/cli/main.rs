@@ -11,6 +11,7 @@ mod conformance;
 mod formats;
 mod host_limits;
 mod isolation;
+mod launcher;
 mod manual;
 mod outputs;
 mod replay;

@@ -1,6 +1,19 @@
 //! `rankle mpirun`, which the launcher wrappers call. Standard output is the program's alone.
 
+mod defaults;
+mod error;
 mod flags;
+mod hostfile;
+mod hosts;
+mod job;
+mod labels;
+mod nodelist;
+mod placement;
+mod policy;
+mod request;
+#[cfg(test)]
+mod tests;
+mod words;
 
 use std::fmt::Display;
 use std::path::PathBuf;
@@ -10,8 +23,9 @@ use rankle_analysis::{Exploration, Search};
 use rankle_models::{Files, Verdict};
 use rankle_scenarios::{Recording, Scenario, Source};
 
+use self::job::Job;
 use super::arguments::duration;
-use super::output::{complain, print};
+use super::output::{complain, print, warn};
 use super::saved::Saved;
 use super::search::runnable;
 use super::supervisor::{Jobs, Supervisor, was_interrupted};
@@ -22,8 +36,9 @@ const SEEDS: u64 = 100;
 pub(super) const HELP: &str = "\
 Example: rankle mpirun -np 2 --host X:1,Y:1 --mca btl tcp,self ./repro
 
-It takes -n, -np, -N, --host, --hostfile, --map-by, --mca, -x and --wdir as mpirun does, and
---stack and --set as rankle does. These variables apply:
+It takes the command lines and hostfiles of Open MPI's mpirun and MPICH's mpiexec, srun's long flags
+for placement, and --stack and --set as rankle does. --display-map shows where each rank runs.
+These variables apply:
   RANKLE_SEEDS           how many schedules to search [default: 100]
   RANKLE_STACK           a named stack
   RANKLE_OUT             the folder for replay files [default: rankle-out]
@@ -103,14 +118,19 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Verdict, Failure
     }
     let searched = text::counted(exploration.schedules + 1, "schedule");
     complain(&format!(
-        "rankle: no finding in {searched} of {}. That is no proof.",
+        "rankle: no finding in {searched} of {} on {}, {}. That is no proof.",
+        text::counted(scenario.cluster().ranks, "rank"),
+        text::counted(scenario.cluster().nodes_in_use(), "node"),
         text::stack(&scenario)
     ));
     Ok(Verdict::Pass)
 }
 
 fn scenario(words: &[String]) -> Result<Scenario, Failure> {
-    let mut overrides = flags::parse(words)?;
+    let job = Job::new(words, &ambient::variables())?;
+    job.warnings.iter().for_each(|warning| warn(warning));
+    job.map_to_display.iter().for_each(|map| complain(map));
+    let mut overrides = job.overrides;
     overrides.stack = overrides.stack.or(variable("RANKLE_STACK", str::parse::<String>)?);
     let mut name = String::new();
     if let Some(executable) = &mut overrides.executable {
@@ -119,7 +139,7 @@ fn scenario(words: &[String]) -> Result<Scenario, Failure> {
         let limit: Option<Duration> = variable("RANKLE_SPIN_LIMIT", duration)?;
         executable.spin_limit = limit.map_or(executable.spin_limit, program::wall_clock);
     }
-    Ok(Source::blank(&name).load(&ambient::apply(overrides))?)
+    Ok(Source::blank(&name).load(&ambient::with_own_protocol(overrides))?)
 }
 
 fn report(
