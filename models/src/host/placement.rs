@@ -72,6 +72,7 @@ impl Placement {
         (0..self.size).map(Rank)
     }
 
+    #[inline]
     pub(crate) fn node(&self, rank: Rank) -> Node {
         match &self.layout {
             Layout::Blocks { width, wide_nodes } => match rank.0.checked_sub(wide_nodes * width) {
@@ -103,6 +104,7 @@ impl Placement {
         }
     }
 
+    #[inline]
     pub(crate) fn same_node(&self, one: Rank, other: Rank) -> bool {
         match self.layout {
             // This spares a division, on the path of every message.
@@ -112,6 +114,7 @@ impl Placement {
     }
 
     /// Where the ranks of `node` stand, when all are sorted by node.
+    #[inline]
     fn positions(&self, node: Node) -> Range<u32> {
         match &self.layout {
             Layout::Blocks { width, wide_nodes } => {
@@ -122,6 +125,7 @@ impl Placement {
         }
     }
 
+    #[inline]
     fn rank_at(&self, position: u32) -> Rank {
         match &self.layout {
             Layout::Blocks { .. } => Rank(position),
