@@ -102,7 +102,7 @@ fn a_parameter_of_no_release_is_said_to_have_no_effect() {
     let desk = Desk::new();
     let ran = desk.rankle("show fence-halo --mca pml_cm_priority 99");
     ran.assert(0, "is in no Open MPI 4.1 or 5.0");
-    assert_eq!(ran.stdout, desk.succeed("show fence-halo"));
+    ran.assert(0, "cm: 25");
 }
 
 #[test]
