@@ -54,13 +54,19 @@ fn a_mistake_in_a_step_aborts_the_run_and_says_what_it_was() {
         ("Let(\"x\", \"1 / rank\")", "`1 / rank` divides by zero"),
         ("Let(\"x\", \"9223372036854775807 + size\")", "overflows"),
         ("Buffer(name: \"x\", count: -1)", "out of range"),
-        ("Buffer(name: \"x\", count: 1000000000000)", "past the limit"),
         ("Buffer(name: \"x\", count: 2), Assert(\"x[2]\")", "`x` has 2 elements"),
         ("If(when: 0, then: [Let(\"x\", 1)]), Assert(\"x\")", "skipped the step"),
     ];
     for (steps, words) in cases {
         assert!(messages(steps)[0].contains(words), "{:?}", messages(steps));
     }
+}
+
+#[test]
+fn a_buffer_past_the_limit_is_no_fault_of_the_programs() {
+    let outcome = run("Buffer(name: \"x\", count: 1000000000000)");
+    assert_eq!((outcome.findings, outcome.obstacle), (vec![], Some(rankle_models::Obstacle::Limit)));
+    assert!(outcome.cut_short.unwrap().contains("past the limit"));
 }
 
 #[test]

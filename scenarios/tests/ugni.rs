@@ -199,10 +199,6 @@ fn misuse_of_threads_is_the_programs_fault() {
         ("Mutex(), MutexLock(), MutexLock()", "to unlock the mutex"),
         ("Mutex(), MutexUnlock()", "does not hold"),
         (
-            r#"For(each: "k", below: 16, steps: [Thread(steps: [Compute("1s")])])"#,
-            "at most 16 threads",
-        ),
-        (
             r#"WinAllocate(name: "a", count: 1), WinAllocate(name: "b", count: 1, win: "b"),
             Thread(steps: [Fence()]), Fence(win: "b")"#,
             "one thread at a time",
@@ -213,6 +209,13 @@ fn misuse_of_threads_is_the_programs_fault() {
         let (_, blame, message) = first_finding(&outcome);
         assert!(blame == Blame::Program && message.contains(words), "{blame}: {message}");
     }
+}
+
+#[test]
+fn more_threads_than_rankle_can_hold_are_no_finding() {
+    let outcome = nominal(2, "", r#"For(each: "k", below: 16, steps: [Thread(steps: [Compute("1s")])])"#);
+    assert_eq!((outcome.findings, outcome.obstacle), (vec![], Some(rankle_models::Obstacle::Limit)));
+    assert!(outcome.cut_short.unwrap().contains("at most 16 threads"));
 }
 
 #[test]

@@ -41,7 +41,9 @@ use output::Format;
 /// seeded search, and replays them exactly.
 #[derive(Parser)]
 #[command(name = "rankle", version, max_term_width = 100)]
-#[command(after_help = "Exit status: 0 no finding, 1 a finding, 2 bad input, 3 inconclusive.")]
+#[command(
+    after_help = "Exit status: 0 no finding, 1 a finding, 2 bad input or a limit of the host, 3 inconclusive."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -129,6 +131,19 @@ enum Failure {
     Threads(#[from] rayon::ThreadPoolBuildError),
 }
 
+/// The process's exit status.
+struct Status(u8);
+
+impl From<Verdict> for Status {
+    fn from(verdict: Verdict) -> Self {
+        Self(match verdict {
+            Verdict::Pass => 0,
+            Verdict::Fail => 1,
+            _ => 3,
+        })
+    }
+}
+
 fn completions(shell: clap_complete::Shell) -> Result<Verdict, Failure> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "rankle", &mut script);
@@ -147,7 +162,20 @@ pub fn main() -> ExitCode {
     host_memory::watch();
     let cli = Cli::parse();
     let format = if cli.json { Format::Json } else { Format::Text };
-    let verdict = match cli.command {
+    let status = run(cli.command, format).unwrap_or_else(|failure| {
+        output::complain(&format!("{}: {failure}", colour::paint(colour::BAD, "error")));
+        match failure {
+            Failure::Interrupted | Failure::Analysis(rankle_analysis::Error::Interrupted) => {
+                Verdict::Inconclusive.into()
+            }
+            _ => Status(2),
+        }
+    });
+    ExitCode::from(status.0)
+}
+
+fn run(command: Command, format: Format) -> Result<Status, Failure> {
+    let verdict = match command {
         Command::List => list::list(format),
         Command::Show(arguments) => show::show(&arguments, format),
         Command::Run(arguments) => run::run(&arguments, format),
@@ -160,24 +188,9 @@ pub fn main() -> ExitCode {
         Command::Cc(arguments) => cc::compile(&arguments, cc::Language::C),
         Command::Cxx(arguments) => cc::compile(&arguments, cc::Language::Cxx),
         Command::Wrappers(arguments) => wrappers::wrappers(&arguments, format),
-        Command::Mpirun(arguments) => mpirun::launch(&arguments),
+        Command::Mpirun(arguments) => return mpirun::launch(&arguments),
         Command::Completions { shell } => completions(shell),
         Command::Check(arguments) => check::check(&arguments, format),
     };
-    ExitCode::from(match verdict {
-        Ok(Verdict::Pass) => 0,
-        Ok(Verdict::Fail) => 1,
-        Ok(_) => 3,
-        Err(failure) => {
-            output::complain(&format!("{}: {failure}", colour::paint(colour::BAD, "error")));
-            if matches!(
-                failure,
-                Failure::Interrupted | Failure::Analysis(rankle_analysis::Error::Interrupted)
-            ) {
-                3
-            } else {
-                2
-            }
-        }
-    })
+    verdict.map(Status::from)
 }

@@ -30,3 +30,15 @@ fn the_shard_of_a_search_of_format_1_is_read_whole() {
     let merged = Desk::new().json(&format!("merge '{ROOT}/tests/formats/1/search' --out merged"));
     assert_eq!([&merged["schedules"], &merged["failed"]], [50, 3]);
 }
+
+#[test]
+fn a_replay_of_a_c_program_of_format_1_gives_its_finding_once_the_program_is_built_again() {
+    let desk = Desk::new();
+    desk.compile("examples/c/missing_flush.c");
+    let recorded = std::fs::read_to_string(format!("{ROOT}/tests/formats/1/c-program.replay.ron"));
+    desk.write("moved.ron", &recorded.unwrap().replace("\"/tmp/job\"", "\".\""));
+    let ran = desk.rankle("replay moved.ron");
+    ["GREETING=hello", "wrong-value", "This is the recorded run"]
+        .iter()
+        .for_each(|it| ran.assert(1, it));
+}

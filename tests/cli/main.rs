@@ -11,6 +11,7 @@ mod conformance;
 mod formats;
 mod host_limits;
 mod isolation;
+mod launched;
 mod launcher;
 mod manual;
 mod outputs;
@@ -84,7 +85,7 @@ impl Desk {
     fn program(&self, name: &str) -> Command {
         let mut command = Command::new(name);
         for (name, _) in std::env::vars_os() {
-            if ["OMPI_", "RANKLE_", "SLURM_", "CLICOLOR"]
+            if ["OMPI_", "PRTE_", "HYDRA_", "PBS_", "RANKLE_", "SLURM_", "CLICOLOR"]
                 .iter()
                 .any(|it| name.to_string_lossy().starts_with(it))
             {

@@ -25,6 +25,9 @@ impl CRank {
         for line in &remarks.complaints {
             self.mpi.process().premise(|| format!("prints `{}`", quote(line)));
         }
+        if let Some(line) = remarks.complaints.into_iter().next() {
+            self.complaint.replace(Some(line));
+        }
         if let Some(line) = &remarks.matched {
             let finding =
                 self.finding(FindingKind::WrongValue, &format!("printed `{}`", quote(line)));
@@ -69,6 +72,8 @@ impl CRank {
         if !self.job.processes().has_shim(self.mpi.rank()) {
             let (rank, name) =
                 (self.mpi.process().rank(), &self.job.executable.apps()[self.app_number()].path);
+            let said = self.complaint.take().map(|line| format!(", and `{}`", quote(&line)));
+            let status = format!("{status}{}", said.unwrap_or_default());
             let cause = format!(
                 "{name} was not built by `rankle cc`, and as {rank} it ended ({status}) without starting a \
                  program that was. Build the program with `rankle cc SOURCE -o PROGRAM`"

@@ -40,11 +40,9 @@ pub(super) fn plan(executable: &Executable, files: Files) -> Launch {
 }
 
 pub(super) fn seats(executable: &Executable, placement: &Placement) -> Vec<Seat> {
-    let mut next_local_ranks = vec![0; placement.nodes as usize];
-    let mut seat = |rank: Rank| {
+    let seat = |rank: Rank| {
         let node = placement.node(rank);
-        let local_rank = next_local_ranks[node.0 as usize];
-        next_local_ranks[node.0 as usize] += 1;
+        let local_rank = placement.local_rank(rank) as u32;
         let values = [rank.0, placement.size, local_rank, placement.ranks_on(node).len() as u32];
         Seat {
             program: executable.app_number(rank),
@@ -53,7 +51,7 @@ pub(super) fn seats(executable: &Executable, placement: &Placement) -> Vec<Seat>
             reads_input: [Stdin::All, Stdin::Rank(rank.0)].contains(&executable.stdin),
         }
     };
-    placement.ranks().map(&mut seat).collect()
+    placement.ranks().map(seat).collect()
 }
 
 impl Executable {

@@ -1,6 +1,6 @@
 //! One rank of a C program: letting its process run, and answering it.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::os::fd::BorrowedFd;
 use std::rc::Rc;
 
@@ -41,11 +41,19 @@ pub(super) struct CRank {
     pub(super) stage: Cell<Stage>,
     pub(super) objects: Objects,
     pub(super) job: Rc<Job>,
+    /// A recent line of its standard error.
+    pub(super) complaint: RefCell<Option<Vec<u8>>>,
 }
 
 impl CRank {
     pub(super) fn new(job: Rc<Job>, mpi: Mpi) -> Self {
-        Self { mpi, stage: Cell::new(Stage::Started), objects: Objects::default(), job }
+        Self {
+            mpi,
+            stage: Cell::new(Stage::Started),
+            objects: Objects::default(),
+            job,
+            complaint: RefCell::default(),
+        }
     }
 
     pub(super) fn app_number(&self) -> usize {

@@ -1,6 +1,6 @@
 //! The flags of Open MPI's `mpirun`, Hydra's `mpiexec` and Slurm's `srun`. Each takes one dash or two.
 
-use rankle_models::Stdin;
+use rankle_models::{Files, Stdin};
 
 use super::error::{LaunchError, Result, count, whole_number};
 use super::hostfile::{Hostfile, read_rankfile};
@@ -252,6 +252,7 @@ impl Parser<'_> {
                 self.set_mca(&key)?;
             }
             "tune" | "am" => self.set_mca("mca_base_param_files")?,
+            "real-files" => self.request.files = Files::Real,
             "stack" => self.request.overrides.stack = Some(self.words.value()?),
             "set" => {
                 self.request.overrides.assignments.push(field_assignment(&self.words.value()?)?)

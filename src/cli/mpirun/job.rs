@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rankle_models::{App, Executable, Stdin};
+use rankle_models::{App, Executable, Files, Stdin};
 use rankle_scenarios::Overrides;
 
 use super::error::{LaunchError, Result};
@@ -12,6 +12,7 @@ use super::{defaults, flags};
 
 pub(super) struct Job {
     pub(super) overrides: Overrides,
+    pub(super) files: Files,
     pub(super) warnings: Vec<String>,
     /// The text for `--display-map`.
     pub(super) map_to_display: Option<String>,
@@ -29,10 +30,15 @@ impl Job {
             return Err(LaunchError::NoSuchRank(rank, map.ranks()).at("--stdin"));
         }
         let executable = executable(&request, &map)?;
-        let Request { mut overrides, warnings, displays_map, .. } = request;
+        let Request { mut overrides, warnings, displays_map, files, .. } = request;
         overrides.executable = Some(executable);
         map.place(&mut overrides);
-        Ok(Self { overrides, warnings, map_to_display: displays_map.then(|| map.to_string()) })
+        Ok(Self {
+            overrides,
+            files,
+            warnings,
+            map_to_display: displays_map.then(|| map.to_string()),
+        })
     }
 }
 

@@ -20,7 +20,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rankle_analysis::{Exploration, Search};
-use rankle_models::{Files, Verdict};
+use rankle_models::{Echo, Files, Output, Verdict};
 use rankle_scenarios::{Recording, Scenario, Source};
 
 use self::job::Job;
@@ -29,7 +29,7 @@ use super::output::{complain, print, warn};
 use super::saved::Saved;
 use super::search::runnable;
 use super::supervisor::{Jobs, Supervisor, was_interrupted};
-use super::{Failure, ambient, explore, program, text};
+use super::{Failure, Status, ambient, explore, program, text};
 
 const SEEDS: u64 = 100;
 
@@ -37,13 +37,15 @@ pub(super) const HELP: &str = "\
 Example: rankle mpirun -np 2 --host X:1,Y:1 --mca btl tcp,self ./repro
 
 It takes the command lines and hostfiles of Open MPI's mpirun and MPICH's mpiexec, srun's long flags
-for placement, and --stack and --set as rankle does. --display-map shows where each rank runs.
+for placement, and --stack, --set and --real-files as rankle does.
+--display-map shows where each rank runs.
 These variables apply:
   RANKLE_SEEDS           how many schedules to search [default: 100]
   RANKLE_STACK           a named stack
   RANKLE_OUT             the folder for replay files [default: rankle-out]
   RANKLE_FAIL_ON_OUTPUT  as --fail-on-output
-  RANKLE_SPIN_LIMIT      as --spin-limit";
+  RANKLE_SPIN_LIMIT      as --spin-limit
+  RANKLE_REAL_FILES      if 1, as --real-files";
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -69,18 +71,18 @@ fn variable<T, E: Display>(
     parsed.transpose()
 }
 
-pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Verdict, Failure> {
+pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Status, Failure> {
     match words[0].trim_start_matches('-') {
         "version" | "V" if words.len() == 1 => {
             return print(&format!("mpirun (rankle) {}\n", env!("CARGO_PKG_VERSION")))
-                .map(|()| Verdict::Pass);
+                .map(|()| Verdict::Pass.into());
         }
         "help" | "h" if words.len() == 1 => {
-            return print(&format!("{HELP}\n")).map(|()| Verdict::Pass);
+            return print(&format!("{HELP}\n")).map(|()| Verdict::Pass.into());
         }
         _ => {}
     }
-    let scenario = scenario(words)?;
+    let (scenario, files) = scenario(words)?;
     let out = variable("RANKLE_OUT", str::parse::<PathBuf>)?.unwrap_or("rankle-out".into());
     // The report is read far from here, as in CTest's log.
     let out = std::path::absolute(&out).unwrap_or(out);
@@ -89,7 +91,8 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Verdict, Failure
     search.stop_at_first = true;
     // The search comes first, so that it finds the files as the user left them.
     let supervisor = Supervisor::new("schedules", Some(search.seeds), None);
-    let exploration = supervisor.run(Jobs::default(), |watch| search.explore(&scenario, watch))?;
+    let exploration =
+        supervisor.run(Jobs::default().on(files), |watch| search.explore(&scenario, watch))?;
     let exploration = runnable(exploration)?;
     if let Some(group) = exploration.groups.first() {
         program::show_output(&group.output)?;
@@ -97,10 +100,7 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Verdict, Failure
     if exploration.failed > 0 || exploration.obstacle.is_some() || was_interrupted() {
         return report(&scenario, &search, &exploration, &out);
     }
-    let outcome = scenario
-        .clone()
-        .with_files(Files::Real)
-        .run(|nominal| nominal.echo(rankle_models::Echo::On));
+    let outcome = scenario.clone().with_files(Files::Real).run(|nominal| nominal.echo(Echo::On));
     program::require_made(&outcome)?;
     if outcome.verdict() != Verdict::Pass {
         let saved =
@@ -111,7 +111,7 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Verdict, Failure
             text::run(&outcome),
             saved.replay_command()
         ));
-        return Ok(outcome.verdict());
+        return Ok(status(outcome.verdict(), Some(&outcome.output)));
     }
     if search.seeds > 0 && exploration.verdict() != Verdict::Pass {
         return report(&scenario, &search, &exploration, &out);
@@ -123,10 +123,15 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Verdict, Failure
         text::counted(scenario.cluster().nodes_in_use(), "node"),
         text::stack(&scenario)
     ));
-    Ok(Verdict::Pass)
+    Ok(Verdict::Pass.into())
 }
 
-fn scenario(words: &[String]) -> Result<Scenario, Failure> {
+/// Like a real launcher, it passes on the code of `MPI_Abort` or the status of a rank that failed.
+fn status(verdict: Verdict, output: Option<&Output>) -> Status {
+    output.and_then(|it| it.exit_status).map_or(verdict.into(), Status)
+}
+
+fn scenario(words: &[String]) -> Result<(Scenario, Files), Failure> {
     let job = Job::new(words, &ambient::variables())?;
     job.warnings.iter().for_each(|warning| warn(warning));
     job.map_to_display.iter().for_each(|map| complain(map));
@@ -139,7 +144,16 @@ fn scenario(words: &[String]) -> Result<Scenario, Failure> {
         let limit: Option<Duration> = variable("RANKLE_SPIN_LIMIT", duration)?;
         executable.spin_limit = limit.map_or(executable.spin_limit, program::wall_clock);
     }
-    Ok(Source::blank(&name).load(&ambient::with_own_protocol(overrides))?)
+    let files = variable("RANKLE_REAL_FILES", |value| match value {
+        "0" => Ok(job.files),
+        "1" => Ok(Files::Real),
+        _ => Err("it is 0 or 1"),
+    })?;
+    let (scenario, files) = (
+        Source::blank(&name).load(&ambient::with_own_protocol(overrides))?,
+        files.unwrap_or(job.files),
+    );
+    Ok((scenario.with_files(files), files))
 }
 
 fn report(
@@ -147,11 +161,11 @@ fn report(
     search: &Search,
     exploration: &Exploration,
     out: &std::path::Path,
-) -> Result<Verdict, Failure> {
+) -> Result<Status, Failure> {
     // A folder that cannot be written must not cost the user the finding.
     let saved: Result<Vec<_>, _> =
         exploration.groups.iter().map(|group| Saved::replay(group, out)).collect();
     let report = explore::report(search, exploration, saved.as_deref().unwrap_or_default());
     complain((text::heading(scenario, &exploration.paths) + &report).trim_end());
-    saved.map(|_| exploration.verdict())
+    saved.map(|_| status(exploration.verdict(), exploration.groups.first().map(|it| &it.output)))
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 
-use rankle_models::Stdin;
+use rankle_models::{Files, Stdin};
 use rankle_scenarios::Overrides;
 
 use super::error::{LaunchError, Result};
@@ -63,6 +63,8 @@ pub(super) struct Request {
     pub(super) stdin: Stdin,
     pub(super) labels: Labels,
     pub(super) displays_map: bool,
+    /// Where the files of the searched schedules go.
+    pub(super) files: Files,
     pub(super) warnings: Vec<String>,
 
     /// The first placement flag that only one launcher has.
