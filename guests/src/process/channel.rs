@@ -75,8 +75,14 @@ impl Channel {
         Socket::pair().map(|(ours, theirs)| (Self(ours), theirs))
     }
 
-    /// The next request and its sender, unless the other end is closed.
-    pub(super) fn receive(&self) -> io::Result<Option<(Request, Pid)>> {
+    /// The next request, unless the other end is closed.
+    pub(super) fn receive(&self) -> io::Result<Option<Request>> {
+        let mut bytes = [0; REQUEST_BYTES];
+        Ok(self.0.receive_bytes(&mut bytes)?.then(|| Request::decode(&bytes)))
+    }
+
+    /// The same with its sender, until the socket is told to forget those.
+    pub(super) fn receive_with_sender(&self) -> io::Result<Option<(Request, Pid)>> {
         let mut bytes = [0; REQUEST_BYTES];
         let Some(packet) = self.0.receive(&mut bytes)? else { return Ok(None) };
         let sender = packet.sender.ok_or_else(|| io::Error::other("a message has no sender"))?;

@@ -153,7 +153,8 @@ impl Job {
         template.fork(&directory, &variables, &borrow_all(&theirs))?;
         drop(theirs);
         // The template closes the channel if it cannot fork.
-        let (start, pid) = channel.receive()?.ok_or(Errno::EAGAIN)?;
+        let (start, pid) = channel.receive_with_sender()?.ok_or(Errno::EAGAIN)?;
+        channel.0.forget_senders()?;
         let [inner_pid, error, ..] = start.arguments.map(|word| word as i32);
         guest.root = Some(Root { task: Task(pid), inner_pid, exit: None });
         guest.caller = Some(Caller { task: Task(pid), exit: None });
@@ -171,7 +172,8 @@ impl Job {
         let (channel, theirs) = guest.connect().to("make a channel")?;
         let inner_pid =
             self.stage.sandbox.spawn(program, Role::Rank, &variables, &borrow_all(&theirs))?;
-        let started = channel.receive().and_then(|start| Ok(start.ok_or(Errno::EPIPE)?.1));
+        let started =
+            channel.receive_with_sender().and_then(|start| Ok(start.ok_or(Errno::EPIPE)?.1));
         let pid = started.to("hear a rank")?;
         let exit = Some(sys::pidfd_open(pid).to("watch a rank")?);
         (guest.root, guest.channel) =

@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use nix::errno::Errno;
 use nix::sys::socket::{
     AddressFamily, ControlMessage, ControlMessageOwned, MsgFlags, SockFlag, SockType,
-    UnixCredentials, recvmsg, sendmsg, setsockopt, socketpair, sockopt,
+    UnixCredentials, recv, recvmsg, send, sendmsg, setsockopt, socketpair, sockopt,
 };
 use nix::unistd::Pid;
 
@@ -34,11 +34,29 @@ impl Socket {
 
     pub(super) fn send(&self, bytes: &[u8], descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
         assert!(descriptors.len() <= DESCRIPTORS_MAX);
-        let descriptors = Vec::from_iter(descriptors.iter().map(AsRawFd::as_raw_fd));
-        let rights = (!descriptors.is_empty()).then_some(ControlMessage::ScmRights(&descriptors));
-        let (socket, data) = (self.0.as_raw_fd(), [IoSlice::new(bytes)]);
-        retry(|| sendmsg::<()>(socket, &data, rights.as_slice(), MsgFlags::MSG_NOSIGNAL, None))?;
+        let (socket, flags) = (self.0.as_raw_fd(), MsgFlags::MSG_NOSIGNAL);
+        if descriptors.is_empty() {
+            retry(|| send(socket, bytes, flags))?;
+        } else {
+            let descriptors = Vec::from_iter(descriptors.iter().map(AsRawFd::as_raw_fd));
+            let (data, rights) = ([IoSlice::new(bytes)], [ControlMessage::ScmRights(&descriptors)]);
+            retry(|| sendmsg::<()>(socket, &data, &rights, flags, None))?;
+        }
         Ok(())
+    }
+
+    /// Stops telling who has sent each message, which has a cost.
+    pub(super) fn forget_senders(&self) -> io::Result<()> {
+        Ok(setsockopt(&self.0, sockopt::PassCred, &false)?)
+    }
+
+    /// Waits for the next message, and takes its bytes alone. Returns whether there was one.
+    pub(super) fn receive_bytes(&self, into: &mut [u8]) -> io::Result<bool> {
+        match retry(|| recv(self.0.as_raw_fd(), into, MsgFlags::empty())) {
+            Ok(0) | Err(Errno::ECONNRESET) => Ok(false),
+            Ok(_) => Ok(true),
+            Err(cause) => Err(cause.into()),
+        }
     }
 
     /// Waits for the next message. There is none once the other end is closed.

@@ -148,7 +148,11 @@ impl Stage {
                 self.serve_constructor()?;
                 continue;
             }
-            match has_message.then(|| control.receive()).transpose().to("hear a program")?.flatten()
+            match has_message
+                .then(|| control.receive_with_sender())
+                .transpose()
+                .to("hear a program")?
+                .flatten()
             {
                 Some((start, _)) if start.name() == "start" => {}
                 Some((hello, pid)) if hello.name() == MARK => {

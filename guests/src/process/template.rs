@@ -61,7 +61,7 @@ impl Template {
     }
 
     fn answer(&self) -> io::Result<i64> {
-        let (answer, _) = self.control.receive()?.ok_or(io::ErrorKind::UnexpectedEof)?;
+        let answer = self.control.receive()?.ok_or(io::ErrorKind::UnexpectedEof)?;
         Ok(answer.arguments[0])
     }
 

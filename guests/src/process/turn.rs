@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use rankle_sim_core::Time;
+use smallvec::SmallVec;
 
 use super::channel::{MARK, Reply, Request};
 use super::error::{Attempt, HostError};
@@ -56,6 +57,8 @@ enum Source {
     CallerExit,
     RootExit,
 }
+
+type Sources = SmallVec<[Source; 8]>;
 
 impl Job {
     /// Gives a rank its first turn.
@@ -184,7 +187,7 @@ impl Job {
     }
 
     /// Waits a moment for something to serve.
-    fn ready_sources(&mut self, rank: usize, is_silent: bool) -> Result<Vec<Source>, HostError> {
+    fn ready_sources(&mut self, rank: usize, is_silent: bool) -> Result<Sources, HostError> {
         let guest = &mut self.guests[rank];
         guest.feed.take_if(|feed| feed.pump() == Flow::Ended);
         let is_hungry = guest.feed.as_ref().is_some_and(|feed| is_silent || feed.has_begun());
@@ -192,7 +195,7 @@ impl Job {
         self.poll(rank, if may_be_waiting { SHORT_TICK_MS } else { TICK_MS }).to("wait for a rank")
     }
 
-    fn poll(&self, rank: usize, milliseconds: u8) -> nix::Result<Vec<Source>> {
+    fn poll(&self, rank: usize, milliseconds: u8) -> nix::Result<Sources> {
         let (guest, sandbox) = (&self.guests[rank], &self.stage.sandbox);
         let backlog = guest.feed.as_ref().filter(|feed| feed.has_backlog());
         // The pipes are looked at last and served first, so that what a rank wrote before a call or its
@@ -212,14 +215,15 @@ impl Job {
         let sources = sources.iter().filter_map(|(source, file)| Some((*source, (*file)?)));
         let events =
             |source| if source == Source::Input { PollFlags::POLLOUT } else { PollFlags::POLLIN };
-        let mut polled =
-            Vec::from_iter(sources.clone().map(|(it, file)| PollFd::new(file, events(it))));
+        let mut polled = SmallVec::<[_; 8]>::from_iter(
+            sources.clone().map(|(it, file)| PollFd::new(file, events(it))),
+        );
         match poll(&mut polled, PollTimeout::from(milliseconds)) {
             Ok(_) | Err(Errno::EINTR) => {}
             Err(cause) => return Err(cause),
         }
         let ready = sources.zip(polled).filter(|(_, polled)| polled.any() == Some(true));
-        let mut ready = Vec::from_iter(ready.map(|((source, _), _)| source));
+        let mut ready = Sources::from_iter(ready.map(|((source, _), _)| source));
         ready.reverse();
         Ok(ready)
     }
@@ -259,9 +263,16 @@ impl Job {
 
     fn receive(&mut self, rank: usize) -> Result<Option<Event>, HostError> {
         let guest = &mut self.guests[rank];
-        let received = guest.channel.as_ref().map(|channel| channel.receive()).transpose();
-        match received.to("hear a rank")?.flatten() {
-            Some((hello, pid)) if hello.name() == MARK => self.greet(rank, hello, Task(pid))?,
+        let Some(channel) = &guest.channel else { unreachable!("only a channel has this source") };
+        // Behind a wrapper, a greeting comes from a process that is not yet known.
+        let received = match self.stage.templates[guest.seat.program] {
+            Some(_) => channel.receive().map(|it| it.map(|request| (request, None))),
+            None => channel.receive_with_sender().map(|it| it.map(|(it, pid)| (it, Some(pid)))),
+        };
+        match received.to("hear a rank")? {
+            Some((hello, Some(pid))) if hello.name() == MARK => {
+                self.greet(rank, hello, Task(pid))?
+            }
             Some((request, _)) => {
                 guest.has_called = true;
                 return Ok(Some(Event::Call(request)));
