@@ -40,6 +40,8 @@
 pub mod cli;
 
 pub use rankle_analysis as analysis;
-pub use rankle_models::*;
+pub use rankle_guests::mpi::{App, Executable, ExecutableError, Kit, Stdin};
+pub use rankle_guests::process::{Echo, Files};
+pub use rankle_mpi::*;
 pub use rankle_scenarios as scenarios;
 pub use rankle_sim_core as engine;

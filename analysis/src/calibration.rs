@@ -6,7 +6,7 @@
 
 use std::path::Path;
 
-use rankle_models::settings::TransportKind;
+use rankle_mpi::settings::TransportKind;
 use rankle_scenarios::{Overrides, Preset, Source, Unit};
 use rankle_sim_core::Time;
 use rayon::prelude::*;

@@ -1,6 +1,7 @@
 //! Runs a recorded schedule again.
 
-use rankle_models::{Files, Outcome, Verdict};
+use rankle_guests::process::Files;
+use rankle_mpi::{Outcome, Verdict};
 use rankle_scenarios::{Recording, Scenario};
 use rankle_sim_core::{Interrupt, Record, Replay};
 

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use rankle_analysis::{Search, Subject};
-use rankle_models::{Blame, FindingKind, Verdict};
+use rankle_mpi::{Blame, FindingKind, Verdict};
 use rankle_scenarios::{Generator, Overrides, Source};
 use rankle_sim_core::Rng;
 

@@ -3,7 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests fail as tests do")]
 
 use rankle_analysis::{Exploration, Search};
-use rankle_models::{Blame, FindingKind, Outcome, Verdict};
+use rankle_mpi::{Blame, FindingKind, Outcome, Verdict};
 use rankle_scenarios::{Overrides, Scenario, Source};
 
 fn built_in(name: &str, overrides: Overrides) -> Scenario {

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rankle_analysis::{
     Distinct, Ending, Method, Patience, Search, Shrinking, Watch, chrome_trace, replay,
 };
-use rankle_models::{Probe, Verdict};
+use rankle_mpi::{Probe, Verdict};
 use rankle_scenarios::{Expect, Overrides, Scenario, Source, catalogue};
 use rankle_sim_core::{Choice, Replay};
 use serde_json::Value;
@@ -37,7 +37,7 @@ fn every_bug_shrinks_to_a_few_decisions_that_are_all_needed_and_has_a_short_stor
                 fewer.remove(dropped);
                 let outcome = scenario
                     .run(|run| run.seed(group.recording.seed).strategy(Replay::new(&fewer)));
-                let key = |it: &rankle_models::Finding| (it.kind, it.blame, it.function);
+                let key = |it: &rankle_mpi::Finding| (it.kind, it.blame, it.function);
                 assert!(
                     !outcome.findings.iter().any(|it| key(it) == key(&group.finding)),
                     "{story}"

@@ -1,5 +1,6 @@
 //! Real processes under rankle's schedule.
 
 pub mod host;
+pub mod mpi;
 pub mod process;
 mod sys;

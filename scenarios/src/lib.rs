@@ -1,7 +1,7 @@
 //! Scenario and replay files, the step language, and the built-in catalogue.
 //!
 //! ```
-//! use rankle_models::Verdict;
+//! use rankle_mpi::Verdict;
 //! use rankle_scenarios::{Overrides, Source};
 //!
 //! let source = Source::find("pscw-early-counter")?;

@@ -1,7 +1,7 @@
 //! Changes to a scenario from outside its file.
 
-use rankle_models::Executable;
-use rankle_models::settings::Cluster;
+use rankle_guests::mpi::Executable;
+use rankle_mpi::settings::Cluster;
 use ron::value::RawValue;
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rankle_models::settings::{Stack, TransportKind};
+use rankle_mpi::settings::{Stack, TransportKind};
 use ron::value::RawValue;
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, PoisonError, RwLock};
 
-use rankle_models::protocol::Protocol;
+use rankle_mpi::protocol::Protocol;
 
 static PROTOCOLS: RwLock<Vec<Arc<dyn Protocol>>> = RwLock::new(Vec::new());
 

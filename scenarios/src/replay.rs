@@ -1,6 +1,6 @@
 //! Replay files: one schedule, with everything needed to run it again.
 
-use rankle_models::Outcome;
+use rankle_mpi::Outcome;
 use rankle_sim_core::{Decision, Digest};
 use serde::Deserialize;
 

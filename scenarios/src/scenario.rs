@@ -4,9 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rankle_models::protocol::Protocol;
-use rankle_models::settings::{Cluster, Limits, SettingError, Stack};
-use rankle_models::{Executable, Files, FindingKind, Obstacle, Outcome, Simulation};
+use rankle_guests::mpi::Executable;
+use rankle_guests::process::{Echo, Files};
+use rankle_mpi::protocol::Protocol;
+use rankle_mpi::settings::{Cluster, Limits, SettingError, Stack};
+use rankle_mpi::{FindingKind, Obstacle, Outcome, Simulation};
 use ron::value::RawValue;
 use serde::{Deserialize, Serialize};
 
@@ -127,6 +129,7 @@ pub struct Scenario {
     pub(crate) variant: Option<String>,
     pub(crate) protocol: Option<Arc<dyn Protocol>>,
     pub(crate) files: Files,
+    pub(crate) echo: Echo,
     pub(crate) footprint: Footprint,
 }
 
@@ -177,6 +180,7 @@ impl Scenario {
             variant,
             protocol,
             files: Files::Private,
+            echo: Echo::Off,
             footprint,
         })
     }
@@ -239,6 +243,13 @@ impl Scenario {
     #[must_use]
     pub fn with_files(self, files: Files) -> Self {
         Self { files, ..self }
+    }
+
+    /// The same, with its C program's output also going to this process's own, as it is written.
+    /// That is for a run on the [real files](Files::Real): any other may have to start again.
+    #[must_use]
+    pub fn with_echo(self, echo: Echo) -> Self {
+        Self { echo, ..self }
     }
 
     /// What a search should come to.
@@ -309,7 +320,7 @@ impl Scenario {
         let simulation =
             steer(Simulation::new(cluster, stack).limits(*limits).protocol(self.protocol()));
         let outcome = match self.executable() {
-            Some(executable) => simulation.run_executable(executable, self.files),
+            Some(executable) => executable.run(simulation, self.files, self.echo),
             None => simulation.run(move |mpi| {
                 let document = document.clone();
                 async move { document.program.run(mpi).await }

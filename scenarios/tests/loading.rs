@@ -3,7 +3,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rankle_models::settings::Completion;
+use rankle_mpi::settings::Completion;
 use rankle_scenarios::{Overrides, Recording, Scenario, Source, catalogue};
 use rankle_sim_core::Time;
 

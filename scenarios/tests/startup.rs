@@ -1,7 +1,7 @@
 //! What start-up costs, counted. N is the number of nodes, p the ranks on each and P = N·p.
 #![allow(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
 
-use rankle_models::{FindingKind, Metrics, Outcome, Verdict};
+use rankle_mpi::{FindingKind, Metrics, Outcome, Verdict};
 use rankle_scenarios::{Overrides, Source, presets};
 use rankle_sim_core::{RandomDelays, Time};
 

@@ -3,7 +3,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rankle_models::{Outcome, Verdict};
+use rankle_mpi::{Outcome, Verdict};
 use rankle_scenarios::{Overrides, Source};
 
 fn run(steps: &str) -> Outcome {
@@ -65,10 +65,7 @@ fn a_mistake_in_a_step_aborts_the_run_and_says_what_it_was() {
 #[test]
 fn a_buffer_past_the_limit_is_no_fault_of_the_programs() {
     let outcome = run("Buffer(name: \"x\", count: 1000000000000)");
-    assert_eq!(
-        (outcome.findings, outcome.obstacle),
-        (vec![], Some(rankle_models::Obstacle::Limit))
-    );
+    assert_eq!((outcome.findings, outcome.obstacle), (vec![], Some(rankle_mpi::Obstacle::Limit)));
     assert!(outcome.cut_short.unwrap().contains("past the limit"));
 }
 

@@ -1,7 +1,7 @@
 //! uGNI under MPI and beside it, and the threads that share it.
 #![allow(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
 
-use rankle_models::{Blame, FindingKind, Metrics, Outcome, Verdict};
+use rankle_mpi::{Blame, FindingKind, Metrics, Outcome, Verdict};
 use rankle_scenarios::{Overrides, Scenario, Source};
 use rankle_sim_core::RandomDelays;
 
@@ -215,10 +215,7 @@ fn misuse_of_threads_is_the_programs_fault() {
 fn more_threads_than_rankle_can_hold_are_no_finding() {
     let outcome =
         nominal(2, "", r#"For(each: "k", below: 16, steps: [Thread(steps: [Compute("1s")])])"#);
-    assert_eq!(
-        (outcome.findings, outcome.obstacle),
-        (vec![], Some(rankle_models::Obstacle::Limit))
-    );
+    assert_eq!((outcome.findings, outcome.obstacle), (vec![], Some(rankle_mpi::Obstacle::Limit)));
     assert!(outcome.cut_short.unwrap().contains("at most 16 threads"));
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use rankle_analysis::{Calibration, Fit, Measurements, Medium, Residual};
-use rankle_models::Verdict;
+use rankle_mpi::Verdict;
 use serde_json::json;
 
 use super::output::Format;

@@ -5,7 +5,8 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use rankle_models::{Kit, Verdict};
+use rankle_guests::mpi::Kit;
+use rankle_mpi::Verdict;
 
 use super::Failure;
 use super::output::print;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use indicatif::HumanCount;
 use rankle_analysis::{Exploration, FindingGroup, Output, Page, Shrinking, write_file};
-use rankle_models::Verdict;
+use rankle_mpi::Verdict;
 use rankle_scenarios::{Expect, LoadError, Scenario, Source, catalogue};
 use serde::Serialize;
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use indicatif::HumanCount;
 use rankle_analysis::{Distinct, Ending, Exploration, Method, Search, Shrinking, Subject};
-use rankle_models::Verdict;
+use rankle_mpi::Verdict;
 use rankle_scenarios::{Generator, Scenario};
 
 use super::arguments::{ScenarioArguments, Sharding};

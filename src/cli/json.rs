@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use rankle_analysis::{Distinct, Ending, Exploration, Rate};
-use rankle_models::{Finding, Metrics, Outcome, Verdict};
+use rankle_mpi::{Finding, Metrics, Outcome, Verdict};
 use rankle_scenarios::Scenario;
 use rankle_sim_core::Digest;
 use serde::Serialize;

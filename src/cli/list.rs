@@ -1,6 +1,6 @@
 //! `rankle list`.
 
-use rankle_models::Verdict;
+use rankle_mpi::Verdict;
 use rankle_scenarios::{Overrides, Preset, Scenario, catalogue, presets, stacks};
 use serde_json::json;
 

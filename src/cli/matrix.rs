@@ -1,7 +1,7 @@
 //! `rankle matrix`.
 
 use rankle_analysis::{Exploration, Rate, Shrinking};
-use rankle_models::Verdict;
+use rankle_mpi::Verdict;
 use serde::Serialize;
 
 use super::arguments::ScenarioArguments;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use rankle_analysis::{SearchPart, Sweep};
-use rankle_models::Verdict;
+use rankle_mpi::Verdict;
 
 use super::output::Format;
 use super::supervisor::{Jobs, Supervisor};

@@ -30,8 +30,8 @@ mod wrappers;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use rankle_models::Verdict;
-use rankle_models::protocol::Protocol;
+use rankle_mpi::Verdict;
+use rankle_mpi::protocol::Protocol;
 use rankle_scenarios::LoadError;
 
 pub use host_memory::allocation_failed;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use rankle_analysis::{Output, Story, chrome_trace, write_file};
-use rankle_models::Outcome;
+use rankle_mpi::Outcome;
 
 use super::Failure;
 use super::output::warn;

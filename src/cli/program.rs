@@ -3,7 +3,9 @@
 use std::io::Write;
 use std::time::Duration;
 
-use rankle_models::{Echo, Executable, Files, Obstacle, Outcome, Output};
+use rankle_guests::mpi::Executable;
+use rankle_guests::process::{Echo, Files};
+use rankle_mpi::{Obstacle, Outcome, Output};
 use rankle_sim_core::Time;
 
 use super::Failure;

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use rankle_analysis::{Replayed, replay_changed};
-use rankle_models::{Executable, Files, Verdict};
+use rankle_guests::mpi::Executable;
+use rankle_guests::process::Files;
+use rankle_mpi::Verdict;
 use rankle_scenarios::{Overrides, Recording, Source};
 
 use super::arguments::Changes;

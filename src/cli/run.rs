@@ -1,6 +1,7 @@
 //! `rankle run`.
 
-use rankle_models::{Files, Metrics, Verdict};
+use rankle_guests::process::Files;
+use rankle_mpi::{Metrics, Verdict};
 
 use super::arguments::ScenarioArguments;
 use super::output::Format;
@@ -19,10 +20,11 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
-    let scenario = arguments.scenario.load()?.with_files(Files::Real);
+    let scenario =
+        arguments.scenario.load()?.with_files(Files::Real).with_echo(program::echo(format));
     inputs::protect([&scenario], &arguments.pictures.outputs())?;
     let outcome = scenario.run(|run| {
-        let run = run.seed(arguments.seed).echo(program::echo(format));
+        let run = run.seed(arguments.seed);
         if arguments.pictures.are_wanted() { run.traced() } else { run }
     });
     program::require_made(&outcome)?;

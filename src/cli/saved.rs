@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rankle_analysis::{FindingGroup, write_new_file};
 use rankle_guests::process::has_taken_input;
-use rankle_models::Output;
+use rankle_mpi::Output;
 use rankle_scenarios::{Recording, Scenario};
 use rankle_sim_core::Digest;
 

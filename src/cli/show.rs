@@ -1,6 +1,6 @@
 //! `rankle show`.
 
-use rankle_models::Verdict;
+use rankle_mpi::Verdict;
 use rankle_scenarios::Overrides;
 
 use super::Failure;

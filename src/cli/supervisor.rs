@@ -11,8 +11,8 @@ use clap::value_parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use rankle_analysis::{Interrupts, Patience, Watch};
 use rankle_guests::host;
+use rankle_guests::process::Files;
 use rankle_guests::process::release_sandbox;
-use rankle_models::Files;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
 

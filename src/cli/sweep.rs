@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::value_parser;
 use rankle_analysis::{Measurements, Results, Start, Sweep};
-use rankle_models::Verdict;
+use rankle_mpi::Verdict;
 use rankle_scenarios::{Axis, Expect, Grid, Overrides};
 use rankle_sim_core::Bytes;
 use serde_json::json;

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use indicatif::HumanCount;
 use rankle_analysis::{FindingGroup, Story};
-use rankle_models::{Blame, Finding, Outcome};
+use rankle_mpi::{Blame, Finding, Outcome};
 use rankle_scenarios::Scenario;
 
 use super::colour;

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use rankle_analysis::{Output, head, write_file};
-use rankle_models::Verdict;
+use rankle_mpi::Verdict;
 use rankle_scenarios::{Overrides, Source};
 use serde_json::json;
 

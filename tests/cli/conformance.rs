@@ -23,7 +23,7 @@ fn the_programs_call_every_implemented_function_and_pass_any_schedule() {
     let read = |path: &str| std::fs::read_to_string(format!("{ROOT}/{path}")).unwrap();
     let sources =
         PROGRAMS.map(|name| read(&source(name))).concat() + &read("tests/c/conformance/show.h");
-    let header = read("models/c/mpi.h");
+    let header = read("guests/c/mpi.h");
     let implemented = header
         .split_once("== Environment ==")
         .unwrap()

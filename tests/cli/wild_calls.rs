@@ -34,7 +34,7 @@ fn letter(parameter: &str) -> char {
 }
 
 fn fuzz(seeds: Range<u32>) {
-    let header = std::fs::read_to_string(format!("{ROOT}/models/c/mpi.h")).unwrap();
+    let header = std::fs::read_to_string(format!("{ROOT}/guests/c/mpi.h")).unwrap();
     let entry = |line: &str| {
         let (name, parameters) = line.strip_prefix("int ")?.split_once('(')?;
         let letters: String = parameters.split(", ").map(letter).collect();

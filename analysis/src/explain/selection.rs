@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rankle_models::{Finding, FindingKind};
+use rankle_mpi::{Finding, FindingKind};
 use rankle_sim_core::{Map, Record, RecordKind};
 
 const DECISIONS_MAX: usize = 5;

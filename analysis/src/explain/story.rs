@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rankle_models::{Finding, Outcome};
+use rankle_mpi::{Finding, Outcome};
 use rankle_sim_core::{Actor, RecordKind, Time};
 
 use super::selection::Selection;

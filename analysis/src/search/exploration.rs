@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rankle_models::{Finding, FindingKind, Obstacle, Outcome, Output, Probe, Verdict};
+use rankle_mpi::{Finding, FindingKind, Obstacle, Outcome, Output, Probe, Verdict};
 use rankle_scenarios::{Expect, Recording};
 use rankle_sim_core::{Digest, Interrupt};
 use rayon::prelude::*;

@@ -9,7 +9,7 @@ mod systematic;
 mod tally;
 mod workers;
 
-use rankle_models::Outcome;
+use rankle_mpi::Outcome;
 use rankle_scenarios::{Generator, Scenario};
 use rankle_sim_core::{Interrupt, LongHold, Portfolio, Priorities, RandomDelays, Survey};
 use serde::{Deserialize, Serialize};

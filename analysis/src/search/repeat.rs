@@ -1,6 +1,6 @@
 //! Catches a C program that behaves differently on the same schedule, by running some twice.
 
-use rankle_models::{Outcome, Verdict};
+use rankle_mpi::{Outcome, Verdict};
 
 /// Every failure is repeated, and so are the first few schedules and one in so many after them.
 const FIRST: u64 = 8;

@@ -1,6 +1,6 @@
 //! Makes a failing schedule, and a generated program, as small as they will go.
 
-use rankle_models::Outcome;
+use rankle_mpi::Outcome;
 use rankle_scenarios::{Generator, Scenario};
 use rankle_sim_core::{Decision, Interrupt, Replay};
 

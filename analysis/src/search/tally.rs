@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use rankle_models::{Blame, Finding, FindingKind, Obstacle, Outcome, ProtocolPath, Verdict};
+use rankle_mpi::{Blame, Finding, FindingKind, Obstacle, Outcome, ProtocolPath, Verdict};
 use rankle_sim_core::{Decision, Digest};
 use serde::{Deserialize, Serialize};
 

@@ -5,7 +5,7 @@ use std::iter::Peekable;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rankle_models::{Outcome, Verdict};
+use rankle_mpi::{Outcome, Verdict};
 use rankle_scenarios::Scenario;
 use rankle_sim_core::{Decision, Interrupt, Replay, Survey};
 use rayon::prelude::*;

@@ -10,7 +10,7 @@ mod table;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use rankle_models::Files;
+use rankle_guests::process::Files;
 use rankle_scenarios::{Grid, LoadError, Overrides, Point, Scenario, Source};
 use rankle_sim_core::Digest;
 use rayon::prelude::*;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rankle_models::{Metrics, Obstacle, Outcome, Verdict};
+use rankle_mpi::{Metrics, Obstacle, Outcome, Verdict};
 use rankle_scenarios::{Grid, LoadError, Scenario};
 use rankle_sim_core::{Digest, Map, Time};
 use rayon::prelude::*;

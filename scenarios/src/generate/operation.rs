@@ -1,6 +1,6 @@
 //! A generated operation: when it is legal beside another, and its steps.
 
-use rankle_models::{Element, ReduceOp};
+use rankle_mpi::{Element, ReduceOp};
 
 use super::Dice;
 use super::oracle::Value;

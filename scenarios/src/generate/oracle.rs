@@ -1,6 +1,6 @@
 //! What a phase must leave in a window and fetch from it, wherever MPI leaves no choice.
 
-use rankle_models::{Element, ReduceOp};
+use rankle_mpi::{Element, ReduceOp};
 
 use super::Dice;
 use super::operation::{Kind, Operation};

@@ -1,6 +1,6 @@
 //! The passive-target styles of phase.
 
-use rankle_models::{LockType, ReduceOp};
+use rankle_mpi::{LockType, ReduceOp};
 
 use super::operation::{Kind, Operation, Standing};
 use super::oracle::Value;

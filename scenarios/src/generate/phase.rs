@@ -1,6 +1,6 @@
 //! One phase on one window, and the active-target styles.
 
-use rankle_models::ReduceOp;
+use rankle_mpi::ReduceOp;
 
 use super::Dice;
 use super::operation::{Kind, Operation, Standing, any_op};

@@ -1,6 +1,6 @@
 //! A generated window: its shape, and what each element is known to hold.
 
-use rankle_models::Element;
+use rankle_mpi::Element;
 
 use super::oracle::{Cell, Value};
 use super::{Dice, when};

@@ -3,7 +3,7 @@
 mod parameters;
 mod value;
 
-use rankle_models::settings::{OscKind, Pml, Routing, Stack, TransportKind};
+use rankle_mpi::settings::{OscKind, Pml, Routing, Stack, TransportKind};
 use serde::Serialize;
 
 use parameters::{BTLS, COLLS, KEEP, MODEXES, OSCS, PARAMETERS, PMLS, ROUTEDS, Reading, SMSCS};

@@ -1,6 +1,6 @@
 //! The MCA parameters that have a setting.
 
-use rankle_models::settings::{Modex, OscKind, Pml, Routing, TransportKind};
+use rankle_mpi::settings::{Modex, OscKind, Pml, Routing, TransportKind};
 
 use super::value::Enumerator;
 

@@ -2,7 +2,7 @@
 
 use std::pin::Pin;
 
-use rankle_models::{Flush, Layout, OperationKind, Result, Target};
+use rankle_mpi::{Flush, Layout, OperationKind, Result, Target};
 
 use super::expression::Expr;
 use super::state::State;

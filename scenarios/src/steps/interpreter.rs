@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rankle_models::{Mpi, Poll, Result};
+use rankle_mpi::{Mpi, Poll, Result};
 use rankle_sim_core::Time;
 
 use super::expression::{Expr, Indexed, Part, Slice};

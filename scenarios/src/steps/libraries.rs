@@ -1,6 +1,6 @@
 //! The steps that call a library other than MPI: pthreads, and the second user of uGNI.
 
-use rankle_models::{Domain, Mpi, Mutex, RemoteKey, Result, Thread};
+use rankle_mpi::{Domain, Mpi, Mutex, RemoteKey, Result, Thread};
 
 use super::Step;
 use super::name::{DOMAIN, MUTEX, THREAD};

@@ -13,7 +13,7 @@ mod state;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rankle_models::{Assertion, Element, LockType, ReduceOp};
+use rankle_mpi::{Assertion, Element, LockType, ReduceOp};
 use rankle_sim_core::Time;
 use serde::{Deserialize, Serialize};
 

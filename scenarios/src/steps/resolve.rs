@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rankle_models::{Assertion, Element, LockType, ReduceOp};
+use rankle_mpi::{Assertion, Element, LockType, ReduceOp};
 use rankle_sim_core::Time;
 
 use super::expression::{Expr, Indexed, Ranks, Slice, Term};

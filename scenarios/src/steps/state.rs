@@ -1,6 +1,6 @@
 //! What one rank's names stand for, and the value of expressions over them.
 
-use rankle_models::{Buffer, Comm, Error, ErrorClass, Group, Layout, Mpi, Request, Result, Window};
+use rankle_mpi::{Buffer, Comm, Error, ErrorClass, Group, Layout, Mpi, Request, Result, Window};
 use rankle_sim_core::Digest;
 
 use super::expression::{Expr, Operator, Part, Ranks, Slice, Term};

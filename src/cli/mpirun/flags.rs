@@ -1,6 +1,7 @@
 //! The flags of Open MPI's `mpirun`, Hydra's `mpiexec` and Slurm's `srun`. Each takes one dash or two.
 
-use rankle_models::{Files, Stdin};
+use rankle_guests::mpi::Stdin;
+use rankle_guests::process::Files;
 
 use super::error::{LaunchError, Result, count, whole_number};
 use super::hostfile::{Hostfile, read_rankfile};

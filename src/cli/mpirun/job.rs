@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rankle_models::{App, Executable, Files, Stdin};
+use rankle_guests::mpi::{App, Executable, Stdin};
+use rankle_guests::process::Files;
 use rankle_scenarios::Overrides;
 
 use super::error::{LaunchError, Result};

@@ -20,7 +20,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rankle_analysis::{Exploration, Search};
-use rankle_models::{Echo, Files, Output, Verdict};
+use rankle_guests::process::{Echo, Files};
+use rankle_mpi::{Output, Verdict};
 use rankle_scenarios::{Recording, Scenario, Source};
 
 use self::job::Job;
@@ -100,7 +101,8 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Status, Failure>
     if exploration.failed > 0 || exploration.obstacle.is_some() || was_interrupted() {
         return report(&scenario, &search, &exploration, &out);
     }
-    let outcome = scenario.clone().with_files(Files::Real).run(|nominal| nominal.echo(Echo::On));
+    let outcome =
+        scenario.clone().with_files(Files::Real).with_echo(Echo::On).run(|nominal| nominal);
     program::require_made(&outcome)?;
     if outcome.verdict() != Verdict::Pass {
         let saved =

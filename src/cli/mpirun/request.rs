@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 
-use rankle_models::{Files, Stdin};
+use rankle_guests::mpi::Stdin;
+use rankle_guests::process::Files;
 use rankle_scenarios::Overrides;
 
 use super::error::{LaunchError, Result};

@@ -1,0 +1,160 @@
+//! What it means when a C rank ends, aborts, spins or prints an error.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use nix::sys::signal::Signal;
+use rankle_mpi::Obstacle;
+use rankle_observation::{Blame, Finding, FindingKind};
+
+use super::INTERRUPTED;
+use super::rank::{CRank, Stage, Stop};
+use crate::process::{Event, Helper, HostError};
+
+/// A story quotes a rank's lines cut to this length.
+const QUOTED_CHARS_MAX: usize = 160;
+
+fn quote(line: &[u8]) -> String {
+    String::from_utf8_lossy(line).trim().chars().take(QUOTED_CHARS_MAX).collect()
+}
+
+impl CRank {
+    /// Tests what the rank has just written, and quotes its errors in a trace.
+    pub(super) fn read_output(&self) {
+        let remarks = self.job.processes().remarks();
+        for line in &remarks.complaints {
+            self.mpi.process().premise(|| format!("prints `{}`", quote(line)));
+        }
+        if let Some(line) = remarks.complaints.into_iter().next() {
+            self.complaint.replace(Some(line));
+        }
+        if let Some(line) = &remarks.matched {
+            let finding =
+                self.finding(FindingKind::WrongValue, &format!("printed `{}`", quote(line)));
+            self.mpi.process().host.witness.report(finding);
+        }
+    }
+
+    /// Reports a turn after which the rank cannot go on.
+    pub(super) fn stopped(&self, event: Result<Event, HostError>) -> Stop {
+        match event {
+            Ok(Event::Ended(status)) => self.ended(status),
+            Ok(Event::Spun) => self.spun(),
+            Ok(Event::Interrupted) => self.obstruct(Obstacle::Interrupted, INTERRUPTED.into()),
+            Ok(Event::Outgrown) => {
+                self.job.is_outgrown.set(true);
+                self.obstruct(Obstacle::Host, String::new())
+            }
+            Ok(Event::Call(_) | Event::ReadsClock | Event::Sleeps(_)) => self.garbled(),
+            Err(cause) => self.obstruct(Obstacle::Host, cause.to_string()),
+        }
+    }
+
+    /// A launcher exits with the status of the first rank that fails.
+    fn note_exit_status(&self, status: i32) {
+        let earlier = self.job.exit_status.get();
+        self.job.exit_status.set(earlier.or(Some(status as u8).filter(|&it| it != 0)));
+    }
+
+    /// As in "after MPI_Put at repro.c:27".
+    fn whereabouts(&self) -> String {
+        let latest = self.job.latest_call(self.mpi.process().rank());
+        latest.map_or("before any MPI call".into(), |call| format!("after {call}"))
+    }
+
+    fn finding(&self, kind: FindingKind, deed: &str) -> Finding {
+        let process = self.mpi.process();
+        let message = format!("{} {deed}, {}", process.rank(), self.whereabouts());
+        Finding::new(kind, Blame::Program, message).involving(process.call(), "")
+    }
+
+    fn ended(&self, status: ExitStatus) -> Stop {
+        if !self.job.processes().has_shim(self.mpi.rank()) {
+            let (rank, name) =
+                (self.mpi.process().rank(), &self.job.executable.apps()[self.app_number()].path);
+            let said = self.complaint.take().map(|line| format!(", and `{}`", quote(&line)));
+            let status = format!("{status}{}", said.unwrap_or_default());
+            let cause = format!(
+                "{name} was not built by `rankle cc`, and as {rank} it ended ({status}) without starting a \
+                 program that was. Build the program with `rankle cc SOURCE -o PROGRAM`"
+            );
+            return self.obstruct(Obstacle::Host, cause);
+        }
+        self.note_exit_status(
+            status.signal().map_or(status.code().unwrap_or(0), |signal| 128 + signal),
+        );
+        let (witness, stage) = (&self.mpi.process().host.witness, self.stage.get());
+        let missing = if stage == Stage::Started { "MPI_Init" } else { "MPI_Finalize" };
+        match (status.code(), stage) {
+            (Some(0), Stage::Finalized) => {}
+            (Some(code), Stage::Finalized) => {
+                witness.report(
+                    self.finding(FindingKind::WrongValue, &format!("exited with status {code}")),
+                );
+            }
+            (Some(code), _) => {
+                let kind =
+                    if code == 0 { FindingKind::ProgramError } else { FindingKind::WrongValue };
+                witness.abort(
+                    self.finding(kind, &format!("exited with status {code} and no {missing}")),
+                );
+            }
+            (None, _) => {
+                let signal = status.signal().and_then(|number| Signal::try_from(number).ok());
+                witness.abort(self.finding(
+                    FindingKind::Crash,
+                    &format!("died of {}", signal.map_or("a signal", Signal::as_str)),
+                ));
+            }
+        }
+        Stop::Ended
+    }
+
+    /// `MPI_Abort`.
+    pub(super) fn abort(&self, code: i64) -> Stop {
+        self.ask(Helper::FlushOutput, &[]);
+        self.job.processes().close_output(self.mpi.rank(), self.mpi.time());
+        self.read_output();
+        self.note_exit_status(code as i32);
+        let process = self.mpi.process();
+        process.begin_call();
+        let message = format!("{} called MPI_Abort with code {code}", process.rank());
+        let finding = Finding::new(FindingKind::WrongValue, Blame::Program, message);
+        process.host.witness.abort(finding.involving(process.call(), "MPI_Abort"));
+        Stop::Ended
+    }
+
+    pub(super) fn garbled(&self) -> Stop {
+        self.mpi
+            .process()
+            .host
+            .witness
+            .abort(self.finding(FindingKind::Crash, "corrupted its channel to rankle"));
+        Stop::Ended
+    }
+
+    fn spun(&self) -> Stop {
+        let (rank, limit) = (self.mpi.process().rank(), self.job.executable.spin_limit);
+        let cause = format!(
+            "{rank} was stopped when it had run for {limit} of wall-clock time without calling MPI, {}. Only one rank \
+             runs at a time, so a loop that waits for another must call MPI, as with MPI_Win_sync. If it was \
+             computing, raise --spin-limit",
+            self.whereabouts()
+        );
+        self.obstruct(Obstacle::Spin, cause)
+    }
+
+    pub(super) fn unimplemented(&self) -> Stop {
+        let rank = self.mpi.process().rank();
+        let call = self.job.latest_call(rank).unwrap_or_default();
+        self.obstruct(
+            Obstacle::Unsupported,
+            format!("{rank} called {call}, which rankle does not implement"),
+        )
+    }
+
+    pub(super) fn obstruct(&self, obstacle: Obstacle, cause: String) -> Stop {
+        self.mpi.process().host.witness.obstruct(obstacle, cause);
+        Stop::Ended
+    }
+}

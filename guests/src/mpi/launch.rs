@@ -1,0 +1,62 @@
+//! What a launcher gives the processes of a job: their programs, host names, variables and input.
+
+use std::time::Duration;
+
+use rankle_machine::host::Placement;
+use rankle_observation::Rank;
+
+use super::{Executable, Stdin};
+use crate::host;
+use crate::process::{Files, Launch, Program, Seat};
+
+/// Scripts read these. Open MPI's launcher sets the first four, and MPICH's the others.
+const VARIABLES: &[&str] = &[
+    "OMPI_COMM_WORLD_RANK",
+    "OMPI_COMM_WORLD_SIZE",
+    "OMPI_COMM_WORLD_LOCAL_RANK",
+    "OMPI_COMM_WORLD_LOCAL_SIZE",
+    "PMI_RANK",
+    "PMI_SIZE",
+    "MPI_LOCALRANKID",
+    "MPI_LOCALNRANKS",
+];
+
+pub(super) fn plan(executable: &Executable, files: Files) -> Launch {
+    let programs = executable.apps().into_iter().map(|app| Program {
+        file: app.file(),
+        name: app.path,
+        arguments: app.arguments,
+        directory: app.directory,
+        environment: app.environment,
+    });
+    Launch {
+        programs: programs.collect(),
+        variables: VARIABLES,
+        files,
+        file_room: host::file_room(),
+        spin_limit: Duration::from_nanos(executable.spin_limit.as_ns()),
+        version: executable.hash.map_or(0, u64::from),
+    }
+}
+
+pub(super) fn seats(executable: &Executable, placement: &Placement) -> Vec<Seat> {
+    let seat = |rank: Rank| {
+        let node = placement.node(rank);
+        let local_rank = placement.local_rank(rank) as u32;
+        let values = [rank.0, placement.size, local_rank, placement.ranks_on(node).len() as u32];
+        Seat {
+            program: executable.app_number(rank),
+            host_name: format!("node{}", node.0),
+            values: values.repeat(2).iter().map(u32::to_string).collect(),
+            reads_input: [Stdin::All, Stdin::Rank(rank.0)].contains(&executable.stdin),
+        }
+    };
+    placement.ranks().map(seat).collect()
+}
+
+impl Executable {
+    /// Which of its programs a rank runs, as `MPI_APPNUM` counts them.
+    pub(super) fn app_number(&self, rank: Rank) -> usize {
+        self.other_apps.partition_point(|app| app.first_rank <= rank.0)
+    }
+}

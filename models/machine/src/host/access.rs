@@ -1,0 +1,186 @@
+//! The one way in which models touch memory, so that every effect is observed.
+
+use std::ops::Range;
+
+use rankle_observation::{
+    Address, Blame, Buffer, Effect, Finding, FindingKind, Observation, Operation, PAGE, Peek, Rank,
+    load_integer,
+};
+use rankle_sim_core::Digest;
+use smallvec::SmallVec;
+
+use super::Unmapped;
+use super::{Atomic, Host, Location};
+
+/// Bytes in flight. Most are a few words.
+pub type Payload = SmallVec<[u8; 32]>;
+
+/// The one-sided operation on whose behalf memory is touched, if any.
+pub type OnBehalfOf<'a> = Option<&'a Operation>;
+
+impl Host {
+    pub fn read(&self, at: &Location, len: u64, tag: OnBehalfOf<'_>) -> Payload {
+        match at {
+            Location::Runtime(word) => {
+                let mut bytes = Payload::from_elem(0, len as usize);
+                word.block.read(word.offset, &mut bytes);
+                bytes
+            }
+            &Location::Application(rank, address) => {
+                let Some(bytes) = self.fetch(rank, address, len, tag) else {
+                    return Payload::new();
+                };
+                self.observe_effect(tag, rank, address, &bytes, None);
+                bytes
+            }
+        }
+    }
+
+    pub fn write(&self, at: &Location, bytes: &[u8], tag: OnBehalfOf<'_>) {
+        // A fault of a tagged write is the checkers' business.
+        let _ = self.try_write(at, bytes, tag);
+    }
+
+    fn try_write(&self, at: &Location, bytes: &[u8], tag: OnBehalfOf<'_>) -> Result<(), Unmapped> {
+        match at {
+            Location::Runtime(word) => {
+                word.block.write(word.offset, bytes);
+                self.nudge(word.block.owner());
+                word.block.take_watchers().into_iter().for_each(|watcher| self.nudge(watcher));
+            }
+            &Location::Application(rank, address) => {
+                let before = self.fetch(rank, address, bytes.len() as u64, tag).ok_or(Unmapped)?;
+                if self.memory.borrow_mut().write(rank, address, bytes).is_err() {
+                    tag.iter().for_each(|it| self.observe(Observation::Fault(it, rank, address)));
+                    return Err(Unmapped);
+                }
+                self.observe_effect(tag, rank, address, &before, Some(bytes));
+                if *before != *bytes {
+                    self.memory_changed(rank);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The part `packed` of a buffer's data, with the gaps taken out.
+    pub fn gather(
+        &self,
+        rank: Rank,
+        buffer: &Buffer,
+        packed: Range<u64>,
+        tag: OnBehalfOf<'_>,
+    ) -> Payload {
+        let mut data = Payload::new();
+        for run in buffer.layout.runs_within(packed) {
+            let at = Location::Application(rank, buffer.address + run.offset);
+            data.extend_from_slice(&self.read(&at, run.len, tag));
+        }
+        data
+    }
+
+    /// Writes `data` into a buffer, from `start` bytes into its packed data.
+    pub fn scatter(
+        &self,
+        rank: Rank,
+        buffer: &Buffer,
+        start: u64,
+        data: &[u8],
+        tag: OnBehalfOf<'_>,
+    ) {
+        for run in buffer.layout.runs_within(start..start + data.len() as u64) {
+            let piece = &data[(run.packed_offset - start) as usize..][..run.len as usize];
+            let written = self.try_write(
+                &Location::Application(rank, buffer.address + run.offset),
+                piece,
+                tag,
+            );
+            if written.is_err() && tag.is_none() {
+                let message = format!(
+                    "{rank} received data into memory that is read-only or no longer mapped"
+                );
+                return self.witness.abort(Finding::new(
+                    FindingKind::Crash,
+                    Blame::Program,
+                    message,
+                ));
+            }
+        }
+    }
+
+    /// The first half of `atomic`.
+    pub(crate) fn read_element(&self, at: &Location, atomic: Atomic, tag: OnBehalfOf<'_>) -> u64 {
+        load_integer(&self.read(at, atomic.width(), tag)) as u64
+    }
+
+    /// The second half of `atomic`, which read `old`.
+    pub(crate) fn write_element(
+        &self,
+        at: &Location,
+        atomic: Atomic,
+        old: u64,
+        tag: OnBehalfOf<'_>,
+    ) {
+        let new = atomic.outcome(old);
+        if let Location::Runtime(word) = at {
+            self.sim.amend(|record| {
+                record.object = Some(word.as_lock().object());
+                record.detail = new.map_or(format!("it stays {old:#x}"), |new| {
+                    format!("{old:#x} becomes {new:#x}")
+                });
+            });
+        }
+        if let Some(new) = new {
+            self.write(at, &new.to_le_bytes()[..atomic.width() as usize], tag);
+        }
+    }
+
+    /// Both halves at one instant. Returns the old value.
+    pub fn update(&self, at: &Location, atomic: Atomic, tag: OnBehalfOf<'_>) -> u64 {
+        let old = self.read_element(at, atomic, tag);
+        self.write_element(at, atomic, old, tag);
+        old
+    }
+
+    fn fetch(
+        &self,
+        rank: Rank,
+        address: Address,
+        len: u64,
+        tag: OnBehalfOf<'_>,
+    ) -> Option<Payload> {
+        let memory = self.memory.borrow();
+        // A wild length must not be allocated for.
+        let checked = if len > PAGE { memory.check(rank, address, len) } else { Ok(()) };
+        let fetched = checked.and_then(|()| {
+            let mut bytes = Payload::from_elem(0, len as usize);
+            memory.read(rank, address, &mut bytes).map(|()| bytes)
+        });
+        if let (Err(_), Some(operation)) = (&fetched, tag) {
+            self.observe(Observation::Fault(operation, rank, address));
+        }
+        fetched.ok()
+    }
+
+    fn observe_effect(
+        &self,
+        tag: OnBehalfOf<'_>,
+        rank: Rank,
+        address: Address,
+        before: &[u8],
+        after: Option<&[u8]>,
+    ) {
+        if let Some(operation) = tag {
+            let effect = Effect { operation, rank, address, before, after };
+            self.observe(Observation::Effect(&effect));
+        }
+    }
+}
+
+impl Peek for Host {
+    fn checksum(&self, rank: Rank, buffer: &Buffer) -> u64 {
+        Digest::default()
+            .with_bytes(&self.gather(rank, buffer, 0..buffer.layout.len(), None))
+            .into()
+    }
+}

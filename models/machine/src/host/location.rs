@@ -1,0 +1,135 @@
+//! Places that a transfer can name: application memory, or the runtime's own.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::rc::Rc;
+
+use rankle_observation::{Address, LockWord, Rank};
+
+/// Memory that belongs to the runtime: protocol state, or a bounce buffer. It always lives in the
+/// simulator, and for as long as anything names it. Clones name the same bytes.
+#[derive(Debug, Clone)]
+pub struct Block(Rc<BlockBytes>);
+
+#[derive(Debug)]
+struct BlockBytes {
+    owner: Rank,
+    bytes: RefCell<Box<[u8]>>,
+    /// Ranks of the node that spin on it, and are parked until it is next written.
+    watchers: RefCell<Vec<Rank>>,
+}
+
+impl Block {
+    /// `len` zeroed bytes in the process `owner`.
+    pub fn new(owner: Rank, len: u64) -> Self {
+        let bytes = RefCell::new(vec![0; len as usize].into());
+        Self(Rc::new(BlockBytes { owner, bytes, watchers: RefCell::default() }))
+    }
+
+    /// The 64-bit word at `index`, under the name that traces and findings give it.
+    pub fn word(&self, index: u32, name: &'static str) -> Word {
+        Word { block: self.clone(), offset: u64::from(index) * 8, name }
+    }
+
+    pub fn owner(&self) -> Rank {
+        self.0.owner
+    }
+
+    pub(super) fn take_watchers(&self) -> Vec<Rank> {
+        self.0.watchers.take()
+    }
+
+    /// Bytes past the end read as zero.
+    pub(super) fn read(&self, offset: u64, into: &mut [u8]) {
+        let bytes = self.0.bytes.borrow();
+        let available = bytes.get(offset as usize..).unwrap_or_default();
+        let len = into.len().min(available.len());
+        into[..len].copy_from_slice(&available[..len]);
+    }
+
+    /// Bytes past the end are dropped.
+    pub(super) fn write(&self, offset: u64, new: &[u8]) {
+        let mut bytes = self.0.bytes.borrow_mut();
+        let available = bytes.get_mut(offset as usize..).unwrap_or_default();
+        let len = new.len().min(available.len());
+        available[..len].copy_from_slice(&new[..len]);
+    }
+
+    /// A plain load of the word at `index`.
+    pub fn load(&self, index: u32) -> u64 {
+        let mut bytes = [0; 8];
+        self.read(u64::from(index) * 8, &mut bytes);
+        u64::from_le_bytes(bytes)
+    }
+
+    /// A plain store to the word at `index`.
+    pub fn store(&self, index: u32, value: u64) {
+        self.write(u64::from(index) * 8, &value.to_le_bytes());
+    }
+}
+
+/// A named place in a [`Block`].
+#[derive(Debug, Clone)]
+pub struct Word {
+    pub(super) block: Block,
+    pub(super) offset: u64,
+    name: &'static str,
+}
+
+impl Word {
+    /// A plain load, by a rank that wants to be nudged at the next write.
+    pub(super) fn watch(&self, watcher: Rank) -> u64 {
+        self.block.0.watchers.borrow_mut().push(watcher);
+        self.block.load((self.offset / 8) as u32)
+    }
+
+    pub(super) fn as_lock(&self) -> LockWord {
+        let identity =
+            self.block.0.bytes.borrow().as_ptr().addr().wrapping_add(self.offset as usize);
+        LockWord { identity, owner: self.block.owner(), name: self.name }
+    }
+}
+
+impl fmt::Display for Word {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}'s {}", self.block.owner(), self.name)
+    }
+}
+
+/// The start of some bytes, anywhere in the job.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Location {
+    /// In a rank's application memory.
+    Application(Rank, Address),
+    /// In the runtime's memory.
+    Runtime(Word),
+}
+
+impl Location {
+    /// The place `bytes` further on.
+    #[must_use]
+    pub fn offset(&self, bytes: u64) -> Self {
+        match self {
+            Self::Application(rank, address) => Self::Application(*rank, *address + bytes),
+            Self::Runtime(word) => {
+                Self::Runtime(Word { offset: word.offset.saturating_add(bytes), ..word.clone() })
+            }
+        }
+    }
+}
+
+impl From<Word> for Location {
+    fn from(word: Word) -> Self {
+        Self::Runtime(word)
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Application(rank, _) => write!(out, "{rank}'s memory"),
+            Self::Runtime(word) => word.fmt(out),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Nodes, the processes on them, their memory and their progress engines.
+
+mod access;
+mod atomic;
+mod location;
+mod memory;
+mod pages;
+mod placement;
+mod process;
+mod spin;
+mod thread;
+mod witness;
+
+use std::cell::{OnceCell, RefCell};
+
+use rankle_sim_core::{Bandwidth, Sim, Time};
+use serde::{Deserialize, Serialize};
+
+pub use access::{OnBehalfOf, Payload};
+pub use atomic::Atomic;
+pub use location::{Block, Location, Word};
+pub use memory::{Memory, SimulatedMemory, Unmapped};
+pub use pages::Pinned;
+pub use placement::Placement;
+pub use process::Process;
+pub use witness::Witness;
+
+use process::ProcessState;
+use rankle_observation::{Observation, Observer};
+pub use spin::Quiet;
+use spin::{NodeWatch, Watchdog};
+
+/// What things cost a rank's CPU. The defaults are round figures, not measurements.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CpuSettings {
+    /// Entering and leaving an MPI call.
+    pub call: Time,
+    /// One pass of the progress engine.
+    pub poll: Time,
+    /// One atomic instruction.
+    pub atomic: Time,
+    /// The rate of `memcpy`, and of reductions.
+    pub copy: Bandwidth,
+}
+
+impl Default for CpuSettings {
+    fn default() -> Self {
+        Self {
+            call: Time::from_ns(20),
+            poll: Time::from_ns(20),
+            atomic: Time::from_ns(20),
+            copy: Bandwidth::from_gbps(160),
+        }
+    }
+}
+
+/// Every process of the job.
+pub struct Host {
+    pub sim: Sim,
+    pub placement: Placement,
+    pub cpu: CpuSettings,
+    pub memory: RefCell<Box<dyn Memory>>,
+    pub witness: Witness,
+    /// The scale of a hold: one trip on the slowest transport, so that a hold can lose any race.
+    hold_scale: Time,
+    processes: Vec<ProcessState>,
+    nodes: Vec<NodeWatch>,
+    pub watchdog: Watchdog,
+    pub(crate) pages: pages::PageTable,
+    /// What a transport does in each pass of any rank's progress engine.
+    pub(crate) every_poll: OnceCell<PollHook>,
+}
+
+type PollHook = Box<dyn Fn(&Process)>;
+
+impl Host {
+    pub fn new(
+        sim: &Sim,
+        placement: Placement,
+        cpu: CpuSettings,
+        hold_scale: Time,
+        observer: Box<dyn Observer>,
+    ) -> Self {
+        Self {
+            sim: sim.clone(),
+            cpu,
+            memory: RefCell::new(Box::new(SimulatedMemory::default())),
+            witness: Witness::new(sim, observer),
+            hold_scale,
+            processes: placement.ranks().map(ProcessState::new).collect(),
+            nodes: (0..placement.nodes).map(|_| NodeWatch::default()).collect(),
+            placement,
+            watchdog: Watchdog::default(),
+            pages: Default::default(),
+            every_poll: OnceCell::new(),
+        }
+    }
+
+    pub fn observe(&self, observation: Observation<'_>) {
+        self.witness.observe(observation, self);
+        self.stand_down_if_moving();
+    }
+}

@@ -1,0 +1,161 @@
+//! Takes down what happens: for the checkers, the digest and the report.
+
+use std::cell::{Cell, OnceCell, RefCell};
+
+use rankle_observation::Obstacle;
+use rankle_observation::{Effect, Finding, LockWord, Observation, Observer, Peek, Rank};
+use rankle_sim_core::{Actor, Record, RecordKind, Sim};
+
+/// A loop can break one rule a million times, and the first few tell all.
+const FINDINGS_PER_GROUP_MAX: usize = 3;
+
+pub struct Witness {
+    sim: Sim,
+    observer: RefCell<Box<dyn Observer>>,
+    pub findings: RefCell<Vec<Finding>>,
+    aborted: Cell<bool>,
+    /// What has kept the run from going on, and how.
+    pub obstacle: OnceCell<(Obstacle, String)>,
+    /// The first limit of rankle's or of the host's that the program has been told of.
+    limit: OnceCell<String>,
+    /// The protocol paths taken.
+    pub paths: RefCell<Vec<[&'static str; 3]>>,
+}
+
+impl Witness {
+    pub(super) fn new(sim: &Sim, observer: Box<dyn Observer>) -> Self {
+        Self {
+            sim: sim.clone(),
+            observer: RefCell::new(observer),
+            findings: RefCell::default(),
+            aborted: Cell::new(false),
+            obstacle: OnceCell::new(),
+            limit: OnceCell::new(),
+            paths: RefCell::default(),
+        }
+    }
+
+    pub(super) fn observe(&self, observation: Observation<'_>, memory: &dyn Peek) {
+        self.record(observation);
+        let mut findings = Vec::new();
+        self.observer.borrow_mut().observe(observation, memory, &mut findings);
+        findings.into_iter().for_each(|finding| self.report(finding));
+    }
+
+    /// The digest takes who did what and when, but no address and no payload.
+    fn record(&self, observation: Observation<'_>) {
+        match observation {
+            Observation::Enter(id, call) => {
+                self.sim.absorb(id.subject());
+                let text = || format!("calls {call}");
+                self.sim.record(id.caller().actor(), RecordKind::Enter, Some(id.subject()), text);
+            }
+            Observation::Return(id, call) => {
+                self.sim.absorb(!id.subject());
+                let text = || format!("returns from {}", call.function());
+                self.sim.record(id.caller().actor(), RecordKind::Return, Some(id.subject()), text);
+            }
+            Observation::Effect(effect) => {
+                self.sim.absorb(effect.operation.call.subject());
+                self.sim
+                    .absorb((effect.before.len() as u64) << 1 | u64::from(effect.after.is_some()));
+                self.sim.amend(|record| describe_access(record, effect));
+            }
+            Observation::Acquired(rank, word, kind) => {
+                self.tell(rank, word, || format!("now holds {word}, {kind}"))
+            }
+            Observation::LookingUp(id, lookup) => {
+                let text = || format!("waits on {lookup}");
+                self.sim.record(id.caller().actor(), RecordKind::Event, None, text);
+            }
+            Observation::Released(rank, word) => {
+                self.tell(rank, word, || format!("begins to release {word}"))
+            }
+            Observation::Retry(rank, word, value) => {
+                self.tell(rank, word, || format!("finds {value:#x} in {word}, and will try again"));
+            }
+            _ => {}
+        }
+    }
+
+    fn tell(&self, rank: Rank, word: LockWord, text: impl FnOnce() -> String) {
+        self.sim.record(rank.actor(), RecordKind::Event, None, text);
+        self.sim.amend(|record| record.object = Some(word.object()));
+    }
+
+    pub fn report(&self, mut finding: Finding) {
+        if let Some(limit) = self.limit.get() {
+            return self.obstruct(Obstacle::Limit, limit.clone());
+        }
+        // Whatever else runs in that instant has lost its footing.
+        if self.obstacle.get().is_some() {
+            return;
+        }
+        let mut findings = self.findings.borrow_mut();
+        let alike =
+            |other: &&Finding| (other.kind, other.function) == (finding.kind, finding.function);
+        if findings.iter().filter(alike).count() >= FINDINGS_PER_GROUP_MAX {
+            return;
+        }
+        let job = Actor { role: "job", index: 0 };
+        let actor = finding.calls.first().map_or(job, |call| call.caller().actor());
+        let text = || format!("{}: {}", finding.kind, finding.message);
+        finding.record = self.sim.record(actor, RecordKind::Finding, None, text);
+        findings.push(finding);
+    }
+
+    /// Reports what ends the job. Whatever else runs in that instant is not heard.
+    pub fn abort(&self, finding: Finding) {
+        if !self.aborted.replace(true) {
+            self.report(finding);
+            self.sim.halt();
+        }
+    }
+
+    /// Ends the run for something that is not the program's fault or the runtime's.
+    pub fn obstruct(&self, obstacle: Obstacle, cause: String) {
+        self.obstacle.get_or_init(|| (obstacle, cause));
+        self.sim.halt();
+    }
+
+    /// The program may cope with it. If it does not, it is not to blame.
+    pub fn note_limit(&self, cause: String) {
+        self.limit.get_or_init(|| cause);
+    }
+
+    pub(super) fn futile_rounds(&self, rank: Rank) -> u32 {
+        self.observer.borrow().futile_rounds(rank)
+    }
+
+    pub fn diagnose_hang(&self) -> Option<Finding> {
+        self.observer.borrow().diagnose_hang()
+    }
+
+    /// Notes a protocol path, as three words that read as a phrase: what, how and through which.
+    pub fn took(&self, path: [&'static str; 3]) {
+        let mut paths = self.paths.borrow_mut();
+        if !paths.contains(&path) {
+            paths.push(path);
+        }
+    }
+}
+
+/// Marks the record of an effect on a window, and gives the values if it is of one element.
+fn describe_access(record: &mut Record, effect: &Effect<'_>) {
+    let own = record.subject == Some(effect.operation.call.subject());
+    if !own
+        || !matches!(record.kind, RecordKind::Event | RecordKind::Access)
+        || !effect.is_at_target()
+    {
+        return;
+    }
+    record.kind = RecordKind::Access;
+    let element = effect.operation.target_buffer.layout.element();
+    if effect.len() == element.size() {
+        let before = element.show(effect.before);
+        record.detail = match effect.after {
+            Some(after) => format!("{} over {before}", element.show(after)),
+            None => format!("it holds {before}"),
+        };
+    }
+}

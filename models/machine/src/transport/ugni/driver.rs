@@ -1,0 +1,150 @@
+//! The kernel's side: which instance ids are attached on each node.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use rankle_observation::Rank;
+use rankle_sim_core::{Map, Time};
+
+use super::section::Section;
+use super::{CacheMode, Domain, InstanceIds, LibrarySettings, Notification, UgniSettings};
+use crate::fabric::{Fabric, Node};
+use crate::host::Process;
+
+/// Linux's highest `pid_max`.
+const PIDS: u64 = 1 << 22;
+
+/// Who opens a domain.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Library {
+    Mpi,
+    Provider,
+}
+
+/// Why a domain could not be attached.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct AttachError(String);
+
+/// What uGNI has counted.
+#[derive(Clone, Copy, Default)]
+pub struct Metrics {
+    pub datagrams: u64,
+    pub datagrams_after_init: u64,
+    pub mailbox_bytes: u64,
+    pub queue_overruns: u64,
+    pub registrations: u64,
+    pub registration_time_ns: u64,
+    pub cache_hits: u64,
+    pub cache_evictions: u64,
+}
+
+/// What the domains of one process have in common.
+#[derive(Default)]
+pub(super) struct Tenant {
+    /// How many each [`Library`] has opened.
+    opened: [Cell<u32>; 2],
+    pub(super) globals: Section,
+}
+
+#[derive(Default)]
+struct Device {
+    /// By protection tag, cookie and instance id.
+    attached: Map<(u8, u32, u32), (Rank, Library)>,
+    counter: u32,
+    pids: Vec<u32>,
+}
+
+pub struct Driver {
+    pub(super) settings: UgniSettings,
+    pub(super) fabric: Rc<Fabric>,
+    devices: RefCell<Map<Node, Device>>,
+    tenants: RefCell<Map<Rank, Rc<Tenant>>>,
+    pub metrics: RefCell<Metrics>,
+}
+
+impl Driver {
+    pub fn new(settings: UgniSettings, fabric: &Rc<Fabric>) -> Self {
+        let (devices, tenants, metrics) = Default::default();
+        Self { settings, fabric: fabric.clone(), devices, tenants, metrics }
+    }
+
+    pub(super) fn library(&self, library: Library) -> &LibrarySettings {
+        match library {
+            Library::Mpi => &self.settings.mpi,
+            Library::Provider => &self.settings.provider,
+        }
+    }
+
+    /// `GNI_CdmCreate` and `GNI_CdmAttach`.
+    pub fn attach(
+        self: &Rc<Self>,
+        process: &Process,
+        library: Library,
+    ) -> Result<Domain, AttachError> {
+        let tenant = self.tenants.borrow_mut().entry(process.rank()).or_default().clone();
+        if library == Library::Provider && tenant.opened[Library::Mpi as usize].get() > 0 {
+            self.share_notifications()?;
+        }
+        let (opened, settings) = (&tenant.opened[library as usize], self.library(library));
+        let mut devices = self.devices.borrow_mut();
+        let device = devices.entry(process.node()).or_default();
+        let (pid, nth) = (self.pid(device, process), opened.replace(opened.get() + 1));
+        let id = match settings.instance_ids {
+            InstanceIds::NodeCounter => {
+                device.counter = device.counter.wrapping_sub(1);
+                device.counter
+            }
+            InstanceIds::Pid => pid,
+            InstanceIds::PidAndDevice => (pid << 8).wrapping_add(nth),
+            InstanceIds::CounterAndShortPid => nth << 16 | pid & 0xffff,
+            InstanceIds::ShortPidAndCounter => ((pid & 0xfff) << 12).wrapping_add(nth),
+        };
+        process.charge(self.settings.system_call);
+
+        let key = (settings.ptag, settings.cookie, id);
+        if let Some(&(owner, library)) = device.attached.get(&key) {
+            process.premise(|| format!("makes the instance id {id:#x}; its pid is {pid}"));
+            let library = if library == Library::Mpi { "MPI" } else { "provider" };
+            let cause = format!(
+                "GNI_CdmAttach returned GNI_RC_INVALID_STATE, since {owner}'s {library} already \
+                 has the instance id {id:#x} on this node, under the same tag and cookie"
+            );
+            return Err(AttachError(cause));
+        }
+        device.attached.insert(key, (process.rank(), library));
+        Ok(Domain::new(self, process, library, id, tenant))
+    }
+
+    fn pid(&self, device: &mut Device, process: &Process) -> u32 {
+        let (pids, node) = (self.settings.pids, process.node());
+        let ranks = process.host.placement.ranks_on(node);
+        if device.pids.is_empty() {
+            let mut noise = process.sim().noise("pids", node.0);
+            let next = |pid: &u64| {
+                Some(pid + u64::from(pids.stride) + noise.below(u64::from(pids.strangers) + 1))
+            };
+            let all = std::iter::successors(Some(pids.first.into()), next);
+            device.pids = all.take(ranks.len()).map(|pid| (pid % PIDS) as u32).collect();
+        }
+        device.pids[process.host.placement.local_rank(process.rank())]
+    }
+
+    /// One process can open the kdreg device once.
+    fn share_notifications(&self) -> Result<(), AttachError> {
+        let caches = [self.settings.mpi.cache, self.settings.provider.cache];
+        let listens = |it: &super::CacheSettings| {
+            it.mode != CacheMode::Off && it.notification == Notification::Kernel
+        };
+        if caches.iter().all(listens) && caches.iter().any(|it| it.mode == CacheMode::Internal) {
+            let cause = "its cache cannot open the kdreg device, which MPI's holds";
+            return Err(AttachError(cause.into()));
+        }
+        Ok(())
+    }
+
+    /// What the BTE adds, if a transfer of `len` bytes is above the `fma_limit`.
+    pub(super) fn engine_latency(&self, len: u64, fma_limit: u64) -> Time {
+        if len > fma_limit { self.settings.bte_latency } else { Time::ZERO }
+    }
+}

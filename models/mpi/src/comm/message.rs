@@ -1,0 +1,270 @@
+//! Point-to-point messages: eager up to the transport's limit, and by rendezvous beyond it.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use rankle_machine::host::{Payload, Process};
+use rankle_machine::transport::{Counter, Endpoint, Traffic};
+use rankle_observation::{Buffer, ContextId, Envelope, Observation, Probe, Rank};
+
+use super::{CollectiveSettings, Comm};
+use crate::error::Result;
+use crate::startup::Startup;
+
+const MATCH_HEADER: u64 = 16;
+
+/// Keeps the runtime's messages apart from the program's and from each other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tag {
+    User(u32),
+    Barrier,
+    /// Numbered, since several may be under way.
+    Ibarrier(u32),
+    Allreduce,
+    Allgather,
+    /// A collective that only moves data.
+    Movement,
+    /// An `MPI_Win_post` that found no free slot.
+    Post,
+}
+
+/// What the return of a send may depend on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SendMode {
+    /// On the receive, if the message is large.
+    Standard,
+    /// On the receive, always.
+    Synchronous,
+}
+
+/// What a receive got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Status {
+    /// The sender's rank in the communicator.
+    pub source: u32,
+    /// The message's tag.
+    pub tag: u32,
+    /// The message's length.
+    pub bytes: u64,
+}
+
+struct Message {
+    context: ContextId,
+    from: u32,
+    sender: Rank,
+    tag: Tag,
+    body: Body,
+}
+
+enum Body {
+    Eager(Payload),
+    /// The data stays in the sender's buffer until the receiver asks for it.
+    Rendezvous(Box<(Endpoint, Buffer, Counter)>),
+}
+
+/// Which messages a receive takes. `None` is any sender, or any tag of the program's.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Pattern {
+    pub(crate) from: Option<u32>,
+    pub(crate) tag: Option<Tag>,
+}
+
+/// A receive that has been posted. A message that is too long for it is cut short.
+#[derive(Debug)]
+pub(crate) struct Receive {
+    context: ContextId,
+    pattern: Pattern,
+    pub(crate) buffer: Buffer,
+    pub(crate) status: OnceCell<Status>,
+    pub(crate) done: Counter,
+}
+
+/// One rank's side of matching.
+#[derive(Default)]
+struct Queues {
+    /// What its progress engine has taken in and no receive has matched.
+    unmatched: VecDeque<Message>,
+    posted: VecDeque<Rc<Receive>>,
+}
+
+/// The job's message layer.
+pub(crate) struct Messaging {
+    pub(crate) startup: Rc<Startup>,
+    pub(super) collectives: CollectiveSettings,
+    queues: Vec<RefCell<Queues>>,
+    contexts: Cell<u32>,
+}
+
+impl Messaging {
+    pub(crate) fn new(startup: Rc<Startup>, collectives: CollectiveSettings, ranks: u32) -> Self {
+        let queues = (0..ranks).map(|_| RefCell::default()).collect();
+        Self { startup, collectives, queues, contexts: Cell::new(0) }
+    }
+
+    pub(super) fn new_context(&self) -> ContextId {
+        ContextId(self.contexts.replace(self.contexts.get() + 1))
+    }
+
+    fn arrive(&self, receiver: &Process, message: Message) {
+        let mut queues = self.queues[receiver.rank().index()].borrow_mut();
+        let place = queues.posted.iter().position(|it| message.fits(it.context, it.pattern));
+        match place.and_then(|place| queues.posted.remove(place)) {
+            Some(receive) => message.deliver(receiver, receive),
+            None => queues.unmatched.push_back(message),
+        }
+    }
+}
+
+impl Message {
+    fn fits(&self, context: ContextId, Pattern { from, tag }: Pattern) -> bool {
+        self.context == context
+            && from.is_none_or(|from| from == self.from)
+            && tag.map_or(matches!(self.tag, Tag::User(_)), |tag| tag == self.tag)
+    }
+
+    fn status(&self) -> Status {
+        let bytes = match &self.body {
+            Body::Eager(data) => data.len() as u64,
+            Body::Rendezvous(offer) => offer.1.layout.len(),
+        };
+        let tag = if let Tag::User(tag) = self.tag { tag } else { 0 };
+        Status { source: self.from, tag, bytes }
+    }
+
+    fn deliver(self, receiver: &Process, receive: Rc<Receive>) {
+        receive.status.get_or_init(|| self.status());
+        if let Tag::User(tag) = self.tag {
+            let (context, from, to) = (self.context, self.sender, receiver.rank());
+            receiver.host.observe(Observation::Matched(Envelope { context, from, to, tag }));
+        }
+        match self.body {
+            Body::Eager(data) => receive.fill(receiver, &data),
+            Body::Rendezvous(offer) => drop(receiver.sim().spawn(pull(*offer, receive))),
+        }
+    }
+}
+
+impl Receive {
+    fn fill(&self, receiver: &Process, data: &[u8]) {
+        receiver.unpack(data, &self.buffer);
+        self.done.complete(receiver.sim());
+    }
+}
+
+async fn pull((endpoint, source, sent): (Endpoint, Buffer, Counter), receive: Rc<Receive>) {
+    endpoint.reversed().send(MATCH_HEADER, Traffic::ActiveMessage).await;
+    let (sender, receiver) = (&endpoint.route.from, &endpoint.route.to);
+    let data = sender.pack(&source);
+    sent.complete(sender.sim());
+    endpoint.send(data.len() as u64, Traffic::ActiveMessage).await;
+    receive.fill(receiver, &data);
+}
+
+impl Comm {
+    fn queues(&self) -> &RefCell<Queues> {
+        &self.0.messaging.queues[self.process().rank().index()]
+    }
+
+    fn dispatch(&self, endpoint: &Endpoint, tag: Tag, bytes: u64, body: Body) {
+        let (sender, receiver) = (self.process().rank(), endpoint.route.to.clone());
+        let message = Message { context: self.context(), from: self.rank(), sender, tag, body };
+        let (messaging, to) = (self.0.messaging.clone(), receiver.rank());
+        if !messaging.startup.speak_alike(sender, to) {
+            let text = || format!("sends {to} a message that its PML will never take");
+            return self.process().premise(text);
+        }
+        let arrival = endpoint.send(MATCH_HEADER + bytes, Traffic::Matched);
+        self.process().sim().spawn(async move {
+            arrival.await;
+            messaging.arrive(&receiver, message);
+        });
+    }
+
+    fn take(&self, pattern: Pattern) -> Option<Message> {
+        let unmatched = &mut self.queues().borrow_mut().unmatched;
+        unmatched.remove(unmatched.iter().position(|it| it.fits(self.context(), pattern))?)
+    }
+
+    /// The first message that has come and fits `pattern`. It stays where it is.
+    pub(crate) fn peek(&self, pattern: Pattern) -> Option<Status> {
+        let unmatched = &self.queues().borrow().unmatched;
+        unmatched.iter().find(|it| it.fits(self.context(), pattern)).map(Message::status)
+    }
+
+    /// Sends one of the runtime's own messages, always eagerly. It is `len` bytes on the wire.
+    pub(crate) async fn tell(&self, to: u32, tag: Tag, len: u64, data: &[u8]) -> Result {
+        let endpoint = self.connect(to, |_| true).await?;
+        self.dispatch(&endpoint, tag, len, Body::Eager(Payload::from_slice(data)));
+        Ok(())
+    }
+
+    /// The same with no data, from a background task, which cannot look an address up.
+    pub(super) fn signal(&self, endpoint: &Endpoint, tag: Tag) {
+        self.dispatch(endpoint, tag, 0, Body::Eager(Payload::new()));
+    }
+
+    /// Receives one of the runtime's own messages.
+    pub(crate) async fn hear(&self, from: u32, tag: Tag) -> Payload {
+        let pattern = Pattern { from: Some(from), tag: Some(tag) };
+        let mut message = self.take(pattern);
+        if message.is_some() {
+            Probe::Unexpected.reach(self.process().sim());
+        } else {
+            let arrived = || {
+                message = self.take(pattern);
+                message.is_some()
+            };
+            self.process().progress_until(arrived).await;
+        }
+        match message {
+            Some(Message { body: Body::Eager(data), .. }) => data,
+            _ => Payload::new(),
+        }
+    }
+
+    /// Takes one of the runtime's own messages from any rank, if one has come. Returns its sender.
+    pub(crate) fn overhear(&self, tag: Tag) -> Option<u32> {
+        self.take(Pattern { from: None, tag: Some(tag) }).map(|message| message.from)
+    }
+
+    /// Starts a send. The counter drains once `buffer` may be used again.
+    pub(crate) async fn start_send(
+        &self,
+        buffer: &Buffer,
+        to: u32,
+        tag: u32,
+        mode: SendMode,
+    ) -> Result<Counter> {
+        let (endpoint, len) = (self.connect(to, |_| true).await?, buffer.layout.len());
+        let sent = Counter::default();
+        if mode == SendMode::Standard
+            && len.saturating_add(MATCH_HEADER) <= endpoint.capabilities().eager_limit
+        {
+            self.dispatch(&endpoint, Tag::User(tag), len, Body::Eager(self.process().pack(buffer)));
+        } else {
+            Probe::Rendezvous.reach(self.process().sim());
+            sent.add();
+            let offer = Box::new((endpoint.clone(), buffer.clone(), sent.clone()));
+            self.dispatch(&endpoint, Tag::User(tag), 0, Body::Rendezvous(offer));
+        }
+        Ok(sent)
+    }
+
+    pub(crate) fn post_receive(&self, buffer: Buffer, pattern: Pattern) -> Rc<Receive> {
+        let (status, done) = Default::default();
+        let receive = Rc::new(Receive { context: self.context(), pattern, buffer, status, done });
+        receive.done.add();
+        if let Some(message) = self.take(pattern) {
+            Probe::Unexpected.reach(self.process().sim());
+            message.deliver(self.process(), receive.clone());
+        } else {
+            let posted = &mut self.queues().borrow_mut().posted;
+            // Most ranks never have a second, and there may be a million ranks.
+            posted.reserve_exact(usize::from(posted.capacity() == 0));
+            posted.push_back(receive.clone());
+        }
+        receive
+    }
+}

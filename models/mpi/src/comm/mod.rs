@@ -1,0 +1,196 @@
+//! Communicators, the messages sent on them, and collectives made of those messages.
+
+mod collective;
+mod message;
+mod movement;
+mod node_map;
+
+use std::any::{Any, TypeId};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+
+use rankle_sim_core::{Digest, Map};
+
+pub use collective::{CollectiveSettings, Signedness};
+pub use message::SendMode;
+pub use message::Status;
+pub(crate) use message::{Messaging, Pattern, Receive, Tag};
+pub(crate) use node_map::NodeMap;
+
+use crate::error::{Error, ErrorClass, Result};
+use rankle_machine::host::Process;
+use rankle_machine::transport::{Endpoint, TransportKind};
+use rankle_observation::{ContextId, Group, Rank};
+
+/// What the members of a communicator have in common. There is one, not one per member.
+struct Shared {
+    context: ContextId,
+    group: Group,
+    nodes: Rc<OnceCell<NodeMap>>,
+    /// Values from [`Comm::share`], each with the number of members still to take it.
+    offers: RefCell<Map<(u64, TypeId), Offer>>,
+}
+
+type Offer = (Rc<dyn Any>, u32);
+
+struct Member {
+    shared: Rc<Shared>,
+    messaging: Rc<Messaging>,
+    process: Process,
+    rank: u32,
+    shares: Cell<u32>,
+}
+
+/// One rank's handle to a communicator.
+///
+/// A program passes it to [`Mpi`](crate::Mpi). The collectives on it are the runtime's own, for
+/// protocols to use: they send the same messages, but are not MPI calls.
+#[derive(Clone)]
+pub struct Comm(Rc<Member>);
+
+impl Comm {
+    /// What makes each rank's handle to an `MPI_COMM_WORLD` of `size`.
+    pub(crate) fn world(messaging: Rc<Messaging>, size: u32) -> impl Fn(&Process) -> Self {
+        let shared = Rc::new(Shared::new(&messaging, Group::world(size), Rc::default()));
+        move |process| Self::join(shared.clone(), &messaging, process)
+    }
+
+    fn join(shared: Rc<Shared>, messaging: &Rc<Messaging>, process: &Process) -> Self {
+        let rank = shared.group.position(process.rank()).unwrap_or_default();
+        let (messaging, process) = (messaging.clone(), process.clone());
+        Self(Rc::new(Member { shared, messaging, process, rank, shares: Cell::new(0) }))
+    }
+
+    /// The caller's rank in it.
+    pub fn rank(&self) -> u32 {
+        self.0.rank
+    }
+
+    /// How many ranks it has.
+    pub fn size(&self) -> u32 {
+        self.group().size()
+    }
+
+    /// Its processes.
+    pub fn group(&self) -> &Group {
+        &self.0.shared.group
+    }
+
+    /// The caller's CPU.
+    pub fn process(&self) -> &Process {
+        &self.0.process
+    }
+
+    /// The process that has `rank` here.
+    pub fn member(&self, rank: u32) -> Result<Rank> {
+        self.group().member(rank).ok_or_else(|| {
+            let cause = format!("there is no rank {rank} among {}", self.size());
+            Error::program(ErrorClass::Rank, cause)
+        })
+    }
+
+    /// The group of the given ranks, as from `MPI_Group_incl`.
+    pub fn subgroup(&self, ranks: impl IntoIterator<Item = u32>) -> Result<Group> {
+        ranks.into_iter().map(|rank| self.member(rank)).collect()
+    }
+
+    /// Looks up the address of `rank`, and connects through the best `usable` transport.
+    pub async fn connect(
+        &self,
+        rank: u32,
+        usable: impl Fn(TransportKind) -> bool,
+    ) -> Result<Endpoint> {
+        let (from, to) = (self.process(), self.member(rank)?);
+        self.0.messaging.startup.look_up(from, to, usable).await?.ok_or_else(|| {
+            let peer = if to == from.rank() { "itself".to_owned() } else { to.to_string() };
+            let cause = format!("no usable transport gives {} an endpoint to {peer}", from.rank());
+            Error::runtime(ErrorClass::Intern, cause)
+        })
+    }
+
+    pub(crate) fn context(&self) -> ContextId {
+        self.0.shared.context
+    }
+
+    pub(crate) fn messaging(&self) -> &Messaging {
+        &self.0.messaging
+    }
+
+    pub(crate) fn nodes(&self) -> &NodeMap {
+        let placement = &self.process().host.placement;
+        self.0.shared.nodes.get_or_init(|| NodeMap::new(self.group(), placement))
+    }
+
+    /// The same ranks under a new context. Collective, but agreeing on the context costs nothing.
+    pub fn duplicate(&self) -> Self {
+        let Member { shared, messaging, process, .. } = &*self.0;
+        let copy =
+            self.share(|| Shared::new(messaging, shared.group.clone(), shared.nodes.clone()));
+        Self::join(copy, messaging, process)
+    }
+
+    /// The communicator of `group`, which holds the caller. Only its members call this, and they
+    /// must all meet on the result before any does so again with that group and `tag`.
+    pub fn of_group(&self, group: &Group, tag: u32) -> Self {
+        let Member { messaging, process, .. } = &*self.0;
+        let key = group
+            .members()
+            .fold(Digest::default().with(tag.into()), |key, it| key.with(it.0.into()));
+        let make = || Shared::new(messaging, group.clone(), Rc::default());
+        Self::join(self.share_among(group.size(), key.into(), make), messaging, process)
+    }
+
+    /// The ranks that give the same `color`, in order of `key` and then of rank.
+    pub async fn split(&self, color: Option<u32>, key: i64) -> Result<Option<Self>> {
+        let choices = self.allgather((color, key), 8).await?;
+        let Member { messaging, process, .. } = &*self.0;
+        let parts = self.share(|| {
+            let mut members = Map::<_, Vec<_>>::default();
+            for (&(color, key), member) in choices.iter().zip(self.group().members()) {
+                members.entry(color).or_default().push((key, member));
+            }
+            let part = |mut members: Vec<(i64, Rank)>| {
+                members.sort_by_key(|&(key, _)| key);
+                let group = members.into_iter().map(|(_, member)| member).collect();
+                Rc::new(Shared::new(messaging, group, Rc::default()))
+            };
+            members
+                .into_iter()
+                .filter_map(|(color, members)| Some((color?, part(members))))
+                .collect::<Map<_, _>>()
+        });
+        Ok(color
+            .and_then(|color| parts.get(&color))
+            .map(|part| Self::join(part.clone(), messaging, process)))
+    }
+
+    /// Gives every member the same value, made by whoever comes first. This is the simulator's
+    /// bookkeeping: it takes no time, so ranks must not learn anything from it that they could not
+    /// know by then.
+    pub fn share<T: 'static>(&self, make: impl Fn() -> T) -> Rc<T> {
+        self.share_among(self.size(), self.next_share().into(), make)
+    }
+
+    /// A number that is the same in every member, at the same point of the same collective.
+    fn next_share(&self) -> u32 {
+        self.0.shares.replace(self.0.shares.get().wrapping_add(1))
+    }
+
+    fn share_among<T: 'static>(&self, members: u32, key: u64, make: impl Fn() -> T) -> Rc<T> {
+        let key = (key, TypeId::of::<T>());
+        let mut offers = self.0.shared.offers.borrow_mut();
+        let (value, takers) = offers.entry(key).or_insert_with(|| (Rc::new(make()), members));
+        let value = value.clone();
+        *takers -= 1;
+        if *takers == 0 {
+            offers.swap_remove(&key);
+        }
+        value.downcast().unwrap_or_else(|_| Rc::new(make()))
+    }
+}
+
+impl Shared {
+    fn new(messaging: &Messaging, group: Group, nodes: Rc<OnceCell<NodeMap>>) -> Self {
+        Self { context: messaging.new_context(), group, nodes, offers: RefCell::default() }
+    }
+}

@@ -1,0 +1,55 @@
+//! The MPI library that rankle simulates, and the run that sets it on a machine before the checkers.
+//!
+//! A program is an `async` closure that every rank runs:
+//!
+//! ```
+//! use rankle_mpi::settings::{Cluster, Stack};
+//! use rankle_mpi::{Element, Mpi, Simulation, Target, Verdict};
+//!
+//! let (cluster, stack) = (Cluster::new(2, 2), Stack::default());
+//! let outcome = Simulation::new(&cluster, &stack).run(async |mpi: Mpi| {
+//!     let (window, inbox) = mpi.win_allocate(Element::Int, 1, mpi.world()).await?;
+//!     let data = mpi.allocate(Element::Int, 1)?;
+//!     mpi.store_values(&data, &[42])?;
+//!     mpi.win_fence(&[], &window).await?;
+//!     mpi.put(&data, Target::new(1 - mpi.rank(), 0), &window).await?;
+//!     mpi.win_fence(&[], &window).await?;
+//!     assert_eq!(mpi.load_values(&inbox)?, [42]);
+//!     mpi.win_free(&window).await
+//! })?;
+//! assert_eq!(outcome.verdict(), Verdict::Pass);
+//! # Ok::<(), rankle_mpi::settings::SettingError>(())
+//! ```
+
+mod comm;
+mod error;
+mod mpi;
+mod osc;
+mod outcome;
+pub mod settings;
+mod simulation;
+mod startup;
+
+pub use rankle_observation::{
+    Address, Assertion, Blame, Buffer, CallId, Element, Finding, FindingKind, Flush, Group, Layout,
+    LockType, Obstacle, OperationKind, Probe, Rank, ReduceOp, Run,
+};
+
+pub use comm::{Comm, SendMode, Status};
+pub use error::{Error, ErrorClass, Result, require};
+pub use mpi::{
+    Domain, Mpi, Mutex, Poll, RemoteKey, Request, Returns, Target, Thread, Window,
+    require_reduction,
+};
+pub use outcome::{Metrics, Outcome, Output, ProtocolPath, Verdict};
+pub use simulation::Simulation;
+
+/// The parts that one-sided protocols are made of.
+pub mod protocol {
+    pub use async_trait::async_trait;
+
+    pub use crate::osc::{Flavor, Osc, Protocol, Region};
+    pub use rankle_machine::host::{Atomic, Block, Location, Process, Word};
+    pub use rankle_machine::transport::{Action, Counter, Endpoint};
+    pub use rankle_observation::Operation;
+}

@@ -1,0 +1,212 @@
+//! The one-sided communication calls.
+
+use std::rc::Rc;
+
+use rankle_observation::{Buffer, Call, Layout, Operation, OperationKind, ReduceOp};
+
+use super::collective::require_op;
+use super::window::WindowState;
+use super::{Mpi, Window};
+use crate::error::{Error, ErrorClass, Result, require};
+
+/// The place in a window that an operation is aimed at.
+#[derive(Debug, Clone)]
+pub struct Target {
+    rank: u32,
+    displacement: u64,
+    layout: Option<Layout>,
+    /// Bytes from the displacement to where the layout's offsets count from.
+    shift: i64,
+}
+
+impl Target {
+    /// Contiguous elements from `displacement` in the part of `rank`, as many as at the origin.
+    pub fn new(rank: u32, displacement: u64) -> Self {
+        Self { rank, displacement, layout: None, shift: 0 }
+    }
+
+    /// The same place, with a datatype of its own.
+    #[must_use]
+    pub fn with_layout(self, layout: Layout) -> Self {
+        Self { layout: Some(layout), ..self }
+    }
+
+    /// The same, for a datatype whose lowest byte lies `shift` bytes from the displacement.
+    pub fn shifted(self, shift: i64) -> Self {
+        Self { shift, ..self }
+    }
+}
+
+impl Mpi {
+    /// `MPI_Put`.
+    pub async fn put(&self, origin: &Buffer, target: Target, window: &Window) -> Result {
+        self.access(OperationKind::Put { origin: origin.clone() }, target, window).await
+    }
+
+    /// `MPI_Get`.
+    pub async fn get(&self, result: &Buffer, target: Target, window: &Window) -> Result {
+        self.access(OperationKind::Get { result: result.clone() }, target, window).await
+    }
+
+    /// `MPI_Accumulate`.
+    pub async fn accumulate(
+        &self,
+        origin: &Buffer,
+        target: Target,
+        op: ReduceOp,
+        window: &Window,
+    ) -> Result {
+        self.access(OperationKind::Accumulate { origin: origin.clone(), op }, target, window).await
+    }
+
+    /// `MPI_Get_accumulate`.
+    pub async fn get_accumulate(
+        &self,
+        origin: &Buffer,
+        result: &Buffer,
+        target: Target,
+        op: ReduceOp,
+        window: &Window,
+    ) -> Result {
+        let (origin, result) = (origin.clone(), result.clone());
+        self.access(OperationKind::GetAccumulate { origin, result, op }, target, window).await
+    }
+
+    /// `MPI_Fetch_and_op`.
+    pub async fn fetch_and_op(
+        &self,
+        origin: &Buffer,
+        result: &Buffer,
+        target: Target,
+        op: ReduceOp,
+        window: &Window,
+    ) -> Result {
+        let (origin, result) = (origin.clone(), result.clone());
+        self.access(OperationKind::FetchAndOp { origin, result, op }, target, window).await
+    }
+
+    /// `MPI_Compare_and_swap`.
+    pub async fn compare_and_swap(
+        &self,
+        origin: &Buffer,
+        compare: &Buffer,
+        result: &Buffer,
+        target: Target,
+        window: &Window,
+    ) -> Result {
+        let (origin, compare, result) = (origin.clone(), compare.clone(), result.clone());
+        self.access(OperationKind::CompareAndSwap { origin, compare, result }, target, window).await
+    }
+
+    /// Whichever of those six calls `kind` describes.
+    pub async fn access(
+        &self,
+        kind: OperationKind,
+        target: Target,
+        Window(window): &Window,
+    ) -> Result {
+        let function = match kind {
+            OperationKind::Put { .. } => "MPI_Put",
+            OperationKind::Get { .. } => "MPI_Get",
+            OperationKind::Accumulate { .. } => "MPI_Accumulate",
+            OperationKind::GetAccumulate { .. } => "MPI_Get_accumulate",
+            OperationKind::FetchAndOp { .. } => "MPI_Fetch_and_op",
+            OperationKind::CompareAndSwap { .. } => "MPI_Compare_and_swap",
+        };
+        let operation =
+            self.validate(function, || self.operation(function, kind, target, window))?;
+        let start = async || match operation.len() {
+            0 => Ok(()),
+            _ => window.osc.access(&operation).await,
+        };
+        self.call(Call::Access(operation.clone()), start).await
+    }
+
+    pub(super) fn operation(
+        &self,
+        function: &'static str,
+        kind: OperationKind,
+        target: Target,
+        window: &WindowState,
+    ) -> Result<Rc<Operation>> {
+        let buffers = || [kind.result(), kind.source(), kind.compare()].into_iter().flatten();
+        let like_origin = || {
+            buffers().next().map(|it| Layout::contiguous(it.layout.element(), it.layout.count()))
+        };
+        let layout = target
+            .layout
+            .or_else(like_origin)
+            .unwrap_or_else(|| Layout::contiguous(Default::default(), 0));
+        for buffer in buffers() {
+            self.require_buffer(buffer)?;
+            require_agreement(&buffer.layout, &layout, &kind)?;
+        }
+        require_defined(&kind, &layout)?;
+        let peer = window.comm.member(target.rank)?;
+        let exposure = &window.exposures[target.rank as usize];
+        let unit = exposure.region(peer)?.displacement_unit.max(1) as i64;
+        let displacement = target.displacement.checked_add_signed(target.shift.div_euclid(unit));
+        let displacement = displacement
+            .ok_or_else(|| Error::program(ErrorClass::RmaRange, "it starts before the window"))?;
+        let layout = layout.moved_by(target.shift.rem_euclid(unit) as u64);
+        let address = exposure.locate(peer, displacement, &layout)?;
+        Ok(Rc::new(Operation {
+            call: self.process().next_call(),
+            epoch: window.epochs.borrow_mut().access(peer)?,
+            kind,
+            target_rank: target.rank,
+            displacement,
+            target_buffer: Buffer::new(address, layout),
+            function,
+            window: window.comm.context(),
+            target: peer,
+        }))
+    }
+}
+
+fn require_agreement(origin: &Layout, target: &Layout, kind: &OperationKind) -> Result {
+    require(origin.len() == target.len(), ErrorClass::Type, || {
+        format!("it has {} bytes at the origin and {} at the target", origin.len(), target.len())
+    })?;
+    require(kind.op().is_none() || origin.element() == target.element(), ErrorClass::Type, || {
+        format!(
+            "it has {:?} at the origin and {:?} at the target",
+            origin.element(),
+            target.element()
+        )
+    })
+}
+
+fn require_defined(kind: &OperationKind, target: &Layout) -> Result {
+    let (element, result) = (target.element(), kind.result().map(|result| &result.layout));
+    let written = [kind.source().map(|_| target), result];
+    require(
+        !written.into_iter().flatten().any(Layout::overlaps_itself),
+        ErrorClass::Type,
+        || "it writes through a datatype that names some byte twice",
+    )?;
+    if let Some((source, result)) = kind.source().zip(kind.result()) {
+        let disjoint = source
+            .layout
+            .runs()
+            .all(|run| result.overlap(source.address + run.offset, run.len).next().is_none());
+        require(disjoint, ErrorClass::Buffer, || "its origin and result buffers overlap")?;
+    }
+    let single =
+        || require(target.count() == 1, ErrorClass::Type, || "it takes exactly one element");
+    match *kind {
+        OperationKind::Put { .. } | OperationKind::Get { .. } => Ok(()),
+        OperationKind::Accumulate { op: ReduceOp::NoOp, .. } => {
+            require(false, ErrorClass::Op, || "NoOp is for calls that fetch")
+        }
+        OperationKind::Accumulate { op, .. } | OperationKind::GetAccumulate { op, .. } => {
+            require_op(op, element)
+        }
+        OperationKind::FetchAndOp { op, .. } => single().and(require_op(op, element)),
+        OperationKind::CompareAndSwap { .. } => {
+            single().and(require(element.is_discrete(), ErrorClass::Type, || {
+                format!("it is not defined on {element:?}")
+            }))
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! A rank's life: `MPI_Init`, the program, and `MPI_Finalize` or an abort.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rankle_observation::{Call, Collective};
+use rankle_sim_core::{Map, Time};
+
+use super::Mpi;
+use super::provider::MemoryRegion;
+use crate::comm::Comm;
+use crate::error::Result;
+use crate::osc::Protocol;
+
+/// What the ranks of a job have in common.
+pub(crate) struct Job {
+    pub(super) protocol: Arc<dyn Protocol>,
+    /// The second library's open registrations by key, and the last key that it gave out.
+    pub(super) regions: RefCell<Map<u64, MemoryRegion>>,
+    pub(super) keys: Cell<u64>,
+    /// The program's timings, and the bytes moved in them.
+    pub(crate) samples: RefCell<(Vec<Time>, u64)>,
+    finalizing: Cell<u32>,
+    /// How many ranks have returned from `MPI_Finalize`, and when the last one did.
+    pub(crate) finished: Cell<(u32, Time)>,
+}
+
+impl Job {
+    pub(crate) fn new(protocol: Arc<dyn Protocol>) -> Self {
+        let (regions, keys, samples, finalizing, finished) = Default::default();
+        Self { protocol, regions, keys, samples, finalizing, finished }
+    }
+
+    /// Starts the rank of `world` at `start`. Its `life` must call `init` and `finalize`.
+    pub(crate) fn launch<F>(
+        self: &Rc<Self>,
+        world: Comm,
+        start: Time,
+        life: impl FnOnce(Mpi) -> F + 'static,
+    ) where
+        F: Future<Output = Result> + 'static,
+    {
+        let mpi = Mpi { job: self.clone(), world };
+        mpi.process().sim().clone().spawn(async move {
+            mpi.process().sim().sleep_until(start).await;
+            if let Err(error) = life(mpi.clone()).await {
+                mpi.abort(&error);
+            }
+        });
+    }
+}
+
+impl Mpi {
+    /// Runs `program` between `MPI_Init` and `MPI_Finalize`.
+    pub async fn live<F: Future<Output = Result>>(self, program: Rc<impl Fn(Mpi) -> F>) -> Result {
+        // Each stage is boxed, so that a rank is only as large as the stage that it is in.
+        Box::pin(self.init()).await?;
+        Box::pin(program(self.clone())).await?;
+        Box::pin(self.finalize()).await
+    }
+
+    pub async fn init(&self) -> Result {
+        let startup = &self.world.messaging().startup;
+        self.call(Call::Local("MPI_Init"), async || startup.init(self.process()).await).await
+    }
+
+    /// Waits for every rank, making progress meanwhile. As in Open MPI, the ranks meet out of band.
+    pub async fn finalize(&self) -> Result {
+        let (job, process) = (&self.job, self.process());
+        self.join_all().await?;
+        let call = Call::Collective(
+            Collective::Finalize,
+            self.world.context(),
+            self.world.group().clone(),
+        );
+        let meet = async || {
+            job.finalizing.update(|ranks| ranks + 1);
+            if job.finalizing.get() == self.size() {
+                self.world.group().members().for_each(|rank| process.host.nudge(rank));
+            }
+            process.progress_until(|| job.finalizing.get() == self.size()).await;
+            Ok(())
+        };
+        self.call(call, meet).await?;
+        job.finished.update(|(ranks, _)| (ranks + 1, self.time()));
+        Ok(())
+    }
+}

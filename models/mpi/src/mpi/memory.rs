@@ -1,0 +1,93 @@
+//! The program's own memory. Its loads and stores take no time, and no checker sees them.
+
+use rankle_machine::host::{Location, SimulatedMemory};
+use rankle_observation::{Address, Blame, Buffer, Element, Layout};
+
+use super::Mpi;
+use crate::error::{Error, ErrorClass, Result, require};
+
+impl Mpi {
+    /// `count` zeroed elements, in pages of their own, as from `mmap`.
+    pub fn allocate(&self, element: Element, count: u64) -> Result<Buffer> {
+        let layout = Layout::contiguous(element, count);
+        let process = self.process();
+        let address =
+            process.host.memory.borrow_mut().allocate(self.rank()..self.rank() + 1, layout.len());
+        Ok(Buffer::new(address.ok_or_else(|| out_of_memory(layout.len()))?, layout))
+    }
+
+    /// `munmap` of what [`allocate`](Self::allocate) gave. The next allocation takes its address.
+    pub fn unmap(&self, buffer: &Buffer) -> Result {
+        let (process, host) = (self.process(), &self.process().host);
+        let mapping = host.memory.borrow().mapping(process.rank(), buffer.address);
+        let (base, len) = mapping
+            .map_err(|_| Error::program(ErrorClass::Buffer, "it unmaps what is not mapped"))?;
+        process.premise(|| format!("unmaps {len} bytes"));
+        host.unmap(process.rank(), base, Blame::Program);
+        Ok(())
+    }
+
+    /// Loads bytes.
+    pub fn load(&self, address: Address, into: &mut [u8]) -> Result {
+        let process = self.process();
+        let read = process.host.memory.borrow().read(process.rank(), address, into);
+        read.map_err(|_| Error::program(ErrorClass::Buffer, "it loads from unmapped memory"))
+    }
+
+    /// Stores bytes.
+    pub fn store(&self, address: Address, bytes: &[u8]) -> Result {
+        self.require_mapped(address, bytes.len() as u64)?;
+        let process = self.process();
+        process.host.write(&Location::Application(process.rank(), address), bytes, None);
+        Ok(())
+    }
+
+    /// Loads every element of `buffer`, as a C cast to `int64_t` would give it.
+    pub fn load_values(&self, buffer: &Buffer) -> Result<Vec<i64>> {
+        self.require_buffer(buffer)?;
+        let element = buffer.layout.element();
+        let data = self.process().pack(buffer);
+        Ok(data.chunks_exact(element.size() as usize).map(|bytes| element.decode(bytes)).collect())
+    }
+
+    /// Stores `values` in the first elements of `buffer`, as C assignments would.
+    pub fn store_values(&self, buffer: &Buffer, values: &[i64]) -> Result {
+        self.require_buffer(buffer)?;
+        let element = buffer.layout.element();
+        let mut data = vec![0; values.len() * element.size() as usize];
+        require(
+            data.len() as u64 <= buffer.layout.len(),
+            ErrorClass::Buffer,
+            || "it stores more values than the buffer holds",
+        )?;
+        for (bytes, &value) in data.chunks_exact_mut(element.size() as usize).zip(values) {
+            element.encode(value, bytes);
+        }
+        self.process().unpack(&data, buffer);
+        Ok(())
+    }
+
+    pub fn require_buffer(&self, buffer: &Buffer) -> Result {
+        buffer
+            .layout
+            .runs()
+            .try_for_each(|run| self.require_mapped(buffer.address + run.offset, run.len))
+    }
+
+    pub(super) fn require_mapped(&self, address: Address, len: u64) -> Result {
+        let process = self.process();
+        let mapped =
+            len == 0 || process.host.memory.borrow().check(process.rank(), address, len).is_ok();
+        require(mapped, ErrorClass::Buffer, || {
+            format!("a buffer of {len} bytes overruns its memory")
+        })
+    }
+}
+
+pub(super) fn out_of_memory(len: u64) -> Error {
+    let (one, all) = (SimulatedMemory::ALLOCATION_MAX >> 20, SimulatedMemory::TOTAL_MAX >> 30);
+    let cause = format!(
+        "it asks for {len} bytes, past the limit of {one} MiB at once, of {all} GiB in all, or of the host's memory"
+    );
+    Error::limit(ErrorClass::NoMem, cause)
+}

@@ -1,0 +1,229 @@
+//! Making and freeing windows.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rankle_observation::{Address, Blame, Buffer, Call, Collective, Element, Group, Layout};
+
+use super::Mpi;
+use super::collective::collective;
+use super::epochs::Epochs;
+use super::exposure::Exposure;
+use super::memory::out_of_memory;
+use crate::comm::Comm;
+use crate::error::{Error, ErrorClass, Result, require};
+use crate::osc::{Flavor, Osc, Region};
+
+/// One rank's handle to a window.
+#[derive(Clone)]
+pub struct Window(pub(super) Rc<WindowState>);
+
+pub(super) struct WindowState {
+    pub(super) comm: Comm,
+    pub(super) osc: Box<dyn Osc>,
+    pub(super) epochs: RefCell<Epochs>,
+    pub(super) exposures: Rc<Vec<Exposure>>,
+    flavor: Flavor,
+    region: Region,
+}
+
+impl Window {
+    /// The address of this rank's part.
+    pub fn base(&self) -> Address {
+        self.0.region.base
+    }
+
+    /// The processes that share the window.
+    pub fn group(&self) -> &Group {
+        self.0.comm.group()
+    }
+
+    /// `MPI_Win_shared_query`: the part of `rank`, as elements that this rank may load and store.
+    pub fn shared_query(&self, rank: u32, element: Element) -> Result<Buffer> {
+        let region = self.shared_part(rank)?;
+        Ok(Buffer::new(region.base, Layout::contiguous(element, region.size / element.size())))
+    }
+
+    /// The part of `rank` in a shared window, at the address where that rank has it mapped.
+    pub fn shared_part(&self, rank: u32) -> Result<Region> {
+        self.0.require_flavor(Flavor::Shared)?;
+        let peer = self.0.comm.member(rank)?;
+        self.0.exposures[rank as usize].region(peer)
+    }
+
+    pub fn own_part(&self) -> (Flavor, Region) {
+        (self.0.flavor, self.0.region)
+    }
+
+    /// The group of the given ranks of the window, for `win_post` and `win_start`.
+    pub fn subgroup(&self, ranks: impl IntoIterator<Item = u32>) -> Result<Group> {
+        self.0.comm.subgroup(ranks)
+    }
+}
+
+impl Mpi {
+    /// `MPI_Win_create` on the span of `memory`, with its element as the unit of displacement.
+    pub async fn win_create(&self, memory: &Buffer, comm: &Comm) -> Result<Window> {
+        self.win_over(Flavor::Create, region_of(memory), comm).await
+    }
+
+    /// `MPI_Win_allocate` of `count` zeroed elements, which are also the unit of displacement.
+    pub async fn win_allocate(
+        &self,
+        element: Element,
+        count: u64,
+        comm: &Comm,
+    ) -> Result<(Window, Buffer)> {
+        let memory = self.validate("MPI_Win_allocate", || self.allocate(element, count))?;
+        Ok((self.win_over(Flavor::Allocate, region_of(&memory), comm).await?, memory))
+    }
+
+    /// `MPI_Win_allocate_shared`. The ranks' parts follow one another, in order.
+    pub async fn win_allocate_shared(
+        &self,
+        element: Element,
+        count: u64,
+        comm: &Comm,
+    ) -> Result<(Window, Buffer)> {
+        let (layout, host) = (Layout::contiguous(element, count), &self.process().host);
+        let map = |total| {
+            let segment = *comm.share(|| {
+                let ranks = host.placement.ranks_on(self.process().node()).collect();
+                host.memory.borrow_mut().allocate_shared(ranks, total)
+            });
+            segment.ok_or_else(|| out_of_memory(total))
+        };
+        let window = self.win_over_segment(layout.len(), element.size(), comm, map).await?;
+        Ok((window.clone(), Buffer::new(window.base(), layout)))
+    }
+
+    /// The same, where `map` maps the whole segment, given its size.
+    pub async fn win_over_segment(
+        &self,
+        size: u64,
+        displacement_unit: u64,
+        comm: &Comm,
+        map: impl FnOnce(u64) -> Result<Address>,
+    ) -> Result<Window> {
+        self.validate("MPI_Win_allocate_shared", || {
+            require(
+                comm.nodes().count() == 1,
+                ErrorClass::RmaShared,
+                || "its ranks are on several nodes",
+            )
+        })?;
+        let create = async || {
+            let sizes = comm.allgather(size, 8).await?;
+            let total =
+                |sizes: &[u64]| sizes.iter().fold(0, |sum: u64, &size| sum.saturating_add(size));
+            let base = map(total(&sizes))? + total(&sizes[..comm.rank() as usize]);
+            self.create_window(Flavor::Shared, Region { base, size, displacement_unit }, comm).await
+        };
+        self.call(collective(Collective::WinAllocateShared, comm), create).await
+    }
+
+    /// `MPI_Win_create_dynamic`.
+    pub async fn win_create_dynamic(&self, comm: &Comm) -> Result<Window> {
+        let nothing = Region { base: Address(0), size: 0, displacement_unit: 1 };
+        self.win_over(Flavor::Dynamic, nothing, comm).await
+    }
+
+    /// Makes a window of any flavor but shared, over memory that is there already.
+    pub async fn win_over(&self, flavor: Flavor, region: Region, comm: &Comm) -> Result<Window> {
+        let kind = match flavor {
+            Flavor::Allocate => Collective::WinAllocate,
+            Flavor::Dynamic => Collective::WinCreateDynamic,
+            _ => Collective::WinCreate,
+        };
+        self.validate(kind.function(), || self.require_mapped(region.base, region.size))?;
+        self.call(collective(kind, comm), async || self.create_window(flavor, region, comm).await)
+            .await
+    }
+
+    async fn create_window(&self, flavor: Flavor, region: Region, parent: &Comm) -> Result<Window> {
+        let comm = parent.duplicate();
+        let exposures = comm.share(|| vec![Exposure::default(); comm.size() as usize]);
+        exposures[comm.rank() as usize].begin(flavor, region);
+        self.network().expose(self.process(), comm.context(), region.base, region.size);
+        let osc = self.job.protocol.create(comm.clone(), flavor, region).await?;
+        Ok(Window(Rc::new(WindowState {
+            comm,
+            osc,
+            epochs: RefCell::default(),
+            exposures,
+            flavor,
+            region,
+        })))
+    }
+
+    /// `MPI_Win_attach`, of the span of `memory`.
+    pub async fn win_attach(&self, memory: &Buffer, Window(window): &Window) -> Result {
+        let (Region { base, size, .. }, own) = (region_of(memory), window.own_exposure());
+        self.validate("MPI_Win_attach", || {
+            window.require_flavor(Flavor::Dynamic)?;
+            self.require_mapped(base, size)?;
+            own.require_unattached(base, size)
+        })?;
+        let attach = async || {
+            self.network().expose(self.process(), window.comm.context(), base, size);
+            window.osc.attach(base, size).await
+        };
+        self.call(Call::Local("MPI_Win_attach"), attach).await?;
+        own.attach(base, size);
+        Ok(())
+    }
+
+    /// `MPI_Win_detach`.
+    pub async fn win_detach(&self, base: Address, Window(window): &Window) -> Result {
+        self.validate("MPI_Win_detach", || {
+            window.require_flavor(Flavor::Dynamic)?;
+            window.own_exposure().detach(base)
+        })?;
+        self.network().withdraw(self.process(), window.comm.context(), Some(base));
+        self.call(Call::Local("MPI_Win_detach"), async || window.osc.detach(base).await).await
+    }
+
+    /// `MPI_Win_free`.
+    pub async fn win_free(&self, window: &Window) -> Result {
+        let Window(window) = window;
+        self.validate("MPI_Win_free", || window.epochs.borrow_mut().free())?;
+        self.call(collective(Collective::WinFree, &window.comm), async || window.osc.free().await)
+            .await?;
+        self.network().withdraw(self.process(), window.comm.context(), None);
+        if matches!(window.flavor, Flavor::Allocate | Flavor::Shared) {
+            self.process().host.unmap(self.process().rank(), window.region.base, Blame::Runtime);
+        }
+        Ok(())
+    }
+}
+
+impl WindowState {
+    fn own_exposure(&self) -> &Exposure {
+        &self.exposures[self.comm.rank() as usize]
+    }
+
+    fn require_flavor(&self, flavor: Flavor) -> Result {
+        self.epochs.borrow().require_not_freed()?;
+        let wrong = || {
+            Error::program(
+                ErrorClass::RmaFlavor,
+                format!("the window's flavor is {:?}, not {flavor:?}", self.flavor),
+            )
+        };
+        if self.flavor == flavor { Ok(()) } else { Err(wrong()) }
+    }
+
+    pub(super) fn require_members(&self, group: &Group) -> Result {
+        let stranger = group.members().find(|&rank| self.comm.group().position(rank).is_none());
+        require(
+            stranger.is_none(),
+            ErrorClass::Rank,
+            || "its group has a rank from outside the window",
+        )
+    }
+}
+
+fn region_of(memory: &Buffer) -> Region {
+    let displacement_unit = memory.layout.element().size();
+    Region { base: memory.address, size: memory.layout.extent(), displacement_unit }
+}

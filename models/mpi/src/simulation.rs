@@ -1,0 +1,260 @@
+//! Assembles the layers and runs a program on them.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rankle_checkers::{Checkers, assign_blame};
+use rankle_machine::fabric::Fabric;
+use rankle_machine::host::{Host, Memory, Placement, Process};
+use rankle_machine::transport::Network;
+use rankle_observation::{Obstacle, Probe};
+use rankle_sim_core::{Budget, Config, Interrupt, Retraceable, Sim, Stop, Strategy};
+
+use crate::comm::{Comm, Messaging};
+use crate::error::Result;
+use crate::mpi::{Job, Mpi};
+use crate::osc::Protocol;
+use crate::outcome::{Metrics, Outcome, Output, ProtocolPath};
+use crate::settings::{Cluster, Limits, SettingError, Stack};
+use crate::startup::Startup;
+
+/// One run, about to be made. Without a [strategy](Self::strategy) its schedule is nominal.
+#[must_use]
+pub struct Simulation<'a> {
+    cluster: &'a Cluster,
+    stack: &'a Stack,
+    limits: Limits,
+    protocol: Option<Arc<dyn Protocol>>,
+    config: Config,
+}
+
+impl<'a> Simulation<'a> {
+    /// A run of `stack` on `cluster`.
+    pub fn new(cluster: &'a Cluster, stack: &'a Stack) -> Self {
+        Self {
+            cluster,
+            stack,
+            limits: Limits::default(),
+            protocol: None,
+            config: Config::default(),
+        }
+    }
+
+    /// Seeds the cluster's own noise.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.config.seed = seed;
+        self
+    }
+
+    /// Lets `strategy` steer the schedule.
+    pub fn strategy(mut self, strategy: impl Strategy + 'static) -> Self {
+        self.config.strategy = Some(Box::new(strategy));
+        self
+    }
+
+    /// Keeps a causal trace.
+    pub fn traced(mut self) -> Self {
+        self.config.traced = true;
+        self
+    }
+
+    /// Lets `interrupt` stop the run while it is in progress.
+    pub fn interrupt(mut self, interrupt: &Interrupt) -> Self {
+        self.config.interrupt = interrupt.clone();
+        self
+    }
+
+    /// Sets where the run is cut short.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Uses a one-sided protocol of the caller's in place of the stack's.
+    pub fn protocol(self, protocol: Arc<dyn Protocol>) -> Self {
+        Self { protocol: Some(protocol), ..self }
+    }
+
+    /// Runs `program` on every rank.
+    pub fn run<F>(self, program: impl Fn(Mpi) -> F + 'static) -> Result<Outcome, SettingError>
+    where
+        F: Future<Output = Result> + 'static,
+    {
+        let program = Rc::new(program);
+        self.run_lives(None, move |mpi| mpi.live(program.clone()))
+    }
+
+    /// Runs ranks that call `MPI_Init` and `MPI_Finalize` themselves, and keep their data in `memory`.
+    pub fn run_guests<F>(
+        self,
+        memory: Box<dyn Memory>,
+        life: impl Fn(Mpi) -> F + Clone + 'static,
+    ) -> Result<Outcome, SettingError>
+    where
+        F: Future<Output = Result> + 'static,
+    {
+        self.run_lives(Some(memory), life)
+    }
+
+    /// Where the ranks will run, if the run can be made.
+    pub fn placement(&self) -> Result<Placement, SettingError> {
+        self.cluster.validate(self.stack)?;
+        self.cluster.placement()
+    }
+
+    /// What stops the run while it is in progress.
+    pub fn interrupter(&self) -> &Interrupt {
+        &self.config.interrupt
+    }
+
+    /// Makes this run again and again. Each attempt takes the decisions that those before it took.
+    pub fn attempts(mut self) -> impl FnMut() -> Self {
+        let strategy = self.config.strategy.take().map(Retraceable::new);
+        move || {
+            let mut config = Config::default();
+            (config.seed, config.traced) = (self.config.seed, self.config.traced);
+            config.interrupt = self.config.interrupt.clone();
+            config.strategy = strategy.as_ref().map(|it| Box::new(it.attempt()) as _);
+            Self { config, protocol: self.protocol.clone(), ..self }
+        }
+    }
+
+    fn run_lives<F>(
+        mut self,
+        memory: Option<Box<dyn Memory>>,
+        life: impl Fn(Mpi) -> F + Clone + 'static,
+    ) -> Result<Outcome, SettingError>
+    where
+        F: Future<Output = Result> + 'static,
+    {
+        let (cluster, stack) = (self.cluster, self.stack);
+        cluster.validate(stack)?;
+        let placement = cluster.placement()?;
+        let budget = self.limits.budget(placement.size);
+        self.config.budget = budget;
+        let protocol = self.protocol.unwrap_or_else(|| stack.protocol());
+        let layers =
+            Layers::new(Sim::new(self.config), cluster, stack, placement.clone(), protocol);
+
+        let messaging = Messaging::new(layers.startup.clone(), stack.collectives, placement.size);
+        let world = Comm::world(Rc::new(messaging), placement.size);
+        if let Some(memory) = memory {
+            layers.host.memory.replace(memory);
+        }
+        let (host, job, late) =
+            (layers.host.clone(), layers.job.clone(), cluster.late_ranks.clone());
+        layers.startup.launch(Rc::new(move |rank, start| {
+            let start = start + late.get(&rank.0).copied().unwrap_or_default();
+            job.launch(world(&Process::new(&host, rank)), start, life.clone());
+        }));
+        let stop = layers.sim.run();
+        Ok(layers.conclude(stop, budget))
+    }
+}
+
+/// The parts of one run that outlive its tasks.
+struct Layers {
+    sim: Sim,
+    fabric: Rc<Fabric>,
+    host: Rc<Host>,
+    startup: Rc<Startup>,
+    job: Rc<Job>,
+}
+
+impl Layers {
+    fn new(
+        sim: Sim,
+        cluster: &Cluster,
+        stack: &Stack,
+        placement: Placement,
+        protocol: Arc<dyn Protocol>,
+    ) -> Self {
+        let daemons = placement.nodes + stack.startup.daemons.launcher.extra_nodes();
+        let network = |name, settings, nodes| Rc::new(Fabric::new(&sim, name, settings, nodes));
+        let management =
+            cluster.management.as_ref().map(|settings| network("management", settings, daemons));
+        let fabric = network(
+            "fabric",
+            &cluster.fabric,
+            if management.is_some() { placement.nodes } else { daemons },
+        );
+        let management = management.unwrap_or_else(|| fabric.clone());
+
+        let hold_scale = stack.transports.slowest_trip(&cluster.fabric);
+        let checkers = Box::new(Checkers::new(placement.size));
+        let host = Rc::new(Host::new(&sim, placement, cluster.cpu, hold_scale, checkers));
+        let transports = Network::new(&host, &fabric, &stack.transports);
+        let startup = Rc::new(Startup::new(&host, &stack.startup, transports, management));
+        Self { sim, fabric, host, startup, job: Rc::new(Job::new(protocol)) }
+    }
+
+    /// Says why the ranks did not all finish: as a finding if they never could, or else in words.
+    fn explain_unfinished(&self, stop: Stop, budget: Budget) -> Option<String> {
+        let witness = &self.host.witness;
+        let exhausted = match stop {
+            Stop::EventBudget => format!("{} events", budget.events),
+            Stop::TimeBudget => format!("{} of simulated time", budget.time),
+            Stop::Halted | Stop::Interrupted => return None,
+            _ => {
+                let Some(hang) = witness.diagnose_hang() else {
+                    return Some(
+                        "a rank awaits something that is no part of the simulation".into(),
+                    );
+                };
+                witness.report(hang);
+                return None;
+            }
+        };
+        let waits =
+            witness.diagnose_hang().map(|hang| format!("; at that moment, {}", hang.message));
+        Some(format!("the budget of {exhausted} ran out{}", waits.unwrap_or_default()))
+    }
+
+    fn conclude(self, stop: Stop, budget: Budget) -> Outcome {
+        let (finished, finish_time) = self.job.finished.get();
+        let (cut_short, virtual_time) = if finished == self.host.placement.size {
+            (None, finish_time)
+        } else {
+            (self.explain_unfinished(stop, budget), self.sim.now())
+        };
+        let Self { sim, fabric, host, startup, job } = self;
+        if stop == Stop::Interrupted {
+            host.witness.obstruct(Obstacle::Interrupted, "the run was interrupted".into());
+        }
+        let (obstacle, cause) = host.witness.obstacle.get().cloned().unzip();
+        let (mut samples, bytes) = job.samples.take();
+        samples.sort_unstable();
+        let picoseconds: u128 = samples.iter().map(|it| u128::from(it.as_ps())).sum();
+        let bandwidth =
+            (u128::from(bytes) * 1_000_000_000_000).checked_div(picoseconds).unwrap_or(0);
+        let mut findings = host.witness.findings.take();
+        assign_blame(&mut findings);
+        let startup = startup.metrics();
+        let metrics = Metrics {
+            program_time_ns: virtual_time.as_ns().saturating_sub(startup.init_time_ns),
+            latency_ns: samples.get(samples.len() / 2).map_or(0, |median| median.as_ns()),
+            bandwidth_bytes_per_s: bandwidth.try_into().unwrap_or(u64::MAX),
+            fabric_packets: fabric.packets.get(),
+            fabric_bytes: fabric.bytes.get(),
+            lock_retries: host.watchdog.retries.get(),
+            ..startup
+        };
+        let summary = sim.finish();
+        Outcome {
+            findings,
+            cut_short: cause.or(cut_short),
+            obstacle,
+            output: Output::default(),
+            metrics,
+            samples,
+            ranks_finished: finished,
+            virtual_time,
+            paths: host.witness.paths.take().into_iter().map(ProtocolPath).collect(),
+            digest: summary.digest,
+            interleaving: summary.interleaving,
+            probes: Probe::among(summary.probes),
+            events: summary.events,
+            decisions: summary.decisions,
+            trace: summary.trace,
+        }
+    }
+}

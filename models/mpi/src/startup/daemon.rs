@@ -1,0 +1,217 @@
+//! The daemons: each a queue in front of one CPU, and the messages between them.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use rankle_machine::fabric::{Fabric, Node};
+use rankle_observation::Probe;
+use rankle_sim_core::{Actor, Agent, Map, RecordKind, Rng, Sim, Site, TaskId, Time};
+
+use super::tree::Tree;
+use super::{DaemonSettings, Launcher, Refusal, Routing};
+
+static WIRE: Site = Site::new("daemon-wire", "has a message to another daemon delayed");
+
+static BUSY: Site = Site::new("daemon-busy", "is held back, before it serves a request,");
+
+const HEADER: u64 = 64;
+
+struct Daemon {
+    agent: Agent,
+    busy_until: Cell<Time>,
+    queued: Cell<u64>,
+    noise: RefCell<Rng>,
+}
+
+/// One daemon's end of a direct connection.
+enum Socket {
+    /// With the messages that wait for it.
+    Connecting(Vec<TaskId>),
+    Open,
+}
+
+/// Messages between nodes, and their bytes.
+#[derive(Debug, Default)]
+pub(super) struct DaemonTraffic {
+    pub(super) messages: Cell<u64>,
+    pub(super) bytes: Cell<u64>,
+}
+
+impl DaemonTraffic {
+    pub(super) fn count(&self, payload: u64) {
+        self.messages.update(|messages| messages + 1);
+        self.bytes.update(|bytes| bytes.saturating_add(HEADER).saturating_add(payload));
+    }
+}
+
+pub(super) struct Daemons {
+    pub(super) sim: Sim,
+    pub(super) settings: DaemonSettings,
+    pub(super) tree: Tree,
+    network: Rc<Fabric>,
+    all: Vec<Daemon>,
+    sockets: RefCell<Map<(u32, u32), Socket>>,
+    /// Every hop of every message.
+    pub(super) traffic: DaemonTraffic,
+    pub(super) deepest_queue: Cell<u64>,
+}
+
+impl Launcher {
+    /// How many daemons come before that of the first node with ranks.
+    pub(crate) fn extra_nodes(self) -> u32 {
+        (self == Self::OnOwnNode).into()
+    }
+}
+
+impl Daemons {
+    pub(super) fn new(
+        sim: &Sim,
+        settings: DaemonSettings,
+        nodes: u32,
+        network: Rc<Fabric>,
+    ) -> Self {
+        let size = nodes + settings.launcher.extra_nodes();
+        let daemon = |index| Daemon {
+            agent: Agent::new(Actor { role: "daemon", index }),
+            busy_until: Cell::default(),
+            queued: Cell::new(0),
+            noise: sim.noise("daemon", index).into(),
+        };
+        Self {
+            sim: sim.clone(),
+            settings,
+            tree: Tree { size, radix: settings.radix },
+            network,
+            all: (0..size).map(daemon).collect(),
+            sockets: RefCell::default(),
+            traffic: DaemonTraffic::default(),
+            deepest_queue: Cell::new(0),
+        }
+    }
+
+    pub(super) fn on(&self, node: Node) -> u32 {
+        node.0 + self.settings.launcher.extra_nodes()
+    }
+
+    /// The node whose ranks `daemon` serves, if it has any.
+    pub(super) fn serves(&self, daemon: u32) -> Option<Node> {
+        daemon.checked_sub(self.settings.launcher.extra_nodes()).map(Node)
+    }
+
+    pub(super) fn draw(&self, daemon: u32, limit: Time) -> Time {
+        self.all[daemon as usize].noise.borrow_mut().time_below(limit)
+    }
+
+    /// `cost`, give or take the noise.
+    pub(super) fn roughly(&self, daemon: u32, cost: Time) -> Time {
+        let spread =
+            Time::from_ps(cost.as_ps() / 100) * self.settings.noise_percent.min(100).into();
+        cost - spread + self.draw(daemon, spread * 2)
+    }
+
+    /// Queues one piece of work at `daemon`, and returns when it has been done.
+    pub(super) async fn serve(&self, daemon: u32) {
+        let Daemon { agent, busy_until, queued, .. } = &self.all[daemon as usize];
+        busy_until.set(
+            busy_until.get().max(self.sim.now())
+                + self.sim.delay(agent, &BUSY, self.network.settings.latency)
+                + self.roughly(daemon, self.settings.service),
+        );
+        queued.update(|queued| queued + 1);
+        self.deepest_queue.update(|deepest| deepest.max(queued.get()));
+        self.sim.sleep_until(busy_until.get()).await;
+        queued.update(|queued| queued - 1);
+    }
+
+    pub(super) fn note(&self, daemon: u32, text: impl FnOnce() -> String) {
+        self.sim.record(self.all[daemon as usize].agent.actor(), RecordKind::Event, None, text);
+    }
+
+    /// The same for something that later events rest on.
+    pub(super) fn premise(&self, daemon: u32, text: impl FnOnce() -> String) {
+        self.sim.record(self.all[daemon as usize].agent.actor(), RecordKind::Premise, None, text);
+    }
+
+    /// Returns when `to` has received the message, which is never if it is dropped.
+    pub(super) async fn send(self: &Rc<Self>, mut from: u32, to: u32, bytes: u64) {
+        while from != to {
+            let next = match self.settings.routing {
+                Routing::Tree => self.tree.next_hop(from, to),
+                Routing::Direct => to,
+            };
+            if self.settings.routing == Routing::Direct
+                && !self.tree.are_linked(from, to)
+                && self.queue_for_socket(from, to)
+            {
+                self.sim.park().await;
+            }
+            self.hop(from, next, bytes).await;
+            from = next;
+        }
+    }
+
+    async fn hop(&self, from: u32, to: u32, bytes: u64) {
+        self.traffic.count(bytes);
+        self.serve(from).await;
+        self.sim
+            .sleep(self.sim.delay(
+                &self.all[from as usize].agent,
+                &WIRE,
+                self.network.settings.latency,
+            ))
+            .await;
+        // A launcher of its own is on the node after the last.
+        let node = |daemon| self.serves(daemon).unwrap_or(Node(self.tree.size - 1));
+        self.network.carry(node(from), node(to), HEADER.saturating_add(bytes)).await;
+        self.serve(to).await;
+    }
+
+    /// Whether the running task must wait for a connection. The first to do so starts it.
+    fn queue_for_socket(self: &Rc<Self>, from: u32, to: u32) -> bool {
+        let mut sockets = self.sockets.borrow_mut();
+        let socket = sockets.entry((from, to)).or_insert_with(|| {
+            self.sim.spawn(self.clone().connect(from, to));
+            Socket::Connecting(Vec::new())
+        });
+        let Socket::Connecting(queue) = socket else { return false };
+        queue.extend(self.sim.current());
+        true
+    }
+
+    async fn connect(self: Rc<Self>, from: u32, to: u32) {
+        self.note(from, || format!("connects to daemon {to}"));
+        self.hop(from, to, 0).await;
+        let refused = to > from && self.sockets.borrow().contains_key(&(to, from));
+        if refused {
+            Probe::ConnectionsCrossed.reach(&self.sim);
+            self.premise(to, || {
+                format!("refuses daemon {from}'s connection, which has crossed its own")
+            });
+        } else {
+            self.open(to, from);
+        }
+        self.hop(to, from, 0).await;
+        if !refused {
+            self.open(from, to);
+        } else if self.settings.refusal == Refusal::Close
+            && let Some(Socket::Connecting(queue)) = self.sockets.borrow_mut().get_mut(&(from, to))
+        {
+            // The message at the head is already being sent, and is not in the queue proper.
+            self.premise(from, || {
+                format!(
+                    "takes the closed socket for a failure, and drops {} of its queued messages",
+                    queue.len() - 1
+                )
+            });
+            queue.truncate(1);
+        }
+    }
+
+    fn open(&self, daemon: u32, peer: u32) {
+        if let Some(Socket::Connecting(queue)) =
+            self.sockets.borrow_mut().insert((daemon, peer), Socket::Open)
+        {
+            queue.into_iter().for_each(|message| self.sim.wake(message));
+        }
+    }
+}

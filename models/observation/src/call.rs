@@ -1,0 +1,255 @@
+//! MPI calls, as seen from outside the runtime.
+
+use std::fmt;
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Group, Operation, Rank, ThreadId};
+
+/// One MPI call of one rank. `MPI_Init` is call 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CallId {
+    /// Who called.
+    pub rank: Rank,
+    /// Which of its calls this is.
+    pub ordinal: u32,
+    pub thread: u8,
+}
+
+impl CallId {
+    pub fn is_init(self) -> bool {
+        self.ordinal == 1
+    }
+
+    pub fn caller(self) -> ThreadId {
+        ThreadId { rank: self.rank, number: self.thread }
+    }
+
+    /// The subject of this call's records in a trace.
+    pub fn subject(self) -> u64 {
+        u64::from(self.rank.0) << 32 | u64::from(self.ordinal)
+    }
+}
+
+/// Tells communicators and windows apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ContextId(pub u32);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Envelope {
+    pub context: ContextId,
+    pub from: Rank,
+    pub to: Rank,
+    pub tag: u32,
+}
+
+/// An `MPI_MODE_*` assertion: a promise that lets a synchronisation call do less.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Assertion {
+    /// The matching call needs no handshake.
+    NoCheck,
+    /// The window was not stored to since the last synchronisation.
+    NoStore,
+    /// The window will not be updated until the next synchronisation.
+    NoPut,
+    /// This fence completes no operation.
+    NoPrecede,
+    /// No operation follows this fence.
+    NoSucceed,
+}
+
+/// The kind of a lock.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(clippy::exhaustive_enums, reason = "MPI has these two")]
+pub enum LockType {
+    /// `MPI_LOCK_SHARED`.
+    Shared,
+    /// `MPI_LOCK_EXCLUSIVE`.
+    Exclusive,
+}
+
+/// How far a flush completes operations.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[expect(clippy::exhaustive_enums, reason = "MPI has these two")]
+pub enum Flush {
+    /// At the origin.
+    Local,
+    /// At the target too.
+    Remote,
+}
+
+/// A passive-target epoch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Lock {
+    /// The call that opened it.
+    pub call: CallId,
+    pub window: ContextId,
+    /// `None` for `MPI_Win_lock_all`.
+    pub target: Option<Rank>,
+    pub kind: LockType,
+    pub no_check: bool,
+}
+
+#[derive(Debug, Clone)]
+pub enum Call {
+    /// One that concerns no other rank, by the name of its function.
+    Local(&'static str),
+    /// One that may wait for another thread of the rank, with what that has to do.
+    Thread(&'static str, &'static str),
+    Send(&'static str, Envelope),
+    /// A receive or a probe. A wildcard is `None`.
+    Recv {
+        function: &'static str,
+        context: ContextId,
+        from: Option<Rank>,
+        tag: Option<u32>,
+    },
+    Collective(Collective, ContextId, Group),
+    Access(Rc<Operation>),
+    /// A wait or a test for any one of the requests that these calls made.
+    Await(&'static str, Rc<[Call]>),
+    /// With the group of the epoch that the call opens or closes.
+    Pscw(Pscw, ContextId, Group),
+    Lock(Lock),
+    Unlock(Lock),
+    /// `None` flushes every target.
+    Flush(Flush, ContextId, Option<Rank>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Collective {
+    Barrier,
+    Allreduce,
+    CommSplit,
+    WinCreate,
+    WinAllocate,
+    WinAllocateShared,
+    WinCreateDynamic,
+    WinFence,
+    WinFree,
+    Finalize,
+    /// Any other, with its root if it has one.
+    Other(&'static str, Option<u32>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pscw {
+    Post {
+        no_check: bool,
+    },
+    Start {
+        no_check: bool,
+    },
+    Complete,
+    /// `MPI_Win_wait` or `MPI_Win_test`.
+    Wait(&'static str),
+}
+
+impl Collective {
+    pub fn function(self) -> &'static str {
+        match self {
+            Self::Barrier => "MPI_Barrier",
+            Self::Allreduce => "MPI_Allreduce",
+            Self::CommSplit => "MPI_Comm_split",
+            Self::WinCreate => "MPI_Win_create",
+            Self::WinAllocate => "MPI_Win_allocate",
+            Self::WinAllocateShared => "MPI_Win_allocate_shared",
+            Self::WinCreateDynamic => "MPI_Win_create_dynamic",
+            Self::WinFence => "MPI_Win_fence",
+            Self::WinFree => "MPI_Win_free",
+            Self::Finalize => "MPI_Finalize",
+            Self::Other(function, _) => function,
+        }
+    }
+}
+
+impl fmt::Display for Collective {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Other(function, Some(root)) => write!(out, "{function} with root {root}"),
+            _ => out.write_str(self.function()),
+        }
+    }
+}
+
+impl Lock {
+    pub fn function(&self) -> &'static str {
+        if self.target.is_some() { "MPI_Win_lock" } else { "MPI_Win_lock_all" }
+    }
+}
+
+impl Flush {
+    pub fn function(self, target: Option<impl Sized>) -> &'static str {
+        match (self, target) {
+            (Self::Local, Some(_)) => "MPI_Win_flush_local",
+            (Self::Local, None) => "MPI_Win_flush_local_all",
+            (Self::Remote, Some(_)) => "MPI_Win_flush",
+            (Self::Remote, None) => "MPI_Win_flush_all",
+        }
+    }
+}
+
+impl fmt::Display for LockType {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(if *self == Self::Shared { "shared" } else { "exclusive" })
+    }
+}
+
+impl Call {
+    pub fn is_one_sided(&self) -> bool {
+        match self {
+            Self::Local(_) | Self::Thread(..) | Self::Send(..) | Self::Recv { .. } => false,
+            Self::Await(_, requests) => requests.iter().any(Self::is_one_sided),
+            Self::Collective(kind, ..) => {
+                matches!(kind, Collective::WinFence | Collective::WinFree)
+            }
+            _ => true,
+        }
+    }
+
+    pub fn function(&self) -> &'static str {
+        match self {
+            Self::Local(function)
+            | Self::Thread(function, _)
+            | Self::Await(function, _)
+            | Self::Send(function, _)
+            | Self::Recv { function, .. }
+            | Self::Pscw(Pscw::Wait(function), ..) => function,
+            Self::Collective(collective, ..) => collective.function(),
+            Self::Access(operation) => operation.function,
+            Self::Pscw(Pscw::Post { .. }, ..) => "MPI_Win_post",
+            Self::Pscw(Pscw::Start { .. }, ..) => "MPI_Win_start",
+            Self::Pscw(Pscw::Complete, ..) => "MPI_Win_complete",
+            Self::Lock(lock) => lock.function(),
+            Self::Unlock(Lock { target: Some(_), .. }) => "MPI_Win_unlock",
+            Self::Unlock(_) => "MPI_Win_unlock_all",
+            Self::Flush(depth, _, target) => depth.function(*target),
+        }
+    }
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.function())?;
+        match self {
+            Self::Send(_, envelope) => write!(out, " to {}", envelope.to),
+            Self::Recv { from: Some(from), .. } => write!(out, " from {from}"),
+            Self::Access(operation) => {
+                write!(out, " of {} bytes on {}", operation.len(), operation.target)?;
+                let op = operation.kind.op().filter(|_| operation.compare().is_none());
+                op.map_or(Ok(()), |op| write!(out, ", with {op}"))
+            }
+            Self::Lock(lock) => {
+                if let Some(target) = lock.target {
+                    write!(out, ", {}, on {target}", lock.kind)?;
+                }
+                out.write_str(if lock.no_check { " with MPI_MODE_NOCHECK" } else { "" })
+            }
+            Self::Unlock(Lock { target: Some(target), .. }) | Self::Flush(_, _, Some(target)) => {
+                write!(out, " on {target}")
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! What a run can be found guilty of.
+
+use std::fmt;
+
+use rankle_sim_core::RecordId;
+use serde::{Deserialize, Serialize};
+
+use super::CallId;
+
+/// The family of rules that was broken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum FindingKind {
+    /// A synchronisation call returned before an operation that it covers was complete.
+    IncompleteAtSync,
+    /// An operation reached a window before its epoch opened.
+    EarlyAccess,
+    /// Accumulates lost an update, fetched a wrong value or ran out of order.
+    Atomicity,
+    /// Accesses under conflicting locks overlapped.
+    LockExclusion,
+    /// A transfer used a registration whose pages had been unmapped.
+    StaleRegistration,
+    /// The runtime refused a valid call, or aborted.
+    RuntimeError,
+    /// The program broke an MPI rule.
+    ProgramError,
+    /// The program's own check failed, or it exited with a status other than 0.
+    WrongValue,
+    /// Nothing can run, and some rank has not finished.
+    Deadlock,
+    /// Some rank retries or polls for ever, and none gets anywhere.
+    Livelock,
+    /// A call went on only after a time-out had expired.
+    Stall,
+    /// A rank of a C program died of a signal, or a rank received into memory that cannot be written.
+    Crash,
+}
+
+impl FindingKind {
+    /// Its name in reports, such as `incomplete-at-sync`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::IncompleteAtSync => "incomplete-at-sync",
+            Self::EarlyAccess => "early-access",
+            Self::Atomicity => "atomicity",
+            Self::LockExclusion => "lock-exclusion",
+            Self::StaleRegistration => "stale-registration",
+            Self::RuntimeError => "runtime-error",
+            Self::ProgramError => "program-error",
+            Self::WrongValue => "wrong-value",
+            Self::Deadlock => "deadlock",
+            Self::Livelock => "livelock",
+            Self::Stall => "stall",
+            Self::Crash => "crash",
+        }
+    }
+}
+
+impl fmt::Display for FindingKind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(self.name())
+    }
+}
+
+/// Whose fault a finding is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Blame {
+    /// The MPI library or what lies beneath it.
+    Runtime,
+    /// The application.
+    Program,
+    /// It could be either.
+    Unknown,
+}
+
+impl Blame {
+    /// Its name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Runtime => "runtime",
+            Self::Program => "program",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+impl fmt::Display for Blame {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(self.name())
+    }
+}
+
+/// What keeps a program from being simulated any further. It is no finding.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Obstacle {
+    /// A rank went too long without calling MPI.
+    Spin,
+    /// A rank called a function that is not implemented.
+    Unsupported,
+    /// The host could not run it.
+    Host,
+    /// It asked for more than rankle can simulate, such as a larger buffer.
+    Limit,
+    /// The run was interrupted.
+    Interrupted,
+}
+
+/// One broken rule.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Finding {
+    /// The family of the rule.
+    pub kind: FindingKind,
+    /// Whose fault it is.
+    pub blame: Blame,
+    /// What happened, in one sentence.
+    pub message: String,
+    /// The MPI function at fault, or empty. With the kind and blame, it groups findings across runs.
+    pub function: &'static str,
+    /// The calls involved.
+    pub calls: Vec<CallId>,
+    /// The object, in a trace, of the runtime's word that is involved, if one is.
+    pub object: Option<u64>,
+    /// Where the trace, if one was kept, records the finding.
+    pub record: Option<RecordId>,
+}
+
+impl Finding {
+    pub fn new(kind: FindingKind, blame: Blame, message: String) -> Self {
+        Self { kind, blame, message, function: "", calls: Vec::new(), object: None, record: None }
+    }
+
+    /// The promise that was broken, in a sentence.
+    pub fn guarantee(&self) -> String {
+        let function =
+            if self.function.is_empty() { "a synchronisation call" } else { self.function };
+        match self.kind {
+            FindingKind::IncompleteAtSync if self.calls.len() > 1 => {
+                return format!("Once {function} returns, the operations that it completes have moved all their data.");
+            }
+            FindingKind::IncompleteAtSync => "An operation moves no data after the call that completes it.",
+            FindingKind::EarlyAccess => "No operation touches a window before its owner opens the epoch.",
+            FindingKind::Atomicity => "Accumulates are atomic for each element, and one origin's keep their order.",
+            FindingKind::LockExclusion => "An exclusive lock keeps every other lock's accesses out.",
+            FindingKind::StaleRegistration => "A transfer reaches the pages that are mapped at its address now.",
+            FindingKind::RuntimeError => "A valid call succeeds.",
+            FindingKind::ProgramError => "A program keeps MPI's rules, or else is promised nothing.",
+            FindingKind::WrongValue => "The program's own checks pass under every schedule that MPI allows.",
+            FindingKind::Deadlock | FindingKind::Livelock => "A call returns once the calls that it depends on have been made.",
+            FindingKind::Crash => "The program survives every schedule that MPI allows.",
+FindingKind::Stall => "No correct run needs a time-out to get on.",
+        }
+        .to_owned()
+    }
+
+    pub fn program_error(message: String) -> Self {
+        Self::new(FindingKind::ProgramError, Blame::Program, message)
+    }
+
+    /// Names a call involved. The first one named is the one at fault.
+    pub fn involving(mut self, call: CallId, function: &'static str) -> Self {
+        if self.calls.is_empty() {
+            self.function = function;
+        }
+        self.calls.push(call);
+        self
+    }
+}

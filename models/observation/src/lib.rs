@@ -1,0 +1,130 @@
+//! Everything that a checker may see: MPI calls, memory effects tagged with the operation that
+//! caused them, and waits. No setting of any protocol appears here.
+
+mod call;
+mod effect;
+mod element;
+mod finding;
+mod group;
+mod layout;
+mod number;
+mod operation;
+mod pages;
+mod probe;
+mod reduce;
+
+use std::fmt;
+
+use rankle_sim_core::{Digest, Time};
+
+pub use rankle_sim_core::Map;
+
+pub use call::{Assertion, CallId, Flush, LockType};
+pub use call::{Call, Collective, ContextId, Envelope, Lock, Pscw};
+pub use effect::{Effect, Touch};
+pub use element::Element;
+pub use finding::{Blame, Finding, FindingKind, Obstacle};
+pub use group::ThreadId;
+pub use group::{Group, Rank};
+pub use layout::{Address, Buffer, Layout, Run};
+pub use number::load_integer;
+pub use operation::Epoch;
+pub use operation::{Operation, OperationKind};
+pub use pages::{PAGE, PageEvent, RegistrationId, pages_of};
+pub use probe::Area;
+pub use probe::Probe;
+pub use reduce::ReduceOp;
+
+/// One thing that happened.
+#[derive(Debug, Clone, Copy)]
+pub enum Observation<'a> {
+    /// A rank entered a valid MPI call.
+    Enter(CallId, &'a Call),
+    /// The call returned success. A test that succeeds returns as the wait that it stands for.
+    Return(CallId, &'a Call),
+    /// A receive took this message.
+    Matched(Envelope),
+    Effect(&'a Effect<'a>),
+    /// An operation touched application memory that is not mapped.
+    Fault(&'a Operation, Rank, Address),
+    /// The runtime took one of its own locks.
+    Acquired(Rank, LockWord, LockType),
+    Released(Rank, LockWord),
+    /// It found this value in the word, and will try again.
+    Retry(Rank, LockWord, u64),
+    /// A call has to wait for a key of another rank's.
+    LookingUp(CallId, Lookup),
+    /// That wait is over. If a time-out ended it: whose, and after how long.
+    LookedUp(CallId, Lookup, Option<(&'static str, Time)>),
+    /// The program entered a polling loop that waits for this.
+    PollBegan(ThreadId, &'a str),
+    PollRound(ThreadId, Round),
+    PollEnded(ThreadId),
+    ThreadStarted,
+    ThreadEnded,
+    Pages(Rank, &'a PageEvent),
+}
+
+/// A `PMIx_Get`.
+#[derive(Debug, Clone, Copy)]
+pub struct Lookup {
+    pub key: &'static str,
+    pub target: Rank,
+}
+
+impl fmt::Display for Lookup {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "a PMIx_Get of {}'s key {}", self.target, self.key)
+    }
+}
+
+/// How a round of a polling loop compares with the one before.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Round {
+    Changed,
+    Repeated,
+}
+
+/// A word of the runtime's memory that ranks wait on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct LockWord {
+    /// Tells words apart. It is a host address, so it must not be shown or ordered by.
+    pub identity: usize,
+    pub owner: Rank,
+    pub name: &'static str,
+}
+
+impl LockWord {
+    /// The object of its records in a trace. Words that read alike there share one.
+    pub fn object(&self) -> u64 {
+        Digest::default().with(self.owner.0.into()).with_bytes(self.name.as_bytes()).into()
+    }
+}
+
+impl fmt::Display for LockWord {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}'s {}", self.owner, self.name)
+    }
+}
+
+/// Lets a checker look at a buffer that a call names.
+pub trait Peek {
+    /// A hash of its contents.
+    fn checksum(&self, rank: Rank, buffer: &Buffer) -> u64;
+}
+
+/// Watches a run, and adds to `findings` when a rule is broken.
+pub trait Observer {
+    fn observe(
+        &mut self,
+        observation: Observation<'_>,
+        memory: &dyn Peek,
+        findings: &mut Vec<Finding>,
+    );
+
+    /// How many times `rank` has retried or polled since any rank last got anywhere.
+    fn futile_rounds(&self, rank: Rank) -> u32;
+
+    /// Says who waits for what, if any rank does.
+    fn diagnose_hang(&self) -> Option<Finding>;
+}

@@ -1,0 +1,163 @@
+//! One-sided operations.
+
+use std::fmt;
+
+use super::{Buffer, CallId, ContextId, Lock, Rank, ReduceOp};
+
+/// What an operation does, with the buffers that it uses at the origin.
+#[derive(Debug, Clone)]
+pub enum OperationKind {
+    /// Copies `origin` into the target's window.
+    Put {
+        /// The data.
+        origin: Buffer,
+    },
+    /// Copies from the target's window into `result`.
+    Get {
+        /// Where the data goes.
+        result: Buffer,
+    },
+    /// Combines `origin` into the target's window, each element atomically.
+    Accumulate {
+        /// The operands.
+        origin: Buffer,
+        /// How they are combined.
+        op: ReduceOp,
+    },
+    /// An accumulate that also fetches the old values.
+    GetAccumulate {
+        /// The operands. `NoOp` ignores them.
+        origin: Buffer,
+        /// Where the old values go.
+        result: Buffer,
+        /// How they are combined.
+        op: ReduceOp,
+    },
+    /// A get-accumulate of one element.
+    FetchAndOp {
+        /// The operand. `NoOp` ignores it.
+        origin: Buffer,
+        /// Where the old value goes.
+        result: Buffer,
+        /// How they are combined.
+        op: ReduceOp,
+    },
+    /// Replaces one element if it has a given value.
+    CompareAndSwap {
+        /// The new value.
+        origin: Buffer,
+        /// The value that it must have.
+        compare: Buffer,
+        /// Where the old value goes.
+        result: Buffer,
+    },
+}
+
+impl OperationKind {
+    /// The buffer whose contents go to the target.
+    pub fn source(&self) -> Option<&Buffer> {
+        match self {
+            Self::Get { .. }
+            | Self::GetAccumulate { op: ReduceOp::NoOp, .. }
+            | Self::FetchAndOp { op: ReduceOp::NoOp, .. } => None,
+            Self::Put { origin }
+            | Self::Accumulate { origin, .. }
+            | Self::GetAccumulate { origin, .. }
+            | Self::FetchAndOp { origin, .. }
+            | Self::CompareAndSwap { origin, .. } => Some(origin),
+        }
+    }
+
+    /// The buffer that receives the target's data.
+    pub fn result(&self) -> Option<&Buffer> {
+        match self {
+            Self::Put { .. } | Self::Accumulate { .. } => None,
+            Self::Get { result }
+            | Self::GetAccumulate { result, .. }
+            | Self::FetchAndOp { result, .. }
+            | Self::CompareAndSwap { result, .. } => Some(result),
+        }
+    }
+
+    /// The buffer that a compare-and-swap compares with.
+    pub fn compare(&self) -> Option<&Buffer> {
+        if let Self::CompareAndSwap { compare, .. } = self { Some(compare) } else { None }
+    }
+
+    /// How an accumulate of any form combines. A compare-and-swap replaces, if it does anything.
+    pub fn op(&self) -> Option<ReduceOp> {
+        match *self {
+            Self::Put { .. } | Self::Get { .. } => None,
+            Self::Accumulate { op, .. }
+            | Self::GetAccumulate { op, .. }
+            | Self::FetchAndOp { op, .. } => Some(op),
+            Self::CompareAndSwap { .. } => Some(ReduceOp::Replace),
+        }
+    }
+}
+
+/// The kind of access epoch that an operation was issued in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Epoch {
+    Fence,
+    Start,
+    Lock(Lock),
+}
+
+/// A one-sided call whose arguments have been found valid.
+#[derive(Debug)]
+pub struct Operation {
+    /// The call that issued it.
+    pub call: CallId,
+    /// What it does.
+    pub kind: OperationKind,
+    /// The target's rank in the window.
+    pub target_rank: u32,
+    /// The target's displacement, in its own unit.
+    pub displacement: u64,
+    /// The bytes that MPI says it touches there. A faithful protocol takes only the layout from
+    /// here, and works the address out from what it knows of the peer.
+    pub target_buffer: Buffer,
+    pub function: &'static str,
+    pub window: ContextId,
+    pub target: Rank,
+    pub epoch: Epoch,
+}
+
+impl Operation {
+    pub fn origin(&self) -> Rank {
+        self.call.rank
+    }
+
+    pub fn len(&self) -> u64 {
+        self.target_buffer.layout.len()
+    }
+
+    pub fn source(&self) -> Option<&Buffer> {
+        self.kind.source()
+    }
+
+    pub fn result(&self) -> Option<&Buffer> {
+        self.kind.result()
+    }
+
+    pub fn compare(&self) -> Option<&Buffer> {
+        self.kind.compare()
+    }
+
+    /// Whether it is an accumulate of any form.
+    pub fn is_atomic(&self) -> bool {
+        self.kind.op().is_some()
+    }
+
+    /// Whether it writes to the target whatever it finds there.
+    pub fn must_write(&self) -> bool {
+        self.source().is_some() && self.compare().is_none()
+    }
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}'s {}", self.origin(), self.function)
+    }
+}
