@@ -40,7 +40,7 @@
 pub mod cli;
 
 pub use rankle_analysis as analysis;
-pub use rankle_guests::mpi::{App, Executable, ExecutableError, Kit, Stdin};
+pub use rankle_guests::mpi::{App, Executable, ExecutableError, Installation, Stdin};
 pub use rankle_guests::process::{Echo, Files};
 pub use rankle_mpi::*;
 pub use rankle_scenarios as scenarios;

@@ -94,15 +94,15 @@ fn unused_decisions(recording: &Recording, outcome: &Outcome) -> Option<String> 
 
 /// Times are left out: nearly any change moves them.
 fn first_difference(recorded: &[Record], now: &[Record]) -> Option<String> {
-    let tell = |record: Option<&Record>| {
+    let describe = |record: Option<&Record>| {
         record.map_or("nothing more happens".into(), |it| format!("{} {}", it.actor, it.phrase()))
     };
     let place = (0..recorded.len().max(now.len()))
-        .find(|&it| tell(recorded.get(it)) != tell(now.get(it)))?;
+        .find(|&it| describe(recorded.get(it)) != describe(now.get(it)))?;
     let time = now.get(place).or(recorded.get(place))?.time.rounded();
     Some(format!(
         "at {time}, where the recorded run had \"{}\", this one has \"{}\"",
-        tell(recorded.get(place)),
-        tell(now.get(place))
+        describe(recorded.get(place)),
+        describe(now.get(place))
     ))
 }

@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use rankle_guests::mpi::Kit;
+use rankle_guests::mpi::Installation;
 use rankle_mpi::Verdict;
 
 use super::Failure;
@@ -41,13 +41,13 @@ impl Language {
     }
 }
 
-pub(super) fn kit() -> Result<Kit, Failure> {
+pub(super) fn installation() -> Result<Installation, Failure> {
     let chosen =
         std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
     let cache = chosen
         .unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache"))
         .join("rankle");
-    Kit::in_cache(&cache, &Language::C.compiler()).map_err(|cause| {
+    Installation::in_cache(&cache, &Language::C.compiler()).map_err(|cause| {
         Failure::Usage(format!(
             "cannot set up mpi.h and its library in {} (XDG_CACHE_HOME moves it): {cause}",
             cache.display()
@@ -60,7 +60,7 @@ pub(super) fn compile(
     Arguments { words }: &Arguments,
     language: Language,
 ) -> Result<Verdict, Failure> {
-    let kit = kit()?;
+    let installation = installation()?;
     let (queries, words): (Vec<_>, Vec<_>) =
         words.iter().cloned().partition(|it| query(it).is_some());
     let has_input = words.iter().any(|it| it == "-" || !it.as_encoded_bytes().starts_with(b"-"));
@@ -73,12 +73,12 @@ pub(super) fn compile(
                 .extension()
                 .is_some_and(|it| CXX_EXTENSIONS.iter().any(|known| it == *known))
     };
-    let mut link_flags = kit.link_flags();
+    let mut link_flags = installation.link_flags();
     if language == Language::C && words.iter().any(is_cxx) {
         link_flags.extend(["-lstdc++", "-lm"].map(String::from));
     }
     let flags = |flags: Vec<String>| Vec::from_iter(flags.into_iter().map(OsString::from));
-    let (before, after) = (flags(kit.compile_flags()), flags(link_flags));
+    let (before, after) = (flags(installation.compile_flags()), flags(link_flags));
     let whole = [
         vec![language.compiler()],
         before.clone(),
@@ -96,7 +96,7 @@ pub(super) fn compile(
         }
         Some("compile") => before,
         Some("link") => after,
-        Some("incdirs" | "libdirs") => vec![kit.folder().into()],
+        Some("incdirs" | "libdirs") => vec![installation.folder().into()],
         Some("version") => vec!["rankle".into(), env!("CARGO_PKG_VERSION").into()],
         Some(_) => whole,
     };

@@ -33,7 +33,7 @@ pub(super) fn wrappers(
     let mut overrides = Overrides::default();
     overrides.stack = stack.clone();
     Source::blank("wrappers").load(&overrides)?;
-    cc::kit()?;
+    cc::installation()?;
     let rankle = std::env::current_exe()
         .map_err(|cause| Failure::Usage(format!("cannot find rankle's own file: {cause}")))?;
     let paths = WRAPPERS.map(|(name, _)| folder.join(name));

@@ -114,16 +114,16 @@ impl FindingGroup {
             output: best.outcome.output,
             story: None,
         };
-        group.story = interrupts.schedules.is_raised().then(|| group.tell(&interrupts.story));
+        group.story = interrupts.schedules.is_raised().then(|| group.explain(&interrupts.story));
         Some(group)
     }
 
     /// Replays its schedule, and tells how the finding came about.
     pub fn story(&self) -> Story {
-        self.story.clone().unwrap_or_else(|| self.tell(&Interrupt::default()))
+        self.story.clone().unwrap_or_else(|| self.explain(&Interrupt::default()))
     }
 
-    fn tell(&self, interrupt: &Interrupt) -> Story {
+    fn explain(&self, interrupt: &Interrupt) -> Story {
         let outcome = traced_run(&self.recording, &self.recording.scenario, interrupt);
         let traced =
             outcome.findings.iter().find(|finding| finding.message == self.finding.message);

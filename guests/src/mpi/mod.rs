@@ -1,20 +1,20 @@
 //! Unmodified C programs. Each rank is a real process, and only one runs at a time.
 //!
-//! A [`Kit`] builds a program with the shim. Each rank's task then reads calls from its process, and the
+//! An [`Installation`] builds a program with the shim. Each rank's task then reads calls from its process, and the
 //! bindings turn them into calls of [`Mpi`](rankle_mpi::Mpi).
 
 mod bindings;
 mod endings;
 mod executable;
 mod header;
+mod installation;
 mod job;
-mod kit;
 mod launch;
 mod memory;
 mod pace;
 mod rank;
 
 pub use executable::{App, Executable, ExecutableError, Stdin};
-pub use kit::Kit;
+pub use installation::Installation;
 
 const INTERRUPTED: &str = "the run was interrupted";

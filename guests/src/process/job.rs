@@ -174,7 +174,7 @@ impl Job {
             self.stage.sandbox.spawn(program, Role::Rank, &variables, &borrow_all(&theirs))?;
         let started =
             channel.receive_with_sender().and_then(|start| Ok(start.ok_or(Errno::EPIPE)?.1));
-        let pid = started.to("hear a rank")?;
+        let pid = started.to("receive from a rank")?;
         let exit = Some(sys::pidfd_open(pid).to("watch a rank")?);
         (guest.root, guest.channel) =
             (Some(Root { task: Task(pid), inner_pid, exit }), Some(channel));

@@ -151,7 +151,7 @@ impl Stage {
             match has_message
                 .then(|| control.receive_with_sender())
                 .transpose()
-                .to("hear a program")?
+                .to("receive from a program")?
                 .flatten()
             {
                 Some((start, _)) if start.name() == "start" => {}
@@ -168,7 +168,8 @@ impl Stage {
 
     /// Answers a call that a library makes as it is loaded. No rank and no simulated time exist yet.
     fn serve_constructor(&mut self) -> Result<(), HostError> {
-        let Some(trap) = self.sandbox.listener.receive().to("hear a system call")? else {
+        let Some(trap) = self.sandbox.listener.receive().to("receive a trapped system call")?
+        else {
             return Ok(());
         };
         let answer = match trap.decode().map(|call| self.sandbox.rule(&trap, call)) {

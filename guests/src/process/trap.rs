@@ -52,7 +52,9 @@ impl Job {
         running: usize,
         now: Time,
     ) -> Result<Option<Event>, HostError> {
-        let Some(trap) = self.stage.sandbox.listener.receive().to("hear a system call")? else {
+        let Some(trap) =
+            self.stage.sandbox.listener.receive().to("receive a trapped system call")?
+        else {
             return Ok(None);
         };
         let answer = match trap.decode().map(|call| self.stage.sandbox.rule(&trap, call)) {

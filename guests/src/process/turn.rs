@@ -269,7 +269,7 @@ impl Job {
             Some(_) => channel.receive().map(|it| it.map(|request| (request, None))),
             None => channel.receive_with_sender().map(|it| it.map(|(it, pid)| (it, Some(pid)))),
         };
-        match received.to("hear a rank")? {
+        match received.to("receive from a rank")? {
             Some((hello, Some(pid))) if hello.name() == MARK => {
                 self.greet(rank, hello, Task(pid))?
             }

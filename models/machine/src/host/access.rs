@@ -45,8 +45,8 @@ impl Host {
         match at {
             Location::Runtime(word) => {
                 word.block.write(word.offset, bytes);
-                self.nudge(word.block.owner());
-                word.block.take_watchers().into_iter().for_each(|watcher| self.nudge(watcher));
+                self.wake(word.block.owner());
+                word.block.take_watchers().into_iter().for_each(|watcher| self.wake(watcher));
             }
             &Location::Application(rank, address) => {
                 let before = self.fetch(rank, address, bytes.len() as u64, tag).ok_or(Unmapped)?;

@@ -77,7 +77,7 @@ pub struct Word {
 }
 
 impl Word {
-    /// A plain load, by a rank that wants to be nudged at the next write.
+    /// A plain load, by a rank that wants to be woken at the next write.
     pub(super) fn watch(&self, watcher: Rank) -> u64 {
         self.block.0.watchers.borrow_mut().push(watcher);
         self.block.load((self.offset / 8) as u32)

@@ -69,7 +69,7 @@ impl Host {
 }
 
 impl Pinned {
-    fn tell(&self, event: &PageEvent) {
+    fn observe(&self, event: &PageEvent) {
         self.host.upgrade().inspect(|host| host.observe(Observation::Pages(self.owner, event)));
     }
 
@@ -83,12 +83,12 @@ impl Pinned {
     }
 
     pub(crate) fn grant(&self) {
-        self.tell(&PageEvent::Granted(self.id));
+        self.observe(&PageEvent::Granted(self.id));
     }
 
     /// Notes that `call` moves `len` bytes at `address` through it.
     pub fn serve(&self, address: Address, len: u64, call: CallId, function: &'static str) {
-        self.tell(&PageEvent::Used(self.id, pages_of(address, len), call, function));
+        self.observe(&PageEvent::Used(self.id, pages_of(address, len), call, function));
     }
 
     /// Where a NIC finds `address`, and how many of the `len` bytes from there lie together.
@@ -110,6 +110,6 @@ impl Pinned {
 
 impl Drop for Pinned {
     fn drop(&mut self) {
-        self.tell(&PageEvent::Unpinned(self.id));
+        self.observe(&PageEvent::Unpinned(self.id));
     }
 }

@@ -40,11 +40,11 @@ impl ProcessState {
 
 impl Host {
     /// Makes the idle threads of `rank` look again at what they wait for.
-    pub fn nudge(&self, rank: Rank) {
+    pub fn wake(&self, rank: Rank) {
         let Some(state) = self.processes.get(rank.index()) else { return };
-        state.main.nudge(&self.sim);
+        state.main.wake(&self.sim);
         if let Some(helpers) = state.helpers.get() {
-            helpers.threads.iter().for_each(|thread| thread.nudge(&self.sim));
+            helpers.threads.iter().for_each(|thread| thread.wake(&self.sim));
         }
     }
 }
@@ -160,7 +160,7 @@ impl Process {
     /// Suspends a background task until it runs inside this rank's progress engine.
     pub(crate) fn turn(&self) -> impl Future<Output = ()> + use<> {
         self.state().queue.borrow_mut().extend(self.sim().current());
-        self.host.nudge(self.rank);
+        self.host.wake(self.rank);
         self.sim().park()
     }
 
@@ -181,7 +181,7 @@ impl Process {
             queue.into_iter().for_each(|task| self.sim().wake(task));
             self.sim().yield_now().await;
             // The pass may have brought what another thread waits for.
-            helpers().iter().for_each(|_| self.host.nudge(self.rank));
+            helpers().iter().for_each(|_| self.host.wake(self.rank));
             self.settle().await;
         }
     }
@@ -198,7 +198,7 @@ impl Process {
         !self.state().queue.borrow().is_empty()
     }
 
-    /// Parks the rank until it is nudged.
+    /// Parks the rank until it is woken.
     pub(super) fn idle(&self) -> impl Future<Output = ()> + use<> {
         self.thread().idle.set(self.sim().current());
         self.sim().park()

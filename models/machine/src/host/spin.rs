@@ -58,7 +58,7 @@ impl Host {
     pub(super) fn memory_changed(&self, rank: Rank) {
         let node = &self.nodes[self.placement.node(rank).index()];
         node.changes.update(|changes| changes + 1);
-        node.pollers.take().into_iter().for_each(|poller| self.nudge(poller));
+        node.pollers.take().into_iter().for_each(|poller| self.wake(poller));
     }
 
     pub(super) fn stand_down_if_moving(&self) {
@@ -131,7 +131,7 @@ impl Process {
     }
 
     /// Notes that this round has reached beyond the node's memory, so the next may differ.
-    pub fn disturb(&self) {
+    pub fn note_activity(&self) {
         self.thread().undisturbed.set(None);
     }
 

@@ -40,7 +40,7 @@ impl ThreadState {
         }
     }
 
-    pub(super) fn nudge(&self, sim: &Sim) {
+    pub(super) fn wake(&self, sim: &Sim) {
         if self.undisturbed.get().is_some_and(|task| Some(task) != sim.current()) {
             self.undisturbed.set(None);
         }
@@ -90,7 +90,7 @@ impl Process {
             body.await;
             process.host.observe(Observation::ThreadEnded);
             process.state().helpers.get().iter().for_each(|all| all.tasks[number].set(None));
-            process.host.nudge(rank);
+            process.host.wake(rank);
         })));
         Some(ThreadId { rank, number: number as u8 })
     }
@@ -100,7 +100,7 @@ impl Process {
         helpers.is_some_and(|all| all.tasks[1..].iter().any(|task| task.get().is_some()))
     }
 
-    /// Waits outside the progress engine, for something that ends in a nudge.
+    /// Waits outside the progress engine, for something that wakes it.
     pub async fn block_until(&self, mut done: impl FnMut() -> bool) {
         while !done() {
             self.idle().await;

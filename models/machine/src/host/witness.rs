@@ -62,23 +62,25 @@ impl Witness {
                 self.sim.amend(|record| describe_access(record, effect));
             }
             Observation::Acquired(rank, word, kind) => {
-                self.tell(rank, word, || format!("now holds {word}, {kind}"))
+                self.record_lock(rank, word, || format!("now holds {word}, {kind}"))
             }
             Observation::LookingUp(id, lookup) => {
                 let text = || format!("waits on {lookup}");
                 self.sim.record(id.caller().actor(), RecordKind::Event, None, text);
             }
             Observation::Released(rank, word) => {
-                self.tell(rank, word, || format!("begins to release {word}"))
+                self.record_lock(rank, word, || format!("begins to release {word}"))
             }
             Observation::Retry(rank, word, value) => {
-                self.tell(rank, word, || format!("finds {value:#x} in {word}, and will try again"));
+                self.record_lock(rank, word, || {
+                    format!("finds {value:#x} in {word}, and will try again")
+                });
             }
             _ => {}
         }
     }
 
-    fn tell(&self, rank: Rank, word: LockWord, text: impl FnOnce() -> String) {
+    fn record_lock(&self, rank: Rank, word: LockWord, text: impl FnOnce() -> String) {
         self.sim.record(rank.actor(), RecordKind::Event, None, text);
         self.sim.amend(|record| record.object = Some(word.object()));
     }

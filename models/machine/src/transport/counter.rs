@@ -40,7 +40,7 @@ impl Counter {
         process.sim().spawn(async move {
             callbacks.await;
             counter.complete(owner.sim());
-            owner.host.nudge(owner.rank());
+            owner.host.wake(owner.rank());
         });
     }
 

@@ -36,7 +36,7 @@ impl Endpoint {
     }
 
     pub fn send(&self, bytes: u64, traffic: Traffic) -> Arrival {
-        self.route.from.disturb();
+        self.route.from.note_activity();
         self.transport.clone().send(self.route.clone(), bytes, traffic)
     }
 

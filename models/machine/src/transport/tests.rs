@@ -95,7 +95,7 @@ impl Link {
     }
 
     /// Runs `story` as the origin, against a target that polls, and returns what it says.
-    fn tell<T: 'static>(&self, seed: u64, story: impl AsyncFnOnce(Rc<Rig>) -> T + 'static) -> T {
+    fn run<T: 'static>(&self, seed: u64, story: impl AsyncFnOnce(Rc<Rig>) -> T + 'static) -> T {
         self.tell_with(seed, async |target| target.progress_until(|| false).await, story)
     }
 
@@ -160,7 +160,7 @@ struct AtCompletion {
 }
 
 fn put_once(link: &Link, seed: u64, len: u64) -> AtCompletion {
-    link.tell(seed, async move |rig| {
+    link.run(seed, async move |rig| {
         let data: Vec<u8> = (0..len).map(|index| (index % 251) as u8 + 1).collect();
         let (source, window) = (rig.filled(0, &data), Block::new(Rank(1), len));
         rig.finish(&rig.start(Action::Put(start_of(&source), len), &window)).await;
@@ -189,7 +189,7 @@ fn kinds(order: Order) -> (Kind, Kind) {
 
 /// Issues `transfers` back to back, and returns when each took effect at the target, to the tick.
 fn effect_ticks(link: &Link, seed: u64, transfers: Vec<Kind>) -> Vec<u64> {
-    link.tell(seed, async move |rig| {
+    link.run(seed, async move |rig| {
         let (clock, one) = (Block::new(Rank(1), 8), rig.filled(0, &[1; 8]));
         let slots: Vec<_> = transfers.iter().map(|_| Block::new(Rank(1), 8)).collect();
         let ticks: Vec<_> = transfers.iter().map(|_| Block::new(Rank(0), 8)).collect();
@@ -264,7 +264,7 @@ fn lands_unpolled(link: &Link, seed: u64) -> bool {
 
 /// Whether the data of a put is what its buffer held inside the call.
 fn copies_in_the_call(link: &Link, seed: u64) -> bool {
-    link.tell(seed, async |rig| {
+    link.run(seed, async |rig| {
         let (source, window) = (rig.filled(0, &[1; 8]), Block::new(Rank(1), 8));
         let counter = rig.start(Action::Put(start_of(&source), 8), &window);
         rig.origin.settle().await;
@@ -334,7 +334,7 @@ proptest! {
     #[test]
     fn a_completed_get_has_all_its_data(link in any_link(), data in prop::collection::vec(1..=255u8, 1..700), seed: u64) {
         let (expected, len) = (data.clone(), data.len() as u64);
-        let got = link.tell(seed, async move |rig| {
+        let got = link.run(seed, async move |rig| {
             let result = Block::new(Rank(0), len);
             rig.finish(&rig.start(Action::Get(start_of(&result), len), &rig.filled(1, &data))).await;
             rig.bytes(&result, len)
@@ -448,7 +448,7 @@ fn a_put_can_land_in_pieces() {
 fn an_emulated_put_travels_in_fragments_that_are_each_answered() {
     let link =
         link(TransportKind::Tcp, Emulate::Everything, |it| it.tcp.max_send = Bytes(48 + 100));
-    let packets = link.tell(0, async |rig| {
+    let packets = link.run(0, async |rig| {
         let (source, window) = (Block::new(Rank(0), 300), Block::new(Rank(1), 300));
         rig.finish(&rig.start(Action::Put(start_of(&source), 300), &window)).await;
         rig.fabric.packets.get()

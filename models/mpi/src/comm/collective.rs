@@ -103,9 +103,11 @@ impl Comm {
         for round in rounds(self.rank(), self.size()) {
             match round {
                 Round::Give(peer, ranks) => {
-                    self.tell(peer, tag, bytes * u64::from(ranks), &[]).await?
+                    self.send_internal(peer, tag, bytes * u64::from(ranks), &[]).await?
                 }
-                Round::Combine(peer) | Round::Adopt(peer) => drop(self.hear(peer, tag).await),
+                Round::Combine(peer) | Round::Adopt(peer) => {
+                    drop(self.recv_internal(peer, tag).await)
+                }
             }
         }
         Ok(())
@@ -140,13 +142,13 @@ impl Comm {
         for round in rounds(self.rank(), self.size()) {
             let (peer, op) = match round {
                 Round::Give(peer, _) => {
-                    self.tell(peer, Tag::Allreduce, len, data).await?;
+                    self.send_internal(peer, Tag::Allreduce, len, data).await?;
                     continue;
                 }
                 Round::Combine(peer) => (peer, op),
                 Round::Adopt(peer) => (peer, ReduceOp::Replace),
             };
-            let theirs = self.hear(peer, Tag::Allreduce).await;
+            let theirs = self.recv_internal(peer, Tag::Allreduce).await;
             require(theirs.len() == data.len(), ErrorClass::Truncate, || {
                 format!("it reduces {len} bytes, but rank {peer} reduces {}", theirs.len())
             })?;

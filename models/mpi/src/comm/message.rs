@@ -194,7 +194,7 @@ impl Comm {
     }
 
     /// Sends one of the runtime's own messages, always eagerly. It is `len` bytes on the wire.
-    pub(crate) async fn tell(&self, to: u32, tag: Tag, len: u64, data: &[u8]) -> Result {
+    pub(crate) async fn send_internal(&self, to: u32, tag: Tag, len: u64, data: &[u8]) -> Result {
         let endpoint = self.connect(to, |_| true).await?;
         self.dispatch(&endpoint, tag, len, Body::Eager(Payload::from_slice(data)));
         Ok(())
@@ -206,7 +206,7 @@ impl Comm {
     }
 
     /// Receives one of the runtime's own messages.
-    pub(crate) async fn hear(&self, from: u32, tag: Tag) -> Payload {
+    pub(crate) async fn recv_internal(&self, from: u32, tag: Tag) -> Payload {
         let pattern = Pattern { from: Some(from), tag: Some(tag) };
         let mut message = self.take(pattern);
         if message.is_some() {
@@ -225,7 +225,7 @@ impl Comm {
     }
 
     /// Takes one of the runtime's own messages from any rank, if one has come. Returns its sender.
-    pub(crate) fn overhear(&self, tag: Tag) -> Option<u32> {
+    pub(crate) fn try_recv_internal(&self, tag: Tag) -> Option<u32> {
         self.take(Pattern { from: None, tag: Some(tag) }).map(|message| message.from)
     }
 

@@ -7,7 +7,7 @@ use crate::error::Result;
 
 impl Comm {
     async fn give(&self, to: u32, data: &[u8]) -> Result {
-        self.tell(to, Tag::Movement, data.len() as u64, data).await
+        self.send_internal(to, Tag::Movement, data.len() as u64, data).await
     }
 
     /// The root's `data`, down a binomial tree.
@@ -16,7 +16,7 @@ impl Comm {
         let (seat, rank_of) = ((self.rank() + size - root) % size, |seat| (seat + root) % size);
         let levels = seat.trailing_zeros().min(size.next_power_of_two().ilog2());
         if seat > 0 {
-            data = self.hear(rank_of(seat - (1 << levels)), Tag::Movement).await;
+            data = self.recv_internal(rank_of(seat - (1 << levels)), Tag::Movement).await;
         }
         for child in (0..levels).rev().map(|level| seat + (1 << level)).filter(|&it| it < size) {
             self.give(rank_of(child), &data).await?;
@@ -35,7 +35,7 @@ impl Comm {
     /// This rank's share of the root's `parts`.
     pub async fn scatter(&self, parts: Vec<Payload>, root: u32) -> Result<Payload> {
         if self.rank() != root {
-            return Ok(self.hear(root, Tag::Movement).await);
+            return Ok(self.recv_internal(root, Tag::Movement).await);
         }
         self.distribute(parts).await
     }
@@ -53,7 +53,7 @@ impl Comm {
     ) -> Result<Option<Payload>> {
         let mut earlier = None;
         if let Some(from) = self.rank().checked_sub(1) {
-            earlier = Some(self.hear(from, Tag::Movement).await);
+            earlier = Some(self.recv_internal(from, Tag::Movement).await);
         }
         if self.rank() + 1 < self.size() {
             self.give(self.rank() + 1, &extend(earlier.as_deref())).await?;
@@ -76,7 +76,7 @@ impl Comm {
             parts.push(if is_own {
                 std::mem::take(&mut own)
             } else {
-                self.hear(from, Tag::Movement).await
+                self.recv_internal(from, Tag::Movement).await
             });
         }
         parts

@@ -121,7 +121,7 @@ impl Mpi {
             let remote = End { at, registration: Some(registration) };
             let local = Location::Application(process.rank(), local.address);
             let route = Route { from: process.clone(), to: process.peer(owner) };
-            process.disturb();
+            process.note_activity();
             domain.0.transfer(route, how, (local, remote), len).await;
             Ok(())
         };

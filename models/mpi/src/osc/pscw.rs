@@ -70,7 +70,7 @@ impl Pscw {
         while let occupant @ 1.. = origin.atomic(slot, claim).await? {
             Probe::PostSlotTaken.reach(origin.origin.sim());
             if self.full_slot == FullPostSlot::SendMessage {
-                return self.comm.tell(rank, Tag::Post, 0, &[]).await;
+                return self.comm.send_internal(rank, Tag::Post, 0, &[]).await;
             }
             // The origin may be stuck in a post to this rank, in the same way.
             self.collect_posts();
@@ -95,7 +95,7 @@ impl Pscw {
                 );
             }
         }
-        posted.extend(std::iter::from_fn(|| self.comm.overhear(Tag::Post)));
+        posted.extend(std::iter::from_fn(|| self.comm.try_recv_internal(Tag::Post)));
     }
 
     /// Blocks until all of `targets` have posted.

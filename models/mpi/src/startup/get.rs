@@ -119,10 +119,10 @@ impl Startup {
         let (here, there) = (self.daemons.on(node), self.daemons.on(self.placement.node(target)));
         self.fetches.update(|fetches| fetches + 1);
         self.daemons.note(here, || format!("asks daemon {there} for {target}'s data"));
-        self.tell(here, there, 0).await;
+        self.send_oob(here, there, 0).await;
         let found = self.await_key(target, key).await;
         let blob = self.clients[target.index()].committed.get().filter(|_| found.is_ok());
-        self.tell(
+        self.send_oob(
             there,
             here,
             blob.map_or(0, |blob| blob.remote_bytes(self.settings.address_bytes.0)),
@@ -132,7 +132,7 @@ impl Startup {
     }
 
     /// A message of the modex.
-    pub(super) async fn tell(&self, from: u32, to: u32, bytes: u64) {
+    pub(super) async fn send_oob(&self, from: u32, to: u32, bytes: u64) {
         self.modex.count(bytes);
         self.daemons.send(from, to, bytes).await;
     }

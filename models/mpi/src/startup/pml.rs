@@ -85,7 +85,7 @@ impl Startup {
                 self.check_pml_of(process, self.placement.leader(node)).await
             }
             PmlCheck::GatherAtRoot if process.rank() == self.placement.leader(node) => {
-                self.tell(self.daemons.on(node), self.daemons.on(self.placement.node(root)), 0)
+                self.send_oob(self.daemons.on(node), self.daemons.on(self.placement.node(root)), 0)
                     .await;
                 self.compare(process, root, self.await_commit(root).await.pml)
             }

@@ -15,20 +15,20 @@ const LIBRARY: &str = "rankle-mpi";
 
 /// A folder with `mpi.h` and the compiled shim.
 #[derive(Debug, Clone)]
-pub struct Kit(PathBuf);
+pub struct Installation(PathBuf);
 
-impl Kit {
-    /// The kit of this version of rankle under `cache`. The first use builds it with `compiler`.
+impl Installation {
+    /// The installation of this version of rankle under `cache`. The first use builds it with `compiler`.
     pub fn in_cache(cache: &Path, compiler: &OsStr) -> io::Result<Self> {
         let (header, source) = (header(), source());
         let version = Digest::default().with_bytes(header.as_bytes()).with_bytes(source.as_bytes());
-        let kit = Self(cache.join(format!("mpi-{version}")));
-        if kit.0.is_dir() {
-            return Ok(kit);
+        let installation = Self(cache.join(format!("mpi-{version}")));
+        if installation.0.is_dir() {
+            return Ok(installation);
         }
         fs::create_dir_all(cache)?;
         let building = tempfile::tempdir_in(cache)?;
-        let folder = building.path().join("kit");
+        let folder = building.path().join("installation");
         fs::create_dir(&folder)?;
         fs::write(folder.join("mpi.h"), header)?;
         fs::write(folder.join("shim.c"), source)?;
@@ -37,10 +37,10 @@ impl Kit {
         run(Command::new("ar")
             .args(["rcs", &format!("lib{LIBRARY}.a"), "shim.o"])
             .current_dir(&folder))?;
-        match fs::rename(&folder, &kit.0) {
+        match fs::rename(&folder, &installation.0) {
             // In a parallel build, another compiler may have been quicker.
-            Err(cause) if !kit.0.is_dir() => Err(cause),
-            _ => Ok(kit),
+            Err(cause) if !installation.0.is_dir() => Err(cause),
+            _ => Ok(installation),
         }
     }
 
