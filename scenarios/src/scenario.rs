@@ -326,10 +326,6 @@ impl Scenario {
                 async move { document.program.run(mpi).await }
             }),
         };
-        #[expect(
-            clippy::expect_used,
-            reason = "a Scenario exists only once these checks have passed"
-        )]
         outcome.expect("the settings are valid")
     }
 }

@@ -164,7 +164,6 @@ fn error_on(path: &Path, line: usize, cause: impl ToString) -> Error {
     Error::Input(format!("{}:{line}", path.display()), cause.to_string())
 }
 
-#[expect(clippy::expect_used, reason = "each pattern is a constant that the tests use")]
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }

@@ -96,10 +96,6 @@ impl Generator {
             stack: stack.clone(),
             protocol: protocol.clone(),
             limits: *limits,
-            #[expect(
-                clippy::expect_used,
-                reason = "the text is this module's own, and no input shapes it"
-            )]
             program: program.expect("a generated program is well formed"),
             expect: Expect::Pass,
             ..Document::default()
