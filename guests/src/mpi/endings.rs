@@ -31,7 +31,7 @@ impl CRank {
         if let Some(line) = &remarks.matched {
             let finding =
                 self.finding(FindingKind::WrongValue, &format!("printed `{}`", quote(line)));
-            self.mpi.process().host.witness.report(finding);
+            self.mpi.process().report(finding);
         }
     }
 
@@ -83,25 +83,25 @@ impl CRank {
         self.note_exit_status(
             status.signal().map_or(status.code().unwrap_or(0), |signal| 128 + signal),
         );
-        let (witness, stage) = (&self.mpi.process().host.witness, self.stage.get());
+        let (process, stage) = (self.mpi.process(), self.stage.get());
         let missing = if stage == Stage::Started { "MPI_Init" } else { "MPI_Finalize" };
         match (status.code(), stage) {
             (Some(0), Stage::Finalized) => {}
             (Some(code), Stage::Finalized) => {
-                witness.report(
+                process.report(
                     self.finding(FindingKind::WrongValue, &format!("exited with status {code}")),
                 );
             }
             (Some(code), _) => {
                 let kind =
                     if code == 0 { FindingKind::ProgramError } else { FindingKind::WrongValue };
-                witness.abort(
+                process.abort_job(
                     self.finding(kind, &format!("exited with status {code} and no {missing}")),
                 );
             }
             (None, _) => {
                 let signal = status.signal().and_then(|number| Signal::try_from(number).ok());
-                witness.abort(self.finding(
+                process.abort_job(self.finding(
                     FindingKind::Crash,
                     &format!("died of {}", signal.map_or("a signal", Signal::as_str)),
                 ));
@@ -120,16 +120,14 @@ impl CRank {
         process.begin_call();
         let message = format!("{} called MPI_Abort with code {code}", process.rank());
         let finding = Finding::new(FindingKind::WrongValue, Blame::Program, message);
-        process.host.witness.abort(finding.involving(process.call(), "MPI_Abort"));
+        process.abort_job(finding.involving(process.call(), "MPI_Abort"));
         Stop::Ended
     }
 
     pub(super) fn garbled(&self) -> Stop {
         self.mpi
             .process()
-            .host
-            .witness
-            .abort(self.finding(FindingKind::Crash, "corrupted its channel to rankle"));
+            .abort_job(self.finding(FindingKind::Crash, "corrupted its channel to rankle"));
         Stop::Ended
     }
 
@@ -154,7 +152,7 @@ impl CRank {
     }
 
     pub(super) fn obstruct(&self, obstacle: Obstacle, cause: String) -> Stop {
-        self.mpi.process().host.witness.obstruct(obstacle, cause);
+        self.mpi.process().obstruct(obstacle, cause);
         Stop::Ended
     }
 }

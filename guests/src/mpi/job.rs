@@ -116,7 +116,7 @@ impl Job {
     /// The whole life of one rank.
     pub(crate) async fn serve(self: Rc<Self>, mpi: Mpi) -> Result {
         if let Some(cause) = &self.failure_to_start {
-            mpi.process().host.witness.obstruct(Obstacle::Host, cause.to_string());
+            mpi.process().obstruct(Obstacle::Host, cause.to_string());
             return Ok(());
         }
         Box::pin(CRank::new(self, mpi).live()).await

@@ -183,7 +183,7 @@ impl CRank {
 
     /// In picoseconds. It takes time, so that a loop on the clock ends.
     pub(super) async fn read_clock(&self) -> i64 {
-        self.mpi.compute(self.mpi.process().host.cpu.call.max(Time::from_ns(1))).await;
+        self.mpi.compute(self.mpi.process().cpu().call.max(Time::from_ns(1))).await;
         self.mpi.time().as_ps().try_into().unwrap_or(i64::MAX)
     }
 

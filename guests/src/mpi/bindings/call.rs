@@ -34,9 +34,7 @@ impl Call<'_> {
     }
 
     pub(super) fn store(&self, pointer: i64, bytes: &[u8]) -> Done {
-        let process = self.mpi.process();
-        let written =
-            process.host.memory.borrow_mut().write(process.rank(), Address(pointer as u64), bytes);
+        let written = self.mpi.process().store_unpolled(Address(pointer as u64), bytes);
         written
             .or_else(|_| refuse(ErrorClass::Arg, "a pointer for one of its results is not valid"))
     }

@@ -41,7 +41,12 @@ impl Host {
         let _ = self.try_write(at, bytes, tag);
     }
 
-    fn try_write(&self, at: &Location, bytes: &[u8], tag: OnBehalfOf<'_>) -> Result<(), Unmapped> {
+    pub(super) fn try_write(
+        &self,
+        at: &Location,
+        bytes: &[u8],
+        tag: OnBehalfOf<'_>,
+    ) -> Result<(), Unmapped> {
         match at {
             Location::Runtime(word) => {
                 word.block.write(word.offset, bytes);

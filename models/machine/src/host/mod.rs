@@ -1,6 +1,7 @@
 //! Nodes, the processes on them, their memory and their progress engines.
 
 mod access;
+mod address_space;
 mod atomic;
 mod location;
 mod memory;

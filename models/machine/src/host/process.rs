@@ -7,12 +7,12 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
-use rankle_observation::{Blame, Buffer, CallId, Finding, FindingKind, Operation, Rank};
+use rankle_observation::{Blame, CallId, Finding, FindingKind, Operation, Rank};
 use rankle_sim_core::{Agent, RecordKind, Sim, Site, TaskId, Time};
 use smallvec::SmallVec;
 
 use super::thread::{Helpers, ThreadState};
-use super::{Atomic, Host, Location, OnBehalfOf, Payload};
+use super::{Atomic, CpuSettings, Host, Location, OnBehalfOf, Placement};
 use crate::fabric::Node;
 
 static POLL: Site = Site::new("poll", "is held back, before it polls,");
@@ -52,7 +52,7 @@ impl Host {
 /// A rank's CPU, as the runtime uses it.
 #[derive(Clone)]
 pub struct Process {
-    pub host: Rc<Host>,
+    pub(crate) host: Rc<Host>,
     rank: Rank,
 }
 
@@ -72,6 +72,21 @@ impl Process {
 
     pub fn sim(&self) -> &Sim {
         &self.host.sim
+    }
+
+    /// Where every rank of the job runs.
+    pub fn placement(&self) -> &Placement {
+        &self.host.placement
+    }
+
+    /// What things cost its CPU.
+    pub fn cpu(&self) -> &CpuSettings {
+        &self.host.cpu
+    }
+
+    /// Makes its idle threads look again at what they wait for.
+    pub fn wake(&self) {
+        self.host.wake(self.rank);
     }
 
     pub fn node(&self) -> Node {
@@ -202,16 +217,6 @@ impl Process {
     pub(super) fn idle(&self) -> impl Future<Output = ()> + use<> {
         self.thread().idle.set(self.sim().current());
         self.sim().park()
-    }
-
-    /// The data of a buffer of this rank's, with its gaps taken out.
-    pub fn pack(&self, buffer: &Buffer) -> Payload {
-        self.host.gather(self.rank, buffer, 0..buffer.layout.len(), None)
-    }
-
-    /// Fills a buffer of this rank's with as much of `data` as there is.
-    pub fn unpack(&self, data: &[u8], buffer: &Buffer) {
-        self.host.scatter(self.rank, buffer, 0, data, None);
     }
 
     /// A CPU atomic on memory of this node. Returns the old value.

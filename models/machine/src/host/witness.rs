@@ -6,6 +6,8 @@ use rankle_observation::Obstacle;
 use rankle_observation::{Effect, Finding, LockWord, Observation, Observer, Peek, Rank};
 use rankle_sim_core::{Actor, Record, RecordKind, Sim};
 
+use super::Process;
+
 /// A loop can break one rule a million times, and the first few tell all.
 const FINDINGS_PER_GROUP_MAX: usize = 3;
 
@@ -139,6 +141,39 @@ impl Witness {
         if !paths.contains(&path) {
             paths.push(path);
         }
+    }
+}
+
+impl Process {
+    /// Shows the checkers something that has happened.
+    pub fn observe(&self, observation: Observation<'_>) {
+        self.host.observe(observation);
+    }
+
+    /// Reports a finding. The run goes on.
+    pub fn report(&self, finding: Finding) {
+        self.host.witness.report(finding);
+    }
+
+    /// Reports a finding that ends the job.
+    pub fn abort_job(&self, finding: Finding) {
+        self.host.witness.abort(finding);
+    }
+
+    /// Ends the run for something that is not the program's fault or the runtime's.
+    pub fn obstruct(&self, obstacle: Obstacle, cause: String) {
+        self.host.witness.obstruct(obstacle, cause);
+    }
+
+    /// Notes a limit of rankle's that the program has been told of. If the program does not cope
+    /// with it, the run is inconclusive.
+    pub fn note_limit(&self, cause: String) {
+        self.host.witness.note_limit(cause);
+    }
+
+    /// Notes a protocol path, as three words that read as a phrase: what, how and through which.
+    pub fn note_path(&self, path: [&'static str; 3]) {
+        self.host.witness.took(path);
     }
 }
 

@@ -137,7 +137,7 @@ impl Message {
         receive.status.get_or_init(|| self.status());
         if let Tag::User(tag) = self.tag {
             let (context, from, to) = (self.context, self.sender, receiver.rank());
-            receiver.host.observe(Observation::Matched(Envelope { context, from, to, tag }));
+            receiver.observe(Observation::Matched(Envelope { context, from, to, tag }));
         }
         match self.body {
             Body::Eager(data) => receive.fill(receiver, &data),

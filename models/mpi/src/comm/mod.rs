@@ -117,7 +117,7 @@ impl Comm {
     }
 
     pub(crate) fn nodes(&self) -> &NodeMap {
-        let placement = &self.process().host.placement;
+        let placement = self.process().placement();
         self.0.shared.nodes.get_or_init(|| NodeMap::new(self.group(), placement))
     }
 

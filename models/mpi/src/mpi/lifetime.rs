@@ -77,7 +77,7 @@ impl Mpi {
         let meet = async || {
             job.finalizing.update(|ranks| ranks + 1);
             if job.finalizing.get() == self.size() {
-                self.world.group().members().for_each(|rank| process.host.wake(rank));
+                self.world.group().members().for_each(|rank| process.peer(rank).wake());
             }
             process.progress_until(|| job.finalizing.get() == self.size()).await;
             Ok(())

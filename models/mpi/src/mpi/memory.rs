@@ -1,6 +1,6 @@
 //! The program's own memory. Its loads and stores take no time, and no checker sees them.
 
-use rankle_machine::host::{Location, SimulatedMemory};
+use rankle_machine::host::SimulatedMemory;
 use rankle_observation::{Address, Blame, Buffer, Element, Layout};
 
 use super::Mpi;
@@ -10,36 +10,32 @@ impl Mpi {
     /// `count` zeroed elements, in pages of their own, as from `mmap`.
     pub fn allocate(&self, element: Element, count: u64) -> Result<Buffer> {
         let layout = Layout::contiguous(element, count);
-        let process = self.process();
-        let address =
-            process.host.memory.borrow_mut().allocate(self.rank()..self.rank() + 1, layout.len());
+        let address = self.process().allocate(layout.len());
         Ok(Buffer::new(address.ok_or_else(|| out_of_memory(layout.len()))?, layout))
     }
 
     /// `munmap` of what [`allocate`](Self::allocate) gave. The next allocation takes its address.
     pub fn unmap(&self, buffer: &Buffer) -> Result {
-        let (process, host) = (self.process(), &self.process().host);
-        let mapping = host.memory.borrow().mapping(process.rank(), buffer.address);
-        let (base, len) = mapping
+        let process = self.process();
+        let (base, len) = process
+            .mapping(buffer.address)
             .map_err(|_| Error::program(ErrorClass::Buffer, "it unmaps what is not mapped"))?;
         process.premise(|| format!("unmaps {len} bytes"));
-        host.unmap(process.rank(), base, Blame::Program);
+        process.unmap(base, Blame::Program);
         Ok(())
     }
 
     /// Loads bytes.
     pub fn load(&self, address: Address, into: &mut [u8]) -> Result {
-        let process = self.process();
-        let read = process.host.memory.borrow().read(process.rank(), address, into);
+        let read = self.process().load(address, into);
         read.map_err(|_| Error::program(ErrorClass::Buffer, "it loads from unmapped memory"))
     }
 
     /// Stores bytes.
     pub fn store(&self, address: Address, bytes: &[u8]) -> Result {
         self.require_mapped(address, bytes.len() as u64)?;
-        let process = self.process();
-        process.host.write(&Location::Application(process.rank(), address), bytes, None);
-        Ok(())
+        let stored = if bytes.is_empty() { Ok(()) } else { self.process().store(address, bytes) };
+        stored.map_err(|_| Error::program(ErrorClass::Buffer, "it stores to read-only memory"))
     }
 
     /// Loads every element of `buffer`, as a C cast to `int64_t` would give it.
@@ -75,10 +71,7 @@ impl Mpi {
     }
 
     pub(super) fn require_mapped(&self, address: Address, len: u64) -> Result {
-        let process = self.process();
-        let mapped =
-            len == 0 || process.host.memory.borrow().check(process.rank(), address, len).is_ok();
-        require(mapped, ErrorClass::Buffer, || {
+        require(self.process().is_mapped(address, len), ErrorClass::Buffer, || {
             format!("a buffer of {len} bytes overruns its memory")
         })
     }

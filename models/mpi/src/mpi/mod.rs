@@ -127,7 +127,7 @@ impl Mpi {
     #[cold]
     fn refuse(&self, error: Error, call: &Call) -> Error {
         let (process, error) = (self.process(), self.fail(error, call.function()));
-        process.host.observe(Observation::Return(process.call(), &Call::Local(call.function())));
+        process.observe(Observation::Return(process.call(), &Call::Local(call.function())));
         error
     }
 
@@ -136,14 +136,14 @@ impl Mpi {
         process.begin_call();
         process.hold(&CALL);
         process.settle().await;
-        process.host.observe(Observation::Enter(process.call(), call));
-        process.charge(process.host.cpu.call);
+        process.observe(Observation::Enter(process.call(), call));
+        process.charge(process.cpu().call);
     }
 
     async fn leave(&self, call: &Call) {
         let process = self.process();
         process.settle().await;
-        process.host.observe(Observation::Return(process.call(), call));
+        process.observe(Observation::Return(process.call(), call));
     }
 
     /// Puts an error from `validation` down to `function`.
@@ -162,7 +162,7 @@ impl Mpi {
             self.report_error(&error);
         }
         if error.0.is_limit {
-            self.process().host.witness.note_limit(self.describe_limit(&error));
+            self.process().note_limit(self.describe_limit(&error));
         }
         error
     }
@@ -170,7 +170,7 @@ impl Mpi {
     /// Ends the job for an error that the program did not handle.
     fn abort(&self, error: &Error) {
         if error.0.is_limit {
-            self.process().host.witness.obstruct(Obstacle::Limit, self.describe_limit(error));
+            self.process().obstruct(Obstacle::Limit, self.describe_limit(error));
         } else if !error.is_inexcusable() {
             self.report_error(error);
         }
@@ -202,6 +202,6 @@ impl Mpi {
     }
 
     fn report(&self, finding: Finding, function: &'static str) {
-        self.process().host.witness.report(finding.involving(self.process().call(), function));
+        self.process().report(finding.involving(self.process().call(), function));
     }
 }

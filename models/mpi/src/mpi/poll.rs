@@ -21,7 +21,7 @@ impl Mpi {
     /// Begins a loop that polls until `condition`, which is text for reports.
     pub fn poll(&self, condition: &str) -> Poll {
         let process = self.process().clone();
-        process.host.observe(Observation::PollBegan(process.thread_id(), condition));
+        process.observe(Observation::PollBegan(process.thread_id(), condition));
         Poll { quiet: process.begin_round(), thread: process.thread_id(), process, state: None }
     }
 }
@@ -40,6 +40,6 @@ impl Poll {
 
 impl Drop for Poll {
     fn drop(&mut self) {
-        self.process.host.observe(Observation::PollEnded(self.thread));
+        self.process.observe(Observation::PollEnded(self.thread));
     }
 }

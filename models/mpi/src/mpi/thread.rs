@@ -76,7 +76,7 @@ impl Mpi {
             let held = line.borrow().front() == Some(&process.thread_id());
             require(held, ErrorClass::Arg, || "it does not hold the mutex")?;
             line.borrow_mut().pop_front();
-            process.host.wake(process.rank());
+            process.wake();
             Ok(())
         };
         self.call(Call::Local("pthread_mutex_unlock"), unlock).await

@@ -85,12 +85,9 @@ impl Mpi {
         count: u64,
         comm: &Comm,
     ) -> Result<(Window, Buffer)> {
-        let (layout, host) = (Layout::contiguous(element, count), &self.process().host);
+        let layout = Layout::contiguous(element, count);
         let map = |total| {
-            let segment = *comm.share(|| {
-                let ranks = host.placement.ranks_on(self.process().node()).collect();
-                host.memory.borrow_mut().allocate_shared(ranks, total)
-            });
+            let segment = *comm.share(|| self.process().allocate_shared(total));
             segment.ok_or_else(|| out_of_memory(total))
         };
         let window = self.win_over_segment(layout.len(), element.size(), comm, map).await?;
@@ -191,7 +188,7 @@ impl Mpi {
             .await?;
         self.network().withdraw(self.process(), window.comm.context(), None);
         if matches!(window.flavor, Flavor::Allocate | Flavor::Shared) {
-            self.process().host.unmap(self.process().rank(), window.region.base, Blame::Runtime);
+            self.process().unmap(window.region.base, Blame::Runtime);
         }
         Ok(())
     }

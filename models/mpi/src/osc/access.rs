@@ -54,15 +54,14 @@ impl Access {
 
     fn read(&self, buffer: Option<&Buffer>, packed: Range<u64>) -> Payload {
         let origin = &self.peer.origin;
-        let gather =
-            |buffer| origin.host.gather(origin.rank(), buffer, packed, Some(&self.operation));
+        let gather = |buffer| origin.gather(buffer, packed, Some(&self.operation));
         buffer.map(gather).unwrap_or_default()
     }
 
     fn deliver(&self, start: u64, old: &[u8]) {
         if let Some(result) = self.operation.result() {
             let origin = &self.peer.origin;
-            origin.host.scatter(origin.rank(), result, start, old, Some(&self.operation));
+            origin.scatter(result, start, old, Some(&self.operation));
         }
     }
 
@@ -106,7 +105,7 @@ impl Access {
     /// Once that get has completed: hands over the old values, combines, and starts to put back.
     pub(super) async fn combine_and_put(&self, bounce: &Bounce, counter: &Counter) -> Result {
         let (origin, operation, packed) = (&self.peer.origin, &self.operation, &bounce.packed);
-        let mut data = origin.host.read(&bounce.start, packed.end - packed.start, None);
+        let mut data = origin.read(&bounce.start, packed.end - packed.start, None);
         let operand = self.read(operation.source(), packed.clone());
         let differs =
             operation.compare().is_some() && self.read(operation.compare(), packed.clone()) != data;
@@ -119,7 +118,7 @@ impl Access {
             format!("combines its operand with what it got, in {operation}")
         });
         self.op().apply(self.element(), &mut data, &operand);
-        origin.host.write(&bounce.start, &data, None);
+        origin.write(&bounce.start, &data, None);
         self.exchange(bounce, Action::Put, counter).await
     }
 

@@ -44,7 +44,7 @@ impl Path {
             Self::Missing(error) => return Err(error.clone()),
             Self::Through(endpoint) => endpoint.start(action, remote, operation, counter),
             Self::Direct => {
-                origin.host.witness.took([action.name(), "by", "the CPU"]);
+                origin.note_path([action.name(), "by", "the CPU"]);
                 match action {
                     Action::Put(local, len) => origin.copy(&local, &remote, len, tag).await,
                     Action::Get(local, len) => origin.copy(&remote, &local, len, tag).await,

@@ -88,7 +88,7 @@ impl Pscw {
         for slot in (0..POST_SLOTS).map(post_slot) {
             if let Some(rank) = self.state.load(slot.index).checked_sub(1) {
                 posted.insert(rank as u32);
-                self.comm.process().host.write(
+                self.comm.process().write(
                     &self.state.word(slot.index, slot.name).into(),
                     &[0; 8],
                     None,

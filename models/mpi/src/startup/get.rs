@@ -45,9 +45,9 @@ impl Startup {
             self.daemons.serve(self.daemons.on(node)).await;
             if self.stored(node, target, key).is_none() && effort == Effort::Blocking {
                 let lookup = Lookup { key: key.name(), target };
-                process.host.observe(Observation::LookingUp(process.call(), lookup));
+                process.observe(Observation::LookingUp(process.call(), lookup));
                 let expiry = Box::pin(self.resolve(node, target, key)).await.err();
-                process.host.observe(Observation::LookedUp(process.call(), lookup, expiry));
+                process.observe(Observation::LookedUp(process.call(), lookup, expiry));
             }
         }
         self.stored(node, target, key)
