@@ -1,7 +1,7 @@
 //! Runs a recorded schedule again.
 
 use rankle_guests::process::Files;
-use rankle_mpi::{Outcome, Verdict};
+use rankle_mpi::{ModelVersion, Outcome, Verdict};
 use rankle_scenarios::{Recording, Scenario};
 use rankle_sim_core::{Interrupt, Record, Replay};
 
@@ -19,7 +19,8 @@ pub struct Replayed {
 }
 
 impl Replayed {
-    /// The run's verdict, unless it diverged. On a changed scenario a finding stands even then.
+    /// The run's verdict, unless it diverged. If the scenario, the program or the model has changed,
+    /// a finding stands even then.
     pub fn verdict(&self) -> Verdict {
         match self.outcome.verdict() {
             Verdict::Fail if self.changed => Verdict::Fail,
@@ -29,30 +30,18 @@ impl Replayed {
     }
 }
 
-/// Runs `recording` with a trace.
+/// Runs `recording` with a trace. Under the model that recorded it, the run must be the same in
+/// every decision and in its digest. Under another, it need only have the same kinds of finding.
 pub fn replay(recording: &Recording) -> Replayed {
     let outcome = run(recording, &recording.scenario);
-    let divergence = unused_decisions(recording, &outcome).or_else(|| {
-        let why = match recording.scenario.executable() {
-            Some(_) if recording.has_program_changed() => "the program has changed",
-            Some(_) => {
-                "the program is nondeterministic, its input has changed, or the file was edited"
-            }
-            None => "the file was edited, or another version of rankle wrote it",
-        };
-        (outcome.digest != recording.digest).then(|| {
-            format!(
-                "the digest is {} and not the recorded {}: {why}",
-                outcome.digest, recording.digest
-            )
-        })
-    });
-    Replayed {
-        outcome,
-        divergence,
-        first_difference: None,
-        changed: recording.has_program_changed(),
-    }
+    let is_same_model = recording.model == ModelVersion::CURRENT;
+    let divergence = if is_same_model {
+        unused_decisions(recording, &outcome).or_else(|| other_digest(recording, &outcome))
+    } else {
+        lost_findings(recording, &outcome)
+    };
+    let changed = !is_same_model || recording.has_program_changed();
+    Replayed { outcome, divergence, first_difference: None, changed }
 }
 
 /// Tries the schedule of `recording` on another scenario, such as its own with a fix.
@@ -61,12 +50,47 @@ pub fn replay_changed(recording: &Recording, changed: &Scenario) -> Replayed {
         run(recording, &recording.scenario.clone().with_files(Files::Private)),
         run(recording, changed),
     );
+    // A change cures nothing if this model has lost the finding without it.
+    let lost = lost_findings(recording, &recorded)
+        .filter(|_| recording.model != ModelVersion::CURRENT)
+        .map(|how| format!("even on the unchanged scenario, {how}"));
     Replayed {
-        divergence: unused_decisions(recording, &outcome),
+        divergence: lost.or_else(|| unused_decisions(recording, &outcome)),
         first_difference: first_difference(&recorded.trace, &outcome.trace),
         outcome,
         changed: true,
     }
+}
+
+fn other_digest(recording: &Recording, outcome: &Outcome) -> Option<String> {
+    let why = match recording.scenario.executable() {
+        Some(_) if recording.has_program_changed() => "the program has changed",
+        Some(_) => "the program is nondeterministic, its input has changed, or the file was edited",
+        None => "the file was edited, or another version of rankle wrote it",
+    };
+    (outcome.digest != recording.digest).then(|| {
+        format!("the digest is {} and not the recorded {}: {why}", outcome.digest, recording.digest)
+    })
+}
+
+/// How `outcome` falls short of a recording that another version of the model made.
+fn lost_findings(recording: &Recording, outcome: &Outcome) -> Option<String> {
+    let mut kinds = recording.finding_kinds();
+    let how = if kinds.is_empty() {
+        unused_decisions(recording, outcome)?
+    } else {
+        kinds.retain(|&kind| outcome.findings.iter().all(|it| it.kind.name() != kind));
+        if kinds.is_empty() {
+            return None;
+        }
+        format!("the recorded {} did not come again", Vec::from_iter(kinds).join(" and "))
+    };
+    Some(format!(
+        "{how}. The model has changed from version {} to {}, which may be the cause. Explore the \
+         scenario again",
+        recording.model,
+        ModelVersion::CURRENT
+    ))
 }
 
 fn run(recording: &Recording, scenario: &Scenario) -> Outcome {

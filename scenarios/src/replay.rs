@@ -1,6 +1,8 @@
 //! Replay files: one schedule, with everything needed to run it again.
 
-use rankle_mpi::Outcome;
+use std::collections::BTreeSet;
+
+use rankle_mpi::{ModelVersion, Outcome};
 use rankle_sim_core::{Decision, Digest};
 use serde::Deserialize;
 
@@ -15,7 +17,9 @@ const FORMAT: u32 = 1;
 struct Replay {
     #[serde(rename = "format")]
     _format: u32,
-    /// For whoever opens the file. A replay finds them again.
+    #[serde(default = "ModelVersion::first")]
+    model: ModelVersion,
+    /// Each is a kind, a colon and a message.
     #[serde(default)]
     findings: Vec<String>,
     #[serde(default)]
@@ -38,6 +42,8 @@ pub struct Recording {
     pub decisions: Vec<Decision>,
     /// The digest that the run had.
     pub digest: Digest,
+    /// The version of the model that made the run.
+    pub model: ModelVersion,
     program_hash: Option<Digest>,
     findings: Vec<String>,
 }
@@ -51,6 +57,7 @@ impl Recording {
             seed,
             decisions: outcome.decisions.clone(),
             digest: outcome.digest,
+            model: ModelVersion::CURRENT,
             program_hash: scenario.executable().and_then(|it| it.hash),
             findings: findings.collect(),
         }
@@ -63,17 +70,23 @@ impl Recording {
 
     /// The same, with `overrides` applied on top of the scenario that it holds.
     pub fn load_changed(source: &Source, overrides: &Overrides) -> Result<Self, LoadError> {
-        let Replay { findings, variant, seed, digest, decisions, scenario, .. } =
+        let Replay { model, findings, variant, seed, digest, decisions, scenario, .. } =
             source.parse(FORMAT)?;
         let program_hash = scenario.executable.as_ref().and_then(|it| it.hash);
         let mut scenario = source.resolve(scenario, &["scenario"], overrides)?;
         scenario.variant = scenario.variant.or(variant);
-        Ok(Self { scenario, seed, decisions, digest, program_hash, findings })
+        Ok(Self { scenario, seed, decisions, digest, model, program_hash, findings })
     }
 
     /// Whether its C program's file is no longer what was recorded.
     pub fn has_program_changed(&self) -> bool {
         self.program_hash != self.scenario.executable().and_then(|it| it.hash)
+    }
+
+    /// The names of the kinds of finding that the run had. Unlike their messages, these do not
+    /// depend on the model's version.
+    pub fn finding_kinds(&self) -> BTreeSet<&str> {
+        self.findings.iter().map(|it| it.split_once(':').map_or(&**it, |(kind, _)| kind)).collect()
     }
 
     /// The text of its replay file.
@@ -85,6 +98,7 @@ impl Recording {
         [
             "// A schedule saved by rankle. Run it with `rankle replay FILE`.\n(\n".to_owned(),
             line("format", FORMAT.to_string()),
+            line("model", self.model.to_string()),
             line("findings", syntax::write(&self.findings, 1)),
             line("variant", syntax::write(&self.scenario.variant, 0)),
             line("seed", self.seed.to_string()),

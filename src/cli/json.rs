@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use rankle_analysis::{Distinct, Ending, Exploration, Rate};
-use rankle_mpi::{Finding, Metrics, Outcome, Verdict};
+use rankle_mpi::{Finding, Metrics, ModelVersion, Outcome, Verdict};
 use rankle_scenarios::Scenario;
 use rankle_sim_core::Digest;
 use serde::Serialize;
@@ -33,6 +33,7 @@ struct Setting<'a> {
     nodes: u32,
     stack: String,
     paths: Vec<String>,
+    model: ModelVersion,
 }
 
 impl<'a> Setting<'a> {
@@ -44,6 +45,7 @@ impl<'a> Setting<'a> {
             nodes: scenario.cluster().nodes_in_use(),
             stack: text::stack(scenario),
             paths: paths.iter().map(ToString::to_string).collect(),
+            model: ModelVersion::CURRENT,
         }
     }
 }
@@ -63,6 +65,8 @@ pub(super) struct Run<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) first_difference: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) recorded_model: Option<ModelVersion>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     stdout: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     stderr: Option<Cow<'a, str>>,
@@ -80,6 +84,7 @@ impl<'a> Run<'a> {
             findings: outcome.findings.iter().map(Into::into).collect(),
             inconclusive_because: outcome.cut_short.as_deref(),
             first_difference: None,
+            recorded_model: None,
             stdout: scenario.executable().map(|_| String::from_utf8_lossy(&outcome.output.stdout)),
             stderr: scenario.executable().map(|_| String::from_utf8_lossy(&outcome.output.stderr)),
         }
@@ -154,7 +159,10 @@ impl<'a> Explore<'a> {
             .iter()
             .map(|&(probe, schedules)| ProbeFields { name: probe.name(), schedules });
         Self {
-            setting: Setting::new(scenario, &exploration.paths),
+            setting: Setting {
+                model: exploration.model,
+                ..Setting::new(scenario, &exploration.paths)
+            },
             verdict: exploration.verdict(),
             digest: exploration.digest,
             events: exploration.events,

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use rankle_analysis::{SearchPart, Sweep};
-use rankle_mpi::Verdict;
+use rankle_mpi::{ModelVersion, Verdict};
 
-use super::output::Format;
+use super::output::{Format, warn};
 use super::supervisor::{Jobs, Supervisor};
 use super::sweep::{Destination, publish};
 use super::{Failure, explore, search};
@@ -36,6 +36,14 @@ pub(super) fn merge(
     let exploration = Supervisor::new("schedules", None, None)
         .run(Jobs::default(), |watch| whole.conclude(&scenario, watch))??;
     let exploration = search::runnable(exploration)?;
+    if exploration.model != ModelVersion::CURRENT {
+        warn(&format!(
+            "these totals are of model version {}. The findings are those that come again under \
+             this rankle's version {}",
+            exploration.model,
+            ModelVersion::CURRENT
+        ));
+    }
     explore::present(&scenario, &search, &exploration, &destination.out, format)
         .map(|_| Verdict::Pass)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use rankle_analysis::{Replayed, replay_changed};
 use rankle_guests::mpi::Executable;
 use rankle_guests::process::Files;
-use rankle_mpi::Verdict;
+use rankle_mpi::{ModelVersion, Verdict};
 use rankle_scenarios::{Overrides, Recording, Source};
 
 use super::arguments::Changes;
@@ -41,6 +41,14 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
     {
         warn(&format!("{} has changed since this schedule was recorded", program.path));
     }
+    if recording.model != ModelVersion::CURRENT {
+        warn(&format!(
+            "this schedule was recorded with model version {}, and this rankle has version {}, so \
+             times and digests may differ",
+            recording.model,
+            ModelVersion::CURRENT
+        ));
+    }
     ambient::warn(&overrides);
     let is_changed = overrides != Overrides::default();
     overrides.executable = relocated.executable;
@@ -62,7 +70,8 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
     }
     program::require_made(outcome)?;
     let report = || {
-        let fidelity = if is_changed { comparison(&replayed) } else { fidelity(&replayed) };
+        let fidelity =
+            if is_changed { comparison(&replayed) } else { fidelity(&recording, &replayed) };
         text::heading(scenario, &outcome.paths) + &text::run(outcome) + &fidelity
     };
     let document = || {
@@ -71,6 +80,7 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
         document.inconclusive_because =
             replayed.divergence.as_deref().or(document.inconclusive_because);
         document.first_difference = replayed.first_difference.as_deref();
+        document.recorded_model = Some(recording.model);
         document
     };
     format.print(report, document)?;
@@ -108,9 +118,14 @@ fn announcement(executable: &Executable, files: Files) -> String {
     lines.iter().map(|(label, line)| format!("{label}: {}\n", text::visible(line))).collect()
 }
 
-fn fidelity(replayed: &Replayed) -> String {
+fn fidelity(recording: &Recording, replayed: &Replayed) -> String {
     let decisions = text::counted(replayed.outcome.decisions.len() as u64, "decision");
     match &replayed.divergence {
+        None if recording.model != ModelVersion::CURRENT => format!(
+            "This reproduces the recorded findings under model version {}, with {decisions} off the \
+             nominal schedule.\n",
+            ModelVersion::CURRENT
+        ),
         None => format!("This is the recorded run, with {decisions} off the nominal schedule.\n"),
         Some(how) => text::paragraph("The replay diverged: ", how),
     }

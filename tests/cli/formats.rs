@@ -1,6 +1,16 @@
 //! Files that a release wrote open in every later one. Nothing in `tests/formats` may be edited.
 
-use crate::{Desk, ROOT};
+use rankle::ModelVersion;
+
+use crate::{Desk, ROOT, Ran};
+
+/// `replay` says the first of these only of the same digest, and the second only of the same findings.
+#[track_caller]
+fn assert_reproduced(ran: &Ran, recorded: ModelVersion, findings: &[&str]) {
+    let is_same_model = recorded == ModelVersion::CURRENT;
+    ran.assert(1, if is_same_model { "This is the recorded run" } else { "This reproduces" });
+    findings.iter().for_each(|finding| ran.assert(1, finding));
+}
 
 #[test]
 fn a_scenario_of_format_1_keeps_its_meaning() {
@@ -10,9 +20,10 @@ fn a_scenario_of_format_1_keeps_its_meaning() {
 }
 
 #[test]
-fn a_replay_of_format_1_gives_its_recorded_run() {
+fn a_replay_of_format_1_gives_its_findings() {
     let ran = Desk::new().rankle(&format!("replay '{ROOT}/tests/formats/1/replay.ron'"));
-    ran.assert(1, "This is the recorded run, with 1 decision");
+    assert_reproduced(&ran, ModelVersion(1), &["incomplete-at-sync", "wrong-value"]);
+    ran.assert(1, "with 1 decision");
 }
 
 #[test]
@@ -27,8 +38,9 @@ fn the_results_of_a_sweep_of_format_1_are_read_whole() {
 
 #[test]
 fn the_shard_of_a_search_of_format_1_is_read_whole() {
-    let merged = Desk::new().json(&format!("merge '{ROOT}/tests/formats/1/search' --out merged"));
-    assert_eq!([&merged["schedules"], &merged["failed"]], [50, 3]);
+    let command = format!("--json merge '{ROOT}/tests/formats/1/search' --out merged");
+    let merged: serde_json::Value = Desk::new().succeed(&command).parse().unwrap();
+    assert_eq!([&merged["schedules"], &merged["failed"], &merged["model"]], [50, 3, 1]);
 }
 
 #[test]
@@ -38,7 +50,6 @@ fn a_replay_of_a_c_program_of_format_1_gives_its_finding_once_the_program_is_bui
     let recorded = std::fs::read_to_string(format!("{ROOT}/tests/formats/1/c-program.replay.ron"));
     desk.write("moved.ron", &recorded.unwrap().replace("\"/tmp/job\"", "\".\""));
     let ran = desk.rankle("replay moved.ron");
-    ["GREETING=hello", "wrong-value", "This is the recorded run"]
-        .iter()
-        .for_each(|it| ran.assert(1, it));
+    assert_reproduced(&ran, ModelVersion(1), &["wrong-value"]);
+    ran.assert(1, "GREETING=hello");
 }

@@ -14,6 +14,7 @@ mod isolation;
 mod launched;
 mod launcher;
 mod manual;
+mod model_version;
 mod outputs;
 mod replay;
 mod shards;

@@ -3,7 +3,7 @@
 use crate::Desk;
 
 /// A replay file whose schedule is not the nominal one.
-fn recorded(desk: &Desk) -> String {
+pub(crate) fn recorded(desk: &Desk) -> String {
     let search = desk
         .json("explore pscw-early-counter --variant rdma-transmit --set program.values.count=9");
     assert_ne!(search["findings"][0]["decisions"], 0);

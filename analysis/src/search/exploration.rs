@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rankle_mpi::{Finding, FindingKind, Obstacle, Outcome, Output, Probe, Verdict};
+use rankle_mpi::{Finding, FindingKind, ModelVersion, Obstacle, Outcome, Output, Probe, Verdict};
 use rankle_scenarios::{Expect, Recording};
 use rankle_sim_core::{Digest, Interrupt};
 use rayon::prelude::*;
@@ -49,6 +49,8 @@ pub enum Ending {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Exploration {
+    /// The version of the model that its totals are of. Its recordings are of the current one.
+    pub model: ModelVersion,
     /// Why it ended.
     pub ending: Ending,
     /// How many schedules ran.
@@ -142,6 +144,7 @@ fn as_it_ran(subject: Subject<'_>, (seed, outcome): (u64, Outcome)) -> Failure {
 impl Exploration {
     pub(super) fn new(
         tally: Tally,
+        model: ModelVersion,
         ending: Ending,
         subject: Subject<'_>,
         shrinking: Shrinking,
@@ -156,10 +159,15 @@ impl Exploration {
             .filter_map(|it| FindingGroup::new(it, subject, shrinking, watch))
             .collect::<Vec<_>>();
         if groups.is_empty() {
-            tally.doubt_failures();
+            tally.doubt_failures(if model == ModelVersion::CURRENT {
+                "so the program is nondeterministic"
+            } else {
+                "perhaps because the model has changed"
+            });
         }
         let reached = |probe: Probe| (probe, tally.probes.get(probe.name()).copied().unwrap_or(0));
         Self {
+            model,
             ending,
             schedules: tally.schedules,
             failed: tally.failed,

@@ -9,7 +9,7 @@ mod systematic;
 mod tally;
 mod workers;
 
-use rankle_mpi::Outcome;
+use rankle_mpi::{ModelVersion, Outcome};
 use rankle_scenarios::{Generator, Scenario};
 use rankle_sim_core::{Interrupt, LongHold, Portfolio, Priorities, RandomDelays, Survey};
 use serde::{Deserialize, Serialize};
@@ -186,6 +186,6 @@ impl Search {
     pub fn explore<'a>(&self, subject: impl Into<Subject<'a>>, watch: &dyn Watch) -> Exploration {
         let subject = subject.into();
         let (tally, ending) = workers::tally(self, Shard::WHOLE, subject, watch);
-        Exploration::new(tally, ending, subject, self.shrinking, watch)
+        Exploration::new(tally, ModelVersion::CURRENT, ending, subject, self.shrinking, watch)
     }
 }

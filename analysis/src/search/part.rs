@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use rankle_mpi::ModelVersion;
 use rankle_scenarios::{Generator, Overrides, Scenario, Source};
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,8 @@ const EXTENSION: &str = ".search.json";
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Job {
     rankle: String,
+    #[serde(default = "ModelVersion::first")]
+    model: ModelVersion,
     search: Search,
     seeds_per_program: Option<u64>,
     variant: Option<String>,
@@ -39,6 +42,7 @@ impl SearchPart {
         let (tally, ending) = workers::tally(&search, shard, subject, watch);
         let job = Job {
             rankle: env!("CARGO_PKG_VERSION").into(),
+            model: ModelVersion::CURRENT,
             search,
             seeds_per_program: matches!(subject, Subject::Generated(..))
                 .then(|| subject.seeds_per_program()),
@@ -59,7 +63,7 @@ impl SearchPart {
         if path.exists() && files::read_json::<Self>(&path)?.job != self.job {
             return Err(Error::at(
                 &path,
-                "it is from another search; remove it, or choose another folder",
+                "it is from another search or model version; remove it, or choose another folder",
             ));
         }
         files::write_json(&path, self).map(|()| path)
@@ -101,7 +105,7 @@ impl SearchPart {
             let named = paths
                 .iter()
                 .zip(&parts)
-                .map(|(path, part)| (path.as_path(), part.shard, &part.job));
+                .map(|(path, part)| (path.as_path(), part.shard, part.job.model, &part.job));
             Shard::require_complete(&named.collect::<Vec<_>>())?;
         }
         Ok(parts)
@@ -120,6 +124,7 @@ impl SearchPart {
         let generated = generator.as_ref().zip(self.job.seeds_per_program);
         let subject =
             generated.map_or(Subject::One(scenario), |(it, seeds)| Subject::Generated(it, seeds));
-        Ok(Exploration::new(self.tally, self.ending, subject, self.job.search.shrinking, watch))
+        let Job { model, search, .. } = self.job;
+        Ok(Exploration::new(self.tally, model, self.ending, subject, search.shrinking, watch))
     }
 }

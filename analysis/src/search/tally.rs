@@ -132,12 +132,15 @@ impl Tally {
     }
 
     /// Counts its failures as inconclusive, because none came again.
-    pub(super) fn doubt_failures(&mut self) {
+    pub(super) fn doubt_failures(&mut self, why: &str) {
         self.inconclusive += std::mem::take(&mut self.failed);
         self.kinds.clear();
         let first = self.groups.iter().map(|it| (it.first, it.signature.0)).min();
         self.note_cut_short(first.map(|(trial, kind)| {
-            (trial, format!("there was a {kind} that did not come again on the same schedule, so the program is nondeterministic"))
+            (
+                trial,
+                format!("there was a {kind} that did not come again on the same schedule, {why}"),
+            )
         }));
     }
 

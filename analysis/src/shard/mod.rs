@@ -6,6 +6,7 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
+use rankle_mpi::ModelVersion;
 use serde::{Deserialize, Serialize};
 
 pub use job_array::ArrayTask;
@@ -69,13 +70,23 @@ impl Shard {
         piece % self.count == self.index
     }
 
-    /// Checks that `parts`, each with the identity of its job, are all of one job, once.
-    pub(crate) fn require_complete<J: PartialEq>(parts: &[(&Path, Self, J)]) -> Result<(), Error> {
-        let Some((first, Self { count, .. }, job)) = parts.first() else {
+    /// Checks that `parts`, each with the identity of its job, are all of one job and one model, once.
+    pub(crate) fn require_complete<J: PartialEq>(
+        parts: &[(&Path, Self, ModelVersion, J)],
+    ) -> Result<(), Error> {
+        let Some((first, Self { count, .. }, model, job)) = parts.first() else {
             return Err(Error::Request("there are no shards to merge".into()));
         };
         let mut seen = std::collections::BTreeMap::new();
-        for (path, shard, its_job) in parts {
+        for (path, shard, its_model, its_job) in parts {
+            if its_model != model {
+                let first = first.display();
+                let cause = format!(
+                    "it is from model version {its_model}, and {first} from version {model}; run \
+                     all the shards with one rankle"
+                );
+                return Err(Error::at(path, cause));
+            }
             if its_job != job || shard.count != *count {
                 let how = if its_job == job {
                     "is split another way"

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use rankle_mpi::ModelVersion;
 use rankle_sim_core::Digest;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +33,8 @@ pub enum Start {
 struct PointFile {
     format: u32,
     sweep: Digest,
+    #[serde(default = "ModelVersion::first")]
+    model: ModelVersion,
     index: u64,
     point: Measured,
 }
@@ -114,6 +117,10 @@ fn require_no_other_sweep(folder: &Path, sweep: &Sweep) -> Result<(), Error> {
     };
     if manifest.exists() {
         let there: Sweep = files::read_json(&manifest)?;
+        if there.model != sweep.model {
+            let (theirs, ours) = (there.model, sweep.model);
+            return refusal(&format!("results of model version {theirs}, and these are of {ours}"));
+        }
         if there.fingerprint != sweep.fingerprint {
             return refusal("another sweep's results");
         }
@@ -145,17 +152,17 @@ pub(super) fn write_point(
 ) -> Result<(), Error> {
     files::write_json(
         &point_path(folder, index),
-        &PointFile { format: FORMAT, sweep: sweep.fingerprint, index, point },
+        &PointFile { format: FORMAT, sweep: sweep.fingerprint, model: sweep.model, index, point },
     )
 }
 
 pub(super) fn read_point(folder: &Path, sweep: &Sweep, index: u64) -> Result<Measured, Error> {
     let path = point_path(folder, index);
     let file: PointFile = files::read_json(&path)?;
-    if (file.sweep, file.index) == (sweep.fingerprint, index) {
+    if (file.sweep, file.model, file.index) == (sweep.fingerprint, sweep.model, index) {
         Ok(file.point)
     } else {
-        Err(Error::at(&path, "it is another point's"))
+        Err(Error::at(&path, "it is of another point, or of another model version"))
     }
 }
 

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rankle_guests::process::Files;
+use rankle_mpi::ModelVersion;
 use rankle_scenarios::{Grid, LoadError, Overrides, Point, Scenario, Source};
 use rankle_sim_core::Digest;
 use rayon::prelude::*;
@@ -29,6 +30,8 @@ pub struct Sweep {
     format: u32,
     /// The version that ran it.
     rankle: String,
+    #[serde(default = "ModelVersion::first")]
+    model: ModelVersion,
     /// What the user typed, for the report.
     pub command: String,
     /// The points that this process runs.
@@ -59,6 +62,7 @@ impl Sweep {
         let mut sweep = Self {
             format: FORMAT,
             rankle: env!("CARGO_PKG_VERSION").into(),
+            model: ModelVersion::CURRENT,
             command: String::new(),
             shard: Shard::WHOLE,
             files: Files::Private,
@@ -92,7 +96,9 @@ impl Sweep {
     pub fn from_manifest(path: &Path) -> Result<Self, Error> {
         let old: Self = files::read_json(path)?;
         let new = Self::new(old.scenario, old.overrides, old.grids)?;
-        if new.rankle == old.rankle && new.fingerprint != old.fingerprint {
+        if (&new.rankle, new.model) == (&old.rankle, old.model)
+            && new.fingerprint != old.fingerprint
+        {
             return Err(Error::at(
                 path,
                 "it has been edited, or a preset or program that it names has changed",
@@ -185,8 +191,9 @@ impl Sweep {
         for folder in folders {
             shards.extend(folder::shards_in(folder, out)?);
         }
-        let named =
-            shards.iter().map(|(folder, sweep)| (folder.as_path(), sweep.shard, sweep.fingerprint));
+        let named = shards
+            .iter()
+            .map(|(folder, sweep)| (folder.as_path(), sweep.shard, sweep.model, sweep.fingerprint));
         Shard::require_complete(&named.collect::<Vec<_>>())?;
         let mut points = Vec::new();
         for (folder, sweep) in &shards {

@@ -83,8 +83,8 @@ impl Results {
         }
         page.heading("Commands");
         page.paragraph(&format!(
-            "Made with rankle {}. The second command makes it again from the manifest alone.",
-            self.sweep.rankle
+            "Made with rankle {}, model version {}. The second command makes it again from the manifest alone.",
+            self.sweep.rankle, self.sweep.model
         ));
         page.code(&format!(
             "{}\nrankle sweep --manifest manifest.json --out again",

@@ -29,6 +29,7 @@ mod outcome;
 pub mod settings;
 mod simulation;
 mod startup;
+mod version;
 
 pub use rankle_observation::{
     Address, Assertion, Blame, Buffer, CallId, Element, Finding, FindingKind, Flush, Group, Layout,
@@ -43,6 +44,7 @@ pub use mpi::{
 };
 pub use outcome::{Metrics, Outcome, Output, ProtocolPath, Verdict};
 pub use simulation::Simulation;
+pub use version::ModelVersion;
 
 /// The parts that one-sided protocols are made of.
 pub mod protocol {
