@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rankle_machine::transport::ugni::AttachError;
+use rankle_machine::transport::OpenError;
 use rankle_observation::Blame;
 
 /// The result of an MPI call. A program that returns the error is aborted, as under
@@ -119,8 +119,8 @@ impl Error {
     }
 }
 
-impl From<AttachError> for Error {
-    fn from(cause: AttachError) -> Self {
+impl From<OpenError> for Error {
+    fn from(cause: OpenError) -> Self {
         Self::runtime(ErrorClass::Intern, cause.to_string())
     }
 }

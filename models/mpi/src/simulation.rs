@@ -136,7 +136,7 @@ impl<'a> Simulation<'a> {
             Layers::new(Sim::new(self.config), cluster, stack, placement.clone(), protocol);
 
         let messaging = Messaging::new(layers.startup.clone(), stack.collectives, placement.size);
-        let world = Comm::world(Rc::new(messaging), placement.size);
+        let world = Comm::world(messaging, placement.size);
         if let Some(memory) = memory {
             layers.host.memory.replace(memory);
         }

@@ -26,7 +26,7 @@ impl Host {
                 word.block.read(word.offset, &mut bytes);
                 bytes
             }
-            &Location::Application(rank, address) => {
+            &Location::Application(rank, address) | &Location::Registered(rank, address, _) => {
                 let Some(bytes) = self.fetch(rank, address, len, tag) else {
                     return Payload::new();
                 };
@@ -53,7 +53,7 @@ impl Host {
                 self.wake(word.block.owner());
                 word.block.take_watchers().into_iter().for_each(|watcher| self.wake(watcher));
             }
-            &Location::Application(rank, address) => {
+            &Location::Application(rank, address) | &Location::Registered(rank, address, _) => {
                 let before = self.fetch(rank, address, bytes.len() as u64, tag).ok_or(Unmapped)?;
                 if self.memory.borrow_mut().write(rank, address, bytes).is_err() {
                     tag.iter().for_each(|it| self.observe(Observation::Fault(it, rank, address)));

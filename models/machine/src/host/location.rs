@@ -6,6 +6,8 @@ use std::rc::Rc;
 
 use rankle_observation::{Address, LockWord, Rank};
 
+use super::RemoteKey;
+
 /// Memory that belongs to the runtime: protocol state, or a bounce buffer. It always lives in the
 /// simulator, and for as long as anything names it. Clones name the same bytes.
 #[derive(Debug, Clone)]
@@ -100,18 +102,31 @@ impl fmt::Display for Word {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub enum Location {
-    /// In a rank's application memory.
+    /// In a rank's application memory. A NIC takes the address on trust.
     Application(Rank, Address),
+    /// The same, inside the region that the key names. A NIC refuses an access that is not.
+    Registered(Rank, Address, RemoteKey),
     /// In the runtime's memory.
     Runtime(Word),
 }
 
 impl Location {
+    /// Its owner and address, if it is in application memory.
+    pub(crate) fn application(&self) -> Option<(Rank, Address)> {
+        match *self {
+            Self::Application(rank, address) | Self::Registered(rank, address, _) => {
+                Some((rank, address))
+            }
+            Self::Runtime(_) => None,
+        }
+    }
+
     /// The place `bytes` further on.
     #[must_use]
     pub fn offset(&self, bytes: u64) -> Self {
         match self {
             Self::Application(rank, address) => Self::Application(*rank, *address + bytes),
+            Self::Registered(rank, address, key) => Self::Registered(*rank, *address + bytes, *key),
             Self::Runtime(word) => {
                 Self::Runtime(Word { offset: word.offset.saturating_add(bytes), ..word.clone() })
             }
@@ -128,7 +143,9 @@ impl From<Word> for Location {
 impl fmt::Display for Location {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Application(rank, _) => write!(out, "{rank}'s memory"),
+            Self::Application(rank, _) | Self::Registered(rank, ..) => {
+                write!(out, "{rank}'s memory")
+            }
             Self::Runtime(word) => word.fmt(out),
         }
     }

@@ -8,6 +8,7 @@ mod memory;
 mod pages;
 mod placement;
 mod process;
+mod regions;
 mod spin;
 mod thread;
 mod witness;
@@ -21,9 +22,11 @@ pub use access::{OnBehalfOf, Payload};
 pub use atomic::Atomic;
 pub use location::{Block, Location, Word};
 pub use memory::{Memory, SimulatedMemory, Unmapped};
-pub use pages::Pinned;
+pub(crate) use pages::Pinned;
 pub use placement::Placement;
 pub use process::Process;
+pub use regions::{AccessError, RemoteKey};
+pub(crate) use regions::{RegionTable, Registrar};
 pub use witness::Witness;
 
 use process::ProcessState;
@@ -65,11 +68,13 @@ pub struct Host {
     pub memory: RefCell<Box<dyn Memory>>,
     pub witness: Witness,
     /// The scale of a hold: one trip on the slowest transport, so that a hold can lose any race.
-    hold_scale: Time,
+    pub(crate) hold_scale: Time,
     processes: Vec<ProcessState>,
     nodes: Vec<NodeWatch>,
     pub watchdog: Watchdog,
     pub(crate) pages: pages::PageTable,
+    /// What is registered with the transports.
+    pub(crate) regions: RegionTable,
     /// What a transport does in each pass of any rank's progress engine.
     pub(crate) every_poll: OnceCell<PollHook>,
 }
@@ -95,6 +100,7 @@ impl Host {
             placement,
             watchdog: Watchdog::default(),
             pages: Default::default(),
+            regions: RegionTable::default(),
             every_poll: OnceCell::new(),
         }
     }

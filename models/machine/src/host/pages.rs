@@ -24,7 +24,7 @@ pub(crate) struct PageTable {
 }
 
 /// The physical pages that some virtual ones had when they were registered.
-pub struct Pinned {
+pub(crate) struct Pinned {
     host: Weak<Host>,
     owner: Rank,
     id: RegistrationId,
@@ -33,7 +33,7 @@ pub struct Pinned {
 }
 
 impl Host {
-    pub fn pin(self: &Rc<Self>, owner: Rank, pages: Range<u64>) -> Pinned {
+    pub(crate) fn pin(self: &Rc<Self>, owner: Rank, pages: Range<u64>) -> Pinned {
         let frame = |page| {
             let mut table = self.pages.pinned.borrow_mut();
             let entry = table.entry((owner, page)).or_default();
@@ -51,7 +51,7 @@ impl Host {
     }
 
     /// `munmap` of the allocation that holds `address`, if any does.
-    pub fn unmap(&self, rank: Rank, address: Address, by: Blame) {
+    pub(crate) fn unmap(&self, rank: Rank, address: Address, by: Blame) {
         let Ok((base, len)) = self.memory.borrow().mapping(rank, address) else { return };
         self.observe(Observation::Pages(rank, &PageEvent::Unmapped(pages_of(base, len), by)));
         let mut table = self.pages.pinned.borrow_mut();
@@ -87,12 +87,12 @@ impl Pinned {
     }
 
     /// Notes that `call` moves `len` bytes at `address` through it.
-    pub fn serve(&self, address: Address, len: u64, call: CallId, function: &'static str) {
+    pub(crate) fn serve(&self, address: Address, len: u64, call: CallId, function: &'static str) {
         self.observe(&PageEvent::Used(self.id, pages_of(address, len), call, function));
     }
 
     /// Where a NIC finds `address`, and how many of the `len` bytes from there lie together.
-    pub fn translate(&self, address: Address, len: u64) -> (Location, u64) {
+    pub(crate) fn translate(&self, address: Address, len: u64) -> (Location, u64) {
         let pages = pages_of(address, len);
         let orphan =
             |page: u64| self.frames.get(page.checked_sub(self.pages.start)? as usize)?.get();

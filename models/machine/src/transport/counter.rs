@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rankle_sim_core::{Sim, TaskId};
 
+use super::{CompletionEntry, CompletionQueue};
 use crate::host::Process;
 
 /// Counts the transfers whose completion has not yet been reported. Completions are reported
@@ -17,7 +18,15 @@ struct Count {
     outstanding: Cell<u64>,
     fetched: Cell<u64>,
     waiter: Cell<Option<TaskId>>,
-    parent: Option<Counter>,
+    parent: Option<Parent>,
+}
+
+/// Who else learns of a counter's completions.
+#[derive(Debug)]
+enum Parent {
+    Counter(Counter),
+    /// With the context of the one transfer that it counts.
+    Queue(CompletionQueue, u64),
 }
 
 impl Counter {
@@ -30,7 +39,13 @@ impl Counter {
     /// A new counter whose transfers also count in this one.
     #[must_use]
     pub fn child(&self) -> Self {
-        Self(Rc::new(Count { parent: Some(self.clone()), ..Count::default() }))
+        Self(Rc::new(Count { parent: Some(Parent::Counter(self.clone())), ..Count::default() }))
+    }
+
+    /// A counter of one outstanding transfer, whose completion becomes an entry of `queue`.
+    pub(super) fn reporting_to(queue: &CompletionQueue, context: u64) -> Self {
+        let parent = Some(Parent::Queue(queue.clone(), context));
+        Self(Rc::new(Count { outstanding: Cell::new(1), parent, ..Count::default() }))
     }
 
     /// Runs `callbacks` beside the rank of `process`, and counts them as one transfer meanwhile.
@@ -40,10 +55,11 @@ impl Counter {
         process.sim().spawn(async move {
             callbacks.await;
             counter.complete(owner.sim());
-            owner.host.wake(owner.rank());
+            owner.wake();
         });
     }
 
+    /// How many transfers have not yet completed.
     pub fn outstanding(&self) -> u64 {
         self.0.outstanding.get()
     }
@@ -58,18 +74,32 @@ impl Counter {
         self.0.fetched.get()
     }
 
+    /// Records what an atomic brought back.
     pub fn set_fetched(&self, value: u64) {
         self.0.fetched.set(value);
     }
 
+    /// Counts one more transfer.
     pub fn add(&self) {
         self.0.outstanding.update(|count| count + 1);
-        self.0.parent.iter().for_each(Self::add);
+        if let Some(Parent::Counter(parent)) = &self.0.parent {
+            parent.add();
+        }
     }
 
+    /// Takes a transfer off the count, and wakes whoever awaits [`drained`](Self::drained).
     pub fn complete(&self, sim: &Sim) {
-        self.0.outstanding.update(|count| count - 1);
-        self.0.parent.iter().for_each(|parent| parent.complete(sim));
+        self.0.outstanding.update(|count| count.checked_sub(1).expect("a transfer completes once"));
+        match &self.0.parent {
+            Some(Parent::Counter(parent)) => parent.complete(sim),
+            Some(Parent::Queue(queue, context)) if self.is_drained() => {
+                queue.write(CompletionEntry::Transferred {
+                    context: *context,
+                    result: Ok(self.fetched()),
+                });
+            }
+            _ => {}
+        }
         if self.is_drained()
             && let Some(waiter) = self.0.waiter.take()
         {

@@ -67,7 +67,7 @@ fn fragments(
 }
 
 async fn reply(endpoint: &Endpoint, request: &Request) {
-    endpoint.reversed().send(REPLY_HEADER, Traffic::ActiveMessage).await;
+    endpoint.reversed().transmit(REPLY_HEADER, Traffic::ActiveMessage).await;
     request.complete(&endpoint.route.from, "the target has replied");
 }
 
@@ -79,7 +79,7 @@ async fn put(endpoint: Endpoint, request: Request, local: Location, len: u64) {
             origin.turn().await;
         }
         let bytes = origin.host.read(&local.offset(offset), len, request.tag());
-        let arrival = endpoint.send(REQUEST_HEADER + len, Traffic::ActiveMessage);
+        let arrival = endpoint.transmit(REQUEST_HEADER + len, Traffic::ActiveMessage);
         let (endpoint, request) = (endpoint.clone(), request.clone());
         request.counter.add();
         origin.sim().spawn(async move {
@@ -97,7 +97,7 @@ async fn put(endpoint: Endpoint, request: Request, local: Location, len: u64) {
 }
 
 async fn get(endpoint: Endpoint, request: Request, local: Location, len: u64) {
-    let arrival = endpoint.send(REQUEST_HEADER, Traffic::ActiveMessage);
+    let arrival = endpoint.transmit(REQUEST_HEADER, Traffic::ActiveMessage);
     arrival.await;
     let target = &endpoint.route.to;
     target.note(request.tag(), || {
@@ -105,7 +105,7 @@ async fn get(endpoint: Endpoint, request: Request, local: Location, len: u64) {
     });
     for (offset, len) in fragments(&endpoint, len, REPLY_HEADER) {
         let bytes = target.host.read(&request.remote.offset(offset), len, request.tag());
-        let arrival = endpoint.reversed().send(REPLY_HEADER + len, Traffic::ActiveMessage);
+        let arrival = endpoint.reversed().transmit(REPLY_HEADER + len, Traffic::ActiveMessage);
         let (origin, request) = (endpoint.route.from.clone(), request.clone());
         let local = local.offset(offset);
         request.counter.add();
@@ -124,7 +124,7 @@ async fn get(endpoint: Endpoint, request: Request, local: Location, len: u64) {
 
 /// Has the target move the data itself, with the native `action` on the origin's `local` buffer.
 async fn by_native_transfer(endpoint: Endpoint, request: Request, action: Action, local: Location) {
-    endpoint.send(REQUEST_HEADER, Traffic::ActiveMessage).await;
+    endpoint.transmit(REQUEST_HEADER, Traffic::ActiveMessage).await;
     let moved = Counter::default();
     let back = endpoint.reversed().emulating(Emulate::MissingOperations);
     back.start(action, local, request.operation.as_ref(), &moved);
@@ -133,12 +133,12 @@ async fn by_native_transfer(endpoint: Endpoint, request: Request, action: Action
 }
 
 async fn atomic(endpoint: Endpoint, request: Request, atomic: Atomic) {
-    endpoint.send(REQUEST_HEADER, Traffic::ActiveMessage).await;
+    endpoint.transmit(REQUEST_HEADER, Traffic::ActiveMessage).await;
     let (origin, target) = (&endpoint.route.from, &endpoint.route.to);
     target.charge(target.host.cpu.atomic);
     target.note(request.tag(), || format!("handles {}'s {request}", origin.rank()));
     let old = target.host.update(&request.remote, atomic, request.tag());
-    endpoint.reversed().send(REPLY_HEADER + atomic.width(), Traffic::ActiveMessage).await;
+    endpoint.reversed().transmit(REPLY_HEADER + atomic.width(), Traffic::ActiveMessage).await;
     request.counter.set_fetched(old);
     request.complete(origin, "the target has replied");
 }

@@ -6,42 +6,80 @@ use rankle_observation::Operation;
 
 use super::request::Request;
 use super::{
-    Action, Arrival, Capabilities, Counter, Emulate, Route, Traffic, Transport, emulation,
+    Action, Arrival, Capabilities, CompletionEntry, CompletionQueue, Counter, Emulate, Message,
+    Route, Traffic, Transport, emulation,
 };
-use crate::host::Location;
+use crate::host::{AccessError, Location, Process};
 
 /// The way to one peer through one transport. It comes from an address look-up.
 #[derive(Clone)]
 pub struct Endpoint {
     pub(super) transport: Rc<dyn Transport>,
-    pub route: Route,
+    pub(super) route: Route,
     pub(super) emulate: Emulate,
 }
 
 impl Endpoint {
+    /// The process that sends through it.
+    #[inline]
+    pub fn local(&self) -> &Process {
+        &self.route.from
+    }
+
+    /// The process that it leads to.
+    #[inline]
+    pub fn peer(&self) -> &Process {
+        &self.route.to
+    }
+
     /// The same endpoint, with these operations carried by active messages.
     #[must_use]
     pub fn emulating(self, emulate: Emulate) -> Self {
         Self { emulate, ..self }
     }
 
+    /// What its transport says of itself.
     pub fn capabilities(&self) -> Capabilities {
         self.transport.capabilities()
     }
 
     /// The way back, which whoever receives from this endpoint knows.
+    #[must_use]
     pub fn reversed(&self) -> Self {
         let route = Route { from: self.route.to.clone(), to: self.route.from.clone() };
         Self { transport: self.transport.clone(), route, emulate: self.emulate }
     }
 
-    pub fn send(&self, bytes: u64, traffic: Traffic) -> Arrival {
+    /// Sends `message` to a `queue` of the peer's, in whatever order the transport keeps.
+    pub fn send(self, message: Message, queue: &CompletionQueue) {
+        self.send_as(Traffic::ActiveMessage, message, queue);
+    }
+
+    /// The same, but tagged messages between two processes never overtake each other.
+    #[inline]
+    pub fn send_tagged(self, message: Message, queue: &CompletionQueue) {
+        self.send_as(Traffic::Tagged, message, queue);
+    }
+
+    #[inline]
+    fn send_as(self, traffic: Traffic, message: Message, queue: &CompletionQueue) {
+        let (arrival, queue) = (self.transmit(message.wire_bytes, traffic), queue.clone());
+        self.local().sim().clone().spawn(async move {
+            arrival.await;
+            queue.write(CompletionEntry::Received(self, message));
+        });
+    }
+
+    /// Sends `bytes` whose meaning the caller keeps.
+    pub(super) fn transmit(&self, bytes: u64, traffic: Traffic) -> Arrival {
         self.route.from.note_activity();
         self.transport.clone().send(self.route.clone(), bytes, traffic)
     }
 
     /// Starts `action` on `remote`, counting it in `counter` until its completion is reported.
     /// Checkers put its memory effects down to `operation`.
+    ///
+    /// A counter has no room for an error, so an access that the NIC refuses aborts the job.
     pub fn start(
         &self,
         action: Action,
@@ -50,15 +88,61 @@ impl Endpoint {
         counter: &Counter,
     ) {
         counter.add();
+        if let Err(cause) = self.check_key(&action, &remote) {
+            let function = operation.map_or(action.name(), |operation| operation.function);
+            let cause = format!("the NIC refused a {} on {remote}: {cause}", action.name());
+            return self.local().abort(function, &cause);
+        }
+        self.issue(action, remote, operation, counter.clone());
+    }
+
+    /// The same, with an entry in `queue` for its completion or its refusal, under `context`.
+    pub fn post(
+        &self,
+        action: Action,
+        remote: Location,
+        operation: Option<&Rc<Operation>>,
+        queue: &CompletionQueue,
+        context: u64,
+    ) {
+        let Err(cause) = self.check_key(&action, &remote) else {
+            return self.issue(action, remote, operation, Counter::reporting_to(queue, context));
+        };
+        let (origin, queue) = (self.local().clone(), queue.clone());
+        self.local().sim().spawn(async move {
+            origin.sim().sleep(origin.host.hold_scale * 2).await;
+            origin.turn().await;
+            queue.write(CompletionEntry::Transferred { context, result: Err(cause) });
+        });
+    }
+
+    fn check_key(&self, action: &Action, remote: &Location) -> Result<(), AccessError> {
+        let &Location::Registered(owner, address, key) = remote else { return Ok(()) };
+        let region = self.local().host.regions.region(key)?;
+        region.require_owner(owner)?;
+        // A key is good at one NIC, through whichever process of that node it is reached.
+        if !self.peer().shares_node(owner) {
+            return Err(AccessError::WrongOwner(owner));
+        }
+        region.require_inside(address, action.len())
+    }
+
+    /// `counter` counts the transfer already.
+    fn issue(
+        &self,
+        action: Action,
+        remote: Location,
+        operation: Option<&Rc<Operation>>,
+        counter: Counter,
+    ) {
         let what = action.name();
-        let request =
-            Request { action, remote, operation: operation.cloned(), counter: counter.clone() };
+        let request = Request { action, remote, operation: operation.cloned(), counter };
         let left_over = match self.emulate {
             Emulate::Everything => Some(request),
             Emulate::MissingOperations => self.transport.clone().start(self.route.clone(), request),
         };
         let how = if left_over.is_some() { "as an active message over" } else { "native to" };
-        self.route.from.host.witness.took([what, how, self.capabilities().kind.name()]);
+        self.local().note_path([what, how, self.capabilities().kind.name()]);
         if let Some(request) = left_over {
             emulation::start(self.clone(), request);
         }

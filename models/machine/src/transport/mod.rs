@@ -9,8 +9,10 @@
 mod counter;
 mod emulation;
 mod endpoint;
+mod message;
 mod network;
 mod order;
+mod queue;
 mod rdma;
 mod request;
 mod shared_memory;
@@ -27,16 +29,17 @@ use serde::{Deserialize, Serialize};
 pub use counter::Counter;
 pub use emulation::{Emulate, EmulationSettings};
 pub use endpoint::Endpoint;
-pub use network::Network;
-pub use network::{TransportKind, TransportSettings};
+pub use message::Message;
+pub use network::{Network, TransportKind, TransportSettings};
 pub use order::Order;
-pub use order::Traffic;
+use order::Traffic;
+pub use queue::{CompletionEntry, CompletionQueue};
 pub use rdma::{Landing, RdmaSettings};
 pub use request::Action;
 pub use shared_memory::{SharedMemorySettings, SingleCopy};
 pub use tcp::{SelfConnection, TcpSettings};
 
-use crate::host::Process;
+use crate::host::{Process, Registrar};
 use rankle_observation::Rank;
 use request::Request;
 
@@ -63,34 +66,66 @@ pub enum AtomicScope {
 /// What a transport tells its users. It need not be the truth.
 #[derive(Debug, Clone, Copy)]
 pub struct Capabilities {
+    /// Which transport it is.
     pub kind: TransportKind,
-    /// Absent without a native put.
+    /// What the completion of its put means. It is absent without a native put.
     pub put: Option<Completion>,
+    /// Whether it has a native get.
     pub get: bool,
-    /// Absent without native atomics.
+    /// What its atomics are atomic against. It is absent without native atomics.
     pub atomics: Option<AtomicScope>,
+    /// The largest message that should be sent without asking the receiver first.
     pub eager_limit: u64,
+    /// The largest fragment of an emulated transfer.
     pub max_send: u64,
 }
 
+/// Why a process could not open a device.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct OpenError(String);
+
 /// One direction between two processes.
 #[derive(Clone)]
-pub struct Route {
-    pub from: Process,
-    pub to: Process,
+struct Route {
+    from: Process,
+    to: Process,
 }
 
 /// A message on its way. Whoever awaits it goes on inside the receiver's progress engine, as the
 /// message's handler.
-pub(crate) type Arrival = Pin<Box<dyn Future<Output = ()>>>;
+type Arrival = Pin<Box<dyn Future<Output = ()>>>;
 
 trait Transport {
     fn capabilities(&self) -> Capabilities;
 
     fn reaches(&self, from: &Process, to: Rank) -> bool;
 
+    /// Opens it in `process`, before any use.
+    fn open(self: Rc<Self>, _process: &Process) -> Result<(), OpenError> {
+        Ok(())
+    }
+
+    /// Whether it makes all its connections at start-up, and none on demand.
+    fn connects_statically(&self) -> bool {
+        false
+    }
+
+    /// Makes those connections. The caller knows every address.
+    fn connect_to_all(
+        self: Rc<Self>,
+        _process: &Process,
+    ) -> Pin<Box<dyn Future<Output = ()> + '_>> {
+        Box::pin(async {})
+    }
+
+    /// What pins the regions of `process`, if it cannot reach memory that is not pinned.
+    fn registrar(&self, _process: &Process) -> Option<Rc<dyn Registrar>> {
+        None
+    }
+
     /// `rank` has failed to wire up with `peer`, and so neither sends to it nor polls for it.
-    fn forgo(&self, _rank: Rank, _peer: Rank) {}
+    fn mark_unattached(&self, _rank: Rank, _peer: Rank) {}
 
     fn send(self: Rc<Self>, route: Route, bytes: u64, traffic: Traffic) -> Arrival;
 

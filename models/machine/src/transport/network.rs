@@ -1,8 +1,9 @@
 //! The transports that a job has loaded.
 
+use std::any::Any;
 use std::rc::Rc;
 
-use rankle_observation::{Address, ContextId, Rank};
+use rankle_observation::{Address, Rank};
 use rankle_sim_core::{Bytes, Time};
 use serde::{Deserialize, Serialize};
 
@@ -10,13 +11,13 @@ use super::emulation::REQUEST_HEADER;
 use super::rdma::Rdma;
 use super::shared_memory::SharedMemory;
 use super::tcp::Tcp;
-use super::ugni::{Driver, Ugni, UgniSettings};
+use super::ugni::{self, UgniSettings};
 use super::{
-    Capabilities, Completion, Emulate, EmulationSettings, Endpoint, RdmaSettings, Route,
-    SharedMemorySettings, TcpSettings, Transport,
+    AtomicScope, Capabilities, Completion, Emulate, EmulationSettings, Endpoint, OpenError,
+    RdmaSettings, Route, SharedMemorySettings, TcpSettings, Transport,
 };
 use crate::fabric::{Fabric, FabricSettings};
-use crate::host::{Host, Process};
+use crate::host::{AccessError, Host, Process, RemoteKey};
 
 /// A transport. Where several reach a peer, the first in this order is used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -100,20 +101,19 @@ impl TransportSettings {
     }
 }
 
+/// The transports that are loaded: where endpoints come from, and where memory is registered.
 pub struct Network {
     /// In order of preference.
     transports: Vec<Rc<dyn Transport>>,
-    pub emulation: EmulationSettings,
-    /// A second library may use it, whatever MPI has loaded.
-    pub driver: Rc<Driver>,
-    pub ugni: Option<Rc<Ugni>>,
+    emulation: EmulationSettings,
+    /// What a library may use beside the transports, whichever of them are loaded.
+    providers: Vec<Box<dyn Any>>,
 }
 
 impl Network {
     pub fn new(host: &Host, fabric: &Rc<Fabric>, settings: &TransportSettings) -> Self {
         let (sim, nodes) = (&host.sim, host.placement.nodes);
-        let driver = Rc::new(Driver::new(settings.ugni, fabric));
-        let mut ugni = None;
+        let driver = Rc::new(ugni::Driver::new(settings.ugni, fabric));
         let load = |kind: TransportKind| -> Rc<dyn Transport> {
             match kind {
                 TransportKind::Loopback => {
@@ -122,24 +122,57 @@ impl Network {
                 TransportKind::SharedMemory => {
                     Rc::new(SharedMemory::new(sim, settings.shared_memory))
                 }
-                TransportKind::Ugni => ugni.insert(Ugni::new(host, &driver)).clone(),
+                TransportKind::Ugni => ugni::Ugni::new(host, &driver),
                 TransportKind::Rdma => Rc::new(Rdma::new(sim, &settings.rdma, fabric, nodes)),
                 TransportKind::Tcp => Rc::new(Tcp::new(sim, settings.tcp, fabric)),
             }
         };
         let loaded = TransportKind::ALL.into_iter().filter(|kind| settings.loaded.contains(kind));
         let transports = loaded.map(load).collect();
-        Self { transports, emulation: settings.emulation, driver, ugni }
+        let providers: Vec<Box<dyn Any>> = vec![Box::new(ugni::Provider::new(driver))];
+        Self { transports, emulation: settings.emulation, providers }
     }
 
-    /// Registers memory of a window, with the transports that need that.
-    pub fn expose(&self, process: &Process, window: ContextId, base: Address, size: u64) {
-        self.ugni.iter().for_each(|ugni| ugni.expose(process, window, base, size));
+    /// The native interface of a device, by its type, if the machine has that device.
+    pub fn provider<T: Any>(&self) -> Option<&T> {
+        self.providers.iter().find_map(|provider| provider.downcast_ref())
     }
 
-    /// Releases what was exposed at `base`, or with `None` all of the window.
-    pub fn withdraw(&self, process: &Process, window: ContextId, base: Option<Address>) {
-        self.ugni.iter().for_each(|ugni| ugni.withdraw(process, window, base));
+    /// Opens every transport in `process`. It must do so once, before it uses any of them.
+    pub fn open(&self, process: &Process) -> Result<(), OpenError> {
+        self.transports.iter().try_for_each(|transport| transport.clone().open(process))
+    }
+
+    /// Whether some transport needs [`connect_to_all`](Self::connect_to_all) at start-up.
+    pub fn connects_statically(&self) -> bool {
+        self.transports.iter().any(|transport| transport.connects_statically())
+    }
+
+    /// Has those transports connect `process` to every other, whose addresses it must know.
+    pub async fn connect_to_all(&self, process: &Process) {
+        for transport in self.transports.iter().filter(|it| it.connects_statically()) {
+            transport.clone().connect_to_all(process).await;
+        }
+    }
+
+    /// Registers `len` bytes of `process` for remote access, as `fi_mr_reg` does. A peer reaches
+    /// them as a [`Location::Registered`](crate::host::Location::Registered) with the key.
+    pub fn register(&self, process: &Process, base: Address, len: u64) -> RemoteKey {
+        let mut registrars = self.transports.iter().filter_map(|it| it.registrar(process));
+        let registrar = if len > 0 { registrars.next() } else { None };
+        process.host.regions.register(process, (base, len), 1, registrar)
+    }
+
+    /// Closes a region of `process`, so that its key is stale. What has been posted still lands.
+    pub fn deregister(&self, process: &Process, key: RemoteKey) -> Result<(), AccessError> {
+        process.host.regions.close(process, key)
+    }
+
+    /// The key of the newest region of `process` that holds `len` bytes at `base`, if any does.
+    pub fn key_of(&self, process: &Process, base: Address, len: u64) -> Option<RemoteKey> {
+        let regions = &process.host.regions;
+        let holds = |key| regions.region(key).and_then(|it| it.require_inside(base, len)).is_ok();
+        regions.find(process.rank(), holds)
     }
 
     /// The best transport with a native get, atomics, and a put that advertises at least `least`.
@@ -148,15 +181,23 @@ impl Network {
         offers.find(|offer| offer.put >= Some(least) && offer.get && offer.atomics.is_some())
     }
 
-    pub fn forgo_shared_memory(&self, rank: Rank, peer: Rank) {
+    /// What the emulation by active messages says of its atomics.
+    pub fn emulated_atomics(&self) -> AtomicScope {
+        self.emulation.advertised_atomics
+    }
+
+    /// Notes that `rank` has not attached to the shared-memory queue of `peer`, so that it neither
+    /// sends to that peer by shared memory nor polls for its messages.
+    pub fn mark_unattached(&self, rank: Rank, peer: Rank) {
         let shared = self
             .transports
             .iter()
             .filter(|it| it.capabilities().kind == TransportKind::SharedMemory);
-        shared.for_each(|transport| transport.forgo(rank, peer));
+        shared.for_each(|transport| transport.mark_unattached(rank, peer));
     }
 
-    /// An endpoint on the best `usable` transport that reaches `to`. For the address look-up only.
+    /// An endpoint on the best `usable` transport that reaches `to`, if any does. The caller should
+    /// have learnt the address of `to` first, as a real library must.
     pub fn endpoint(
         &self,
         from: &Process,

@@ -53,14 +53,14 @@ impl Order {
 /// What a transfer counts as, for ordering.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
-pub enum Traffic {
+pub(crate) enum Traffic {
     Read = READ,
     Write = WRITE,
     Atomic = READ | WRITE,
     ActiveMessage = SEND,
-    /// A send that MPI will match. These never overtake each other, whatever the transport: the
+    /// A send that its receiver will match. These never overtake each other, whatever the transport: the
     /// rule stands in for the sequence numbers of a real PML.
-    Matched = SEND | MATCH,
+    Tagged = SEND | MATCH,
 }
 
 /// A transfer's place in line.

@@ -24,6 +24,15 @@ pub enum Action {
 }
 
 impl Action {
+    /// How many bytes of the remote location it touches.
+    pub(super) fn len(&self) -> u64 {
+        match *self {
+            Self::Put(_, len) | Self::Get(_, len) => len,
+            Self::Atomic(atomic) => atomic.width(),
+        }
+    }
+
+    /// Its name in reports.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Put(..) => "put",

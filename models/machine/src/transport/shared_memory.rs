@@ -108,7 +108,7 @@ impl Transport for SharedMemory {
             && !self.unattached.borrow().contains(&(from.rank(), to))
     }
 
-    fn forgo(&self, rank: Rank, peer: Rank) {
+    fn mark_unattached(&self, rank: Rank, peer: Rank) {
         self.unattached.borrow_mut().insert((rank, peer));
     }
 

@@ -199,7 +199,7 @@ fn effect_ticks(link: &Link, seed: u64, transfers: Vec<Kind>) -> Vec<u64> {
                 Kind::Write => drop(rig.start(Action::Put(start_of(&one), 8), slot)),
                 Kind::Send => {
                     let (arrival, slot) =
-                        (rig.endpoint.send(0, Traffic::ActiveMessage), slot.clone());
+                        (rig.endpoint.transmit(0, Traffic::ActiveMessage), slot.clone());
                     rig.sim.spawn(async move {
                         arrival.await;
                         slot.store(0, 1);

@@ -1,18 +1,17 @@
-//! Point-to-point messages: eager up to the transport's limit, and by rendezvous beyond it.
+//! Point-to-point messages: starting sends, and matching what arrives with receives.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
 use rankle_machine::host::{Payload, Process};
-use rankle_machine::transport::{Counter, Endpoint, Traffic};
+use rankle_machine::transport::{Counter, Endpoint};
 use rankle_observation::{Buffer, ContextId, Envelope, Observation, Probe, Rank};
 
+use super::wire::{MATCH_HEADER, Offer, Wire};
 use super::{CollectiveSettings, Comm};
 use crate::error::Result;
 use crate::startup::Startup;
-
-const MATCH_HEADER: u64 = 16;
 
 /// Keeps the runtime's messages apart from the program's and from each other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,18 +49,18 @@ pub struct Status {
     pub bytes: u64,
 }
 
-struct Message {
-    context: ContextId,
-    from: u32,
-    sender: Rank,
-    tag: Tag,
-    body: Body,
+pub(super) struct Message {
+    pub(super) context: ContextId,
+    pub(super) from: u32,
+    pub(super) sender: Rank,
+    pub(super) tag: Tag,
+    pub(super) body: Body,
 }
 
-enum Body {
+pub(super) enum Body {
     Eager(Payload),
     /// The data stays in the sender's buffer until the receiver asks for it.
-    Rendezvous(Box<(Endpoint, Buffer, Counter)>),
+    Rendezvous(Box<Offer>),
 }
 
 /// Which messages a receive takes. `None` is any sender, or any tag of the program's.
@@ -93,25 +92,36 @@ struct Queues {
 pub(crate) struct Messaging {
     pub(crate) startup: Rc<Startup>,
     pub(super) collectives: CollectiveSettings,
+    pub(super) wire: Wire,
     queues: Vec<RefCell<Queues>>,
     contexts: Cell<u32>,
 }
 
 impl Messaging {
-    pub(crate) fn new(startup: Rc<Startup>, collectives: CollectiveSettings, ranks: u32) -> Self {
+    pub(crate) fn new(
+        startup: Rc<Startup>,
+        collectives: CollectiveSettings,
+        ranks: u32,
+    ) -> Rc<Self> {
         let queues = (0..ranks).map(|_| RefCell::default()).collect();
-        Self { startup, collectives, queues, contexts: Cell::new(0) }
+        Rc::new_cyclic(|this| Self {
+            startup,
+            collectives,
+            wire: Wire::new(this.clone()),
+            queues,
+            contexts: Cell::new(0),
+        })
     }
 
     pub(super) fn new_context(&self) -> ContextId {
         ContextId(self.contexts.replace(self.contexts.get() + 1))
     }
 
-    fn arrive(&self, receiver: &Process, message: Message) {
+    pub(super) fn arrive(&self, receiver: &Process, message: Message) {
         let mut queues = self.queues[receiver.rank().index()].borrow_mut();
         let place = queues.posted.iter().position(|it| message.fits(it.context, it.pattern));
         match place.and_then(|place| queues.posted.remove(place)) {
-            Some(receive) => message.deliver(receiver, receive),
+            Some(receive) => message.deliver(&self.wire, receiver, receive),
             None => queues.unmatched.push_back(message),
         }
     }
@@ -127,13 +137,13 @@ impl Message {
     fn status(&self) -> Status {
         let bytes = match &self.body {
             Body::Eager(data) => data.len() as u64,
-            Body::Rendezvous(offer) => offer.1.layout.len(),
+            Body::Rendezvous(offer) => offer.len,
         };
         let tag = if let Tag::User(tag) = self.tag { tag } else { 0 };
         Status { source: self.from, tag, bytes }
     }
 
-    fn deliver(self, receiver: &Process, receive: Rc<Receive>) {
+    fn deliver(self, wire: &Wire, receiver: &Process, receive: Rc<Receive>) {
         receive.status.get_or_init(|| self.status());
         if let Tag::User(tag) = self.tag {
             let (context, from, to) = (self.context, self.sender, receiver.rank());
@@ -141,45 +151,21 @@ impl Message {
         }
         match self.body {
             Body::Eager(data) => receive.fill(receiver, &data),
-            Body::Rendezvous(offer) => drop(receiver.sim().spawn(pull(*offer, receive))),
+            Body::Rendezvous(offer) => wire.accept(*offer, receive),
         }
     }
 }
 
 impl Receive {
-    fn fill(&self, receiver: &Process, data: &[u8]) {
+    pub(super) fn fill(&self, receiver: &Process, data: &[u8]) {
         receiver.unpack(data, &self.buffer);
         self.done.complete(receiver.sim());
     }
 }
 
-async fn pull((endpoint, source, sent): (Endpoint, Buffer, Counter), receive: Rc<Receive>) {
-    endpoint.reversed().send(MATCH_HEADER, Traffic::ActiveMessage).await;
-    let (sender, receiver) = (&endpoint.route.from, &endpoint.route.to);
-    let data = sender.pack(&source);
-    sent.complete(sender.sim());
-    endpoint.send(data.len() as u64, Traffic::ActiveMessage).await;
-    receive.fill(receiver, &data);
-}
-
 impl Comm {
     fn queues(&self) -> &RefCell<Queues> {
         &self.0.messaging.queues[self.process().rank().index()]
-    }
-
-    fn dispatch(&self, endpoint: &Endpoint, tag: Tag, bytes: u64, body: Body) {
-        let (sender, receiver) = (self.process().rank(), endpoint.route.to.clone());
-        let message = Message { context: self.context(), from: self.rank(), sender, tag, body };
-        let (messaging, to) = (self.0.messaging.clone(), receiver.rank());
-        if !messaging.startup.speak_alike(sender, to) {
-            let text = || format!("sends {to} a message that its PML will never take");
-            return self.process().premise(text);
-        }
-        let arrival = endpoint.send(MATCH_HEADER + bytes, Traffic::Matched);
-        self.process().sim().spawn(async move {
-            arrival.await;
-            messaging.arrive(&receiver, message);
-        });
     }
 
     fn take(&self, pattern: Pattern) -> Option<Message> {
@@ -196,13 +182,13 @@ impl Comm {
     /// Sends one of the runtime's own messages, always eagerly. It is `len` bytes on the wire.
     pub(crate) async fn send_internal(&self, to: u32, tag: Tag, len: u64, data: &[u8]) -> Result {
         let endpoint = self.connect(to, |_| true).await?;
-        self.dispatch(&endpoint, tag, len, Body::Eager(Payload::from_slice(data)));
+        self.send_eager(endpoint, tag, len, Payload::from_slice(data));
         Ok(())
     }
 
     /// The same with no data, from a background task, which cannot look an address up.
     pub(super) fn signal(&self, endpoint: &Endpoint, tag: Tag) {
-        self.dispatch(endpoint, tag, 0, Body::Eager(Payload::new()));
+        self.send_eager(endpoint.clone(), tag, 0, Payload::new());
     }
 
     /// Receives one of the runtime's own messages.
@@ -242,12 +228,10 @@ impl Comm {
         if mode == SendMode::Standard
             && len.saturating_add(MATCH_HEADER) <= endpoint.capabilities().eager_limit
         {
-            self.dispatch(&endpoint, Tag::User(tag), len, Body::Eager(self.process().pack(buffer)));
+            self.send_eager(endpoint, Tag::User(tag), len, self.process().pack(buffer));
         } else {
             Probe::Rendezvous.reach(self.process().sim());
-            sent.add();
-            let offer = Box::new((endpoint.clone(), buffer.clone(), sent.clone()));
-            self.dispatch(&endpoint, Tag::User(tag), 0, Body::Rendezvous(offer));
+            self.offer(endpoint, Tag::User(tag), buffer, &sent);
         }
         Ok(sent)
     }
@@ -258,7 +242,7 @@ impl Comm {
         receive.done.add();
         if let Some(message) = self.take(pattern) {
             Probe::Unexpected.reach(self.process().sim());
-            message.deliver(self.process(), receive.clone());
+            message.deliver(&self.0.messaging.wire, self.process(), receive.clone());
         } else {
             let posted = &mut self.queues().borrow_mut().posted;
             // Most ranks never have a second, and there may be a million ranks.

@@ -4,6 +4,7 @@ mod collective;
 mod message;
 mod movement;
 mod node_map;
+mod wire;
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, OnceCell, RefCell};

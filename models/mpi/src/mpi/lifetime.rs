@@ -5,10 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rankle_observation::{Call, Collective};
-use rankle_sim_core::{Map, Time};
+use rankle_sim_core::Time;
 
 use super::Mpi;
-use super::provider::MemoryRegion;
 use crate::comm::Comm;
 use crate::error::Result;
 use crate::osc::Protocol;
@@ -16,9 +15,6 @@ use crate::osc::Protocol;
 /// What the ranks of a job have in common.
 pub(crate) struct Job {
     pub(super) protocol: Arc<dyn Protocol>,
-    /// The second library's open registrations by key, and the last key that it gave out.
-    pub(super) regions: RefCell<Map<u64, MemoryRegion>>,
-    pub(super) keys: Cell<u64>,
     /// The program's timings, and the bytes moved in them.
     pub(crate) samples: RefCell<(Vec<Time>, u64)>,
     finalizing: Cell<u32>,
@@ -28,8 +24,8 @@ pub(crate) struct Job {
 
 impl Job {
     pub(crate) fn new(protocol: Arc<dyn Protocol>) -> Self {
-        let (regions, keys, samples, finalizing, finished) = Default::default();
-        Self { protocol, regions, keys, samples, finalizing, finished }
+        let (samples, finalizing, finished) = Default::default();
+        Self { protocol, samples, finalizing, finished }
     }
 
     /// Starts the rank of `world` at `start`. Its `life` must call `init` and `finalize`.

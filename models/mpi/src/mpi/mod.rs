@@ -12,6 +12,7 @@ mod passive_target;
 mod point_to_point;
 mod poll;
 mod provider;
+mod registrations;
 mod request;
 mod thread;
 mod window;

@@ -10,6 +10,7 @@ use super::collective::collective;
 use super::epochs::Epochs;
 use super::exposure::Exposure;
 use super::memory::out_of_memory;
+use super::registrations::Registrations;
 use crate::comm::Comm;
 use crate::error::{Error, ErrorClass, Result, require};
 use crate::osc::{Flavor, Osc, Region};
@@ -25,6 +26,7 @@ pub(super) struct WindowState {
     pub(super) exposures: Rc<Vec<Exposure>>,
     flavor: Flavor,
     region: Region,
+    registrations: Registrations,
 }
 
 impl Window {
@@ -141,7 +143,8 @@ impl Mpi {
         let comm = parent.duplicate();
         let exposures = comm.share(|| vec![Exposure::default(); comm.size() as usize]);
         exposures[comm.rank() as usize].begin(flavor, region);
-        self.network().expose(self.process(), comm.context(), region.base, region.size);
+        let registrations = Registrations::default();
+        registrations.open(self, region.base, region.size);
         let osc = self.job.protocol.create(comm.clone(), flavor, region).await?;
         Ok(Window(Rc::new(WindowState {
             comm,
@@ -150,6 +153,7 @@ impl Mpi {
             exposures,
             flavor,
             region,
+            registrations,
         })))
     }
 
@@ -162,7 +166,7 @@ impl Mpi {
             own.require_unattached(base, size)
         })?;
         let attach = async || {
-            self.network().expose(self.process(), window.comm.context(), base, size);
+            window.registrations.open(self, base, size);
             window.osc.attach(base, size).await
         };
         self.call(Call::Local("MPI_Win_attach"), attach).await?;
@@ -176,7 +180,7 @@ impl Mpi {
             window.require_flavor(Flavor::Dynamic)?;
             window.own_exposure().detach(base)
         })?;
-        self.network().withdraw(self.process(), window.comm.context(), Some(base));
+        window.registrations.close(self, |it| it == base);
         self.call(Call::Local("MPI_Win_detach"), async || window.osc.detach(base).await).await
     }
 
@@ -186,7 +190,7 @@ impl Mpi {
         self.validate("MPI_Win_free", || window.epochs.borrow_mut().free())?;
         self.call(collective(Collective::WinFree, &window.comm), async || window.osc.free().await)
             .await?;
-        self.network().withdraw(self.process(), window.comm.context(), None);
+        window.registrations.close(self, |_| true);
         if matches!(window.flavor, Flavor::Allocate | Flavor::Shared) {
             self.process().unmap(window.region.base, Blame::Runtime);
         }

@@ -66,7 +66,11 @@ impl Access {
     }
 
     fn remote(&self, offset: u64) -> Location {
-        Location::Application(self.peer.rank(), self.address + offset)
+        let (rank, address) = (self.peer.rank(), self.address + offset);
+        match self.peer.key {
+            Some(key) => Location::Registered(rank, address, key),
+            None => Location::Application(rank, address),
+        }
     }
 
     /// Does it with one atomic for each element, waiting for each.

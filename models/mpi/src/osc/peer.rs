@@ -3,14 +3,15 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use rankle_machine::host::{Atomic, Block, Location, Process, Word};
-use rankle_machine::transport::{Action, Counter, Endpoint};
+use rankle_machine::host::{Atomic, Block, Location, Process, RemoteKey, Word};
+use rankle_machine::transport::{Action, CompletionEntry, CompletionQueue, Counter, Endpoint};
 use rankle_observation::{Address, Operation, Rank};
 
 use super::Region;
 use super::access::Access;
 use super::dynamic::{RegionCache, Regions};
 use super::state::Field;
+use crate::comm::Comm;
 use crate::error::{Error, ErrorClass, Result};
 
 /// A way to another rank's memory.
@@ -65,10 +66,19 @@ impl Path {
         remote: Location,
         operation: Option<&Rc<Operation>>,
     ) -> Result<u64> {
-        let counter = Counter::default();
-        self.start(origin, action, remote, operation, &counter).await?;
-        origin.progress_until(|| counter.is_drained()).await;
-        Ok(counter.fetched())
+        let Self::Through(endpoint) = self else {
+            let counter = Counter::default();
+            self.start(origin, action, remote, operation, &counter).await?;
+            return Ok(counter.fetched());
+        };
+        let queue = CompletionQueue::default();
+        endpoint.post(action, remote, operation, &queue, 0);
+        let CompletionEntry::Transferred { result, .. } = queue.wait(origin).await else {
+            unreachable!("no peer knows of the queue");
+        };
+        result.map_err(|cause| {
+            Error::runtime(ErrorClass::RmaRange, format!("the NIC refused its access: {cause}"))
+        })
     }
 
     /// Gets `count` words of the runtime's memory, and waits for them.
@@ -86,6 +96,15 @@ impl Path {
     }
 }
 
+/// The key under which this rank's part of a new window is registered, for it to give its peers.
+pub(super) fn own_key(comm: &Comm, region: Region) -> Option<RemoteKey> {
+    let network = &comm.messaging().startup.network;
+    (region.size > 0).then(|| {
+        let key = network.key_of(comm.process(), region.base, region.size);
+        key.expect("a window's memory is registered before its protocol is called")
+    })
+}
+
 pub(super) struct Peer {
     pub(super) origin: Process,
     pub(super) state: Block,
@@ -93,6 +112,8 @@ pub(super) struct Peer {
     pub(super) data_path: Path,
     /// The target's window as the origin believes it to be. A dynamic one has `regions` instead.
     pub(super) region: Option<Region>,
+    /// The key of that window. One that is empty or dynamic has none.
+    pub(super) key: Option<RemoteKey>,
     pub(super) regions: RefCell<RegionCache>,
     /// The window's releases of locks, which nobody waits for until it is freed.
     pub(super) releases: Counter,
@@ -105,7 +126,7 @@ impl Peer {
         origin: &Process,
         state: Block,
         [state_path, data_path]: [Path; 2],
-        region: Option<Region>,
+        (region, key): (Option<Region>, Option<RemoteKey>),
         releases: &Counter,
     ) -> Self {
         Self {
@@ -114,6 +135,7 @@ impl Peer {
             state_path,
             data_path,
             region,
+            key,
             regions: RefCell::default(),
             releases: releases.clone(),
             transfers: Counter::default(),

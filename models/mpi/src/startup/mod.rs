@@ -107,7 +107,7 @@ impl Startup {
         finish(Phase::Launch);
 
         let opening = self.settings.pml.open * self.viable_pmls(process.node()).len() as u64;
-        self.network.ugni.iter().try_for_each(|ugni| ugni.attach(process))?;
+        self.network.open(process)?;
         process.charge(opening + process.delay(&OPEN, self.settings.daemons.fork));
         process.settle().await;
         self.commit(process, self.staged(process.rank())).await;
@@ -120,8 +120,8 @@ impl Startup {
 
         self.check_pml_at_init(process).await?;
         self.add_procs(process).await?;
-        if let Some(ugni) = self.network.ugni.as_ref().filter(|ugni| ugni.connects_statically()) {
-            Box::pin(self.connect_statically(process, ugni)).await?;
+        if self.network.connects_statically() {
+            Box::pin(self.connect_statically(process)).await?;
         }
         finish(Phase::AddProcs);
 
@@ -153,7 +153,11 @@ impl Startup {
             init_time_ns += phase;
             phase
         });
-        let ugni = *self.network.driver.metrics.borrow();
+        let ugni = self
+            .network
+            .provider::<rankle_machine::transport::ugni::Provider>()
+            .expect("every machine has the GNI provider")
+            .metrics();
         Metrics {
             init_time_ns,
             launch_time_ns: launch,

@@ -31,7 +31,7 @@ impl Startup {
     }
 
     /// Whether a message from one rank means anything to the other.
-    pub(crate) fn speak_alike(&self, one: Rank, other: Rank) -> bool {
+    pub(crate) fn share_pml(&self, one: Rank, other: Rank) -> bool {
         self.settings.pml.viable_on.is_empty()
             || self.pml(self.placement.node(one)) == self.pml(self.placement.node(other))
     }

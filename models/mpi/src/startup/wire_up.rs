@@ -1,9 +1,6 @@
 //! Adding peers: the one source of endpoints.
 
-use std::rc::Rc;
-
 use rankle_machine::host::Process;
-use rankle_machine::transport::ugni::Ugni;
 use rankle_machine::transport::{Endpoint, TransportKind};
 use rankle_observation::Rank;
 
@@ -56,7 +53,7 @@ impl Startup {
                     .is_none()
                 {
                     process.premise(|| format!("finds no address for {peer}, and takes it to be unreachable by shared memory"));
-                    self.network.forgo_shared_memory(process.rank(), peer);
+                    self.network.mark_unattached(process.rank(), peer);
                 }
             }
             return;
@@ -68,11 +65,11 @@ impl Startup {
         process.settle().await;
     }
 
-    pub(super) async fn connect_statically(&self, process: &Process, ugni: &Rc<Ugni>) -> Result {
+    pub(super) async fn connect_statically(&self, process: &Process) -> Result {
         for peer in self.placement.ranks() {
             self.look_up(process, peer, |_| true).await?;
         }
-        ugni.connect_to_all(process).await;
+        self.network.connect_to_all(process).await;
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use rankle_sim_core::Time;
 
 use super::section::{Guard, Section};
 use super::{CacheMode, Domain, Locks, Notification};
-use crate::host::{Pinned, Process};
+use crate::host::{Pinned, Process, Registrar};
 
 const SEARCH: &str = "the registration cache's search";
 const SEARCH_TIME: Time = Time::from_ns(200);
@@ -24,9 +24,8 @@ pub(super) struct Cache {
     heard: Cell<u64>,
 }
 
-impl Domain {
-    /// A registration of `len` bytes at `address`, in use until it is [released](Self::release).
-    pub fn register(&self, process: &Process, address: Address, len: u64) -> Rc<Pinned> {
+impl Registrar for Domain {
+    fn register(&self, process: &Process, address: Address, len: u64) -> Rc<Pinned> {
         let pages = pages_of(address, len);
         let registration = match self.settings().cache.mode {
             CacheMode::Off => self.pin(process, pages),
@@ -36,7 +35,7 @@ impl Domain {
         registration
     }
 
-    pub fn release(&self, process: &Process, registration: Rc<Pinned>) {
+    fn release(&self, process: &Process, registration: Rc<Pinned>) {
         self.unpin_if_last(process, registration);
         let is_released = |entry: &Rc<Pinned>| Rc::strong_count(entry) == 1;
         let released = self.cache.entries.borrow().iter().filter(|it| is_released(it)).count();
@@ -48,7 +47,9 @@ impl Domain {
             evicted
         });
     }
+}
 
+impl Domain {
     fn look_up(&self, process: &Process, mut pages: Range<u64>) -> Rc<Pinned> {
         let (Cache { entries, tree, heard }, settings) = (&self.cache, self.settings());
         let locked = settings.locks == Locks::DomainAndCache;

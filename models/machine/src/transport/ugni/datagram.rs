@@ -21,12 +21,14 @@ const PROBE: &str = "GNI_PostDataProbeById";
 impl Ugni {
     /// What each pass of the progress engine does, if connections are made on demand.
     pub(super) fn probe(&self, process: &Process) {
-        self.system_call(process, PROBE);
+        // A process that has not opened uGNI has nothing to probe.
+        if self.stations[process.rank().index()].domain.get().is_some() {
+            self.system_call(process, PROBE);
+        }
     }
 
     fn system_call(&self, process: &Process, function: &'static str) -> Time {
-        let domain = self.domain(process.rank());
-        domain.map_or(Time::ZERO, |domain| domain.system_call(process, function, Time::ZERO))
+        self.domain(process.rank()).system_call(process, function, Time::ZERO)
     }
 
     /// Posts a wildcard, and lets it match whoever has been waiting.

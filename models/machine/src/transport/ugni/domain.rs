@@ -1,6 +1,5 @@
 //! A communication domain, and the NIC handle through which every call goes.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use rankle_sim_core::Time;
@@ -11,28 +10,19 @@ use super::section::{Guard, Section};
 use super::{Driver, Library, LibrarySettings, Locks, ThreadSafety};
 use crate::host::Process;
 
-pub struct Domain {
+pub(super) struct Domain {
     pub(super) driver: Rc<Driver>,
     library: Library,
     id: u32,
-    /// The device that the NIC handle names. Only the kernel looks at it.
-    device: Cell<u32>,
     tenant: Rc<Tenant>,
     state: Section,
     pub(super) cache: Cache,
 }
 
 impl Domain {
-    pub(super) fn new(
-        driver: &Rc<Driver>,
-        process: &Process,
-        library: Library,
-        id: u32,
-        tenant: Rc<Tenant>,
-    ) -> Self {
+    pub(super) fn new(driver: &Rc<Driver>, library: Library, id: u32, tenant: Rc<Tenant>) -> Self {
         let (state, cache) = Default::default();
-        let device = Cell::new(process.node().0);
-        Self { driver: driver.clone(), library, id, device, tenant, state, cache }
+        Self { driver: driver.clone(), library, id, tenant, state, cache }
     }
 
     pub(super) fn settings(&self) -> &LibrarySettings {
@@ -51,7 +41,8 @@ impl Domain {
         function: &'static str,
         work: Time,
     ) -> Time {
-        if self.device.get() != process.node().0 {
+        // Only the kernel looks at the device that a NIC handle names.
+        if self.library == Library::Mpi && self.tenant.handle_overwritten.get() {
             let cause = "the kernel finds no device for the NIC handle, which an injected fault has overwritten";
             process.abort(function, cause);
         }
@@ -67,10 +58,5 @@ impl Domain {
             self.tenant.globals.enter(process, visit, || "both use libugni's global state".into());
         }
         visit.end
-    }
-
-    /// An injected fault: nothing in the model does this of itself.
-    pub(super) fn overwrite_nic_handle(&self) {
-        self.device.set(u32::MAX);
     }
 }

@@ -10,21 +10,17 @@ use super::section::Section;
 use super::{CacheMode, Domain, InstanceIds, LibrarySettings, Notification, UgniSettings};
 use crate::fabric::{Fabric, Node};
 use crate::host::Process;
+use crate::transport::OpenError;
 
 /// Linux's highest `pid_max`.
 const PIDS: u64 = 1 << 22;
 
 /// Who opens a domain.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Library {
+pub(super) enum Library {
     Mpi,
     Provider,
 }
-
-/// Why a domain could not be attached.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct AttachError(String);
 
 /// What uGNI has counted.
 #[derive(Clone, Copy, Default)]
@@ -45,6 +41,8 @@ pub(super) struct Tenant {
     /// How many each [`Library`] has opened.
     opened: [Cell<u32>; 2],
     pub(super) globals: Section,
+    /// Whether an injected fault has overwritten the NIC handle of MPI's domain.
+    pub(super) handle_overwritten: Cell<bool>,
 }
 
 #[derive(Default)]
@@ -55,16 +53,16 @@ struct Device {
     pids: Vec<u32>,
 }
 
-pub struct Driver {
+pub(crate) struct Driver {
     pub(super) settings: UgniSettings,
     pub(super) fabric: Rc<Fabric>,
     devices: RefCell<Map<Node, Device>>,
     tenants: RefCell<Map<Rank, Rc<Tenant>>>,
-    pub metrics: RefCell<Metrics>,
+    pub(super) metrics: RefCell<Metrics>,
 }
 
 impl Driver {
-    pub fn new(settings: UgniSettings, fabric: &Rc<Fabric>) -> Self {
+    pub(crate) fn new(settings: UgniSettings, fabric: &Rc<Fabric>) -> Self {
         let (devices, tenants, metrics) = Default::default();
         Self { settings, fabric: fabric.clone(), devices, tenants, metrics }
     }
@@ -77,11 +75,11 @@ impl Driver {
     }
 
     /// `GNI_CdmCreate` and `GNI_CdmAttach`.
-    pub fn attach(
+    pub(super) fn attach(
         self: &Rc<Self>,
         process: &Process,
         library: Library,
-    ) -> Result<Domain, AttachError> {
+    ) -> Result<Domain, OpenError> {
         let tenant = self.tenants.borrow_mut().entry(process.rank()).or_default().clone();
         if library == Library::Provider && tenant.opened[Library::Mpi as usize].get() > 0 {
             self.share_notifications()?;
@@ -110,10 +108,16 @@ impl Driver {
                 "GNI_CdmAttach returned GNI_RC_INVALID_STATE, since {owner}'s {library} already \
                  has the instance id {id:#x} on this node, under the same tag and cookie"
             );
-            return Err(AttachError(cause));
+            return Err(OpenError(cause));
         }
         device.attached.insert(key, (process.rank(), library));
-        Ok(Domain::new(self, process, library, id, tenant))
+        Ok(Domain::new(self, library, id, tenant))
+    }
+
+    /// What the domains of `rank` have in common, if MPI has opened one there.
+    pub(super) fn mpi_tenant(&self, rank: Rank) -> Option<Rc<Tenant>> {
+        let tenants = self.tenants.borrow();
+        tenants.get(&rank).filter(|it| it.opened[Library::Mpi as usize].get() > 0).cloned()
     }
 
     fn pid(&self, device: &mut Device, process: &Process) -> u32 {
@@ -131,14 +135,14 @@ impl Driver {
     }
 
     /// One process can open the kdreg device once.
-    fn share_notifications(&self) -> Result<(), AttachError> {
+    fn share_notifications(&self) -> Result<(), OpenError> {
         let caches = [self.settings.mpi.cache, self.settings.provider.cache];
         let listens = |it: &super::CacheSettings| {
             it.mode != CacheMode::Off && it.notification == Notification::Kernel
         };
         if caches.iter().all(listens) && caches.iter().any(|it| it.mode == CacheMode::Internal) {
             let cause = "its cache cannot open the kdreg device, which MPI's holds";
-            return Err(AttachError(cause.into()));
+            return Err(OpenError(cause.into()));
         }
         Ok(())
     }

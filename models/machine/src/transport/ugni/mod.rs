@@ -6,6 +6,7 @@ mod cache;
 mod datagram;
 mod domain;
 mod driver;
+mod provider;
 mod section;
 mod settings;
 mod smsg;
@@ -13,31 +14,34 @@ mod station;
 mod transfer;
 
 use std::cell::RefMut;
+use std::pin::Pin;
 use std::rc::Rc;
 
 use rankle_sim_core::{Bytes, Time};
 
-pub use domain::Domain;
-pub use driver::{AttachError, Driver, Library};
+use domain::Domain;
+pub(super) use driver::Driver;
+use driver::Library;
+pub use provider::{Provider, ProviderDomain};
 pub use settings::{
     CacheMode, CacheSettings, CompletionEvent, Connections, InstanceIds, LibrarySettings, Locks,
     Notification, Overrun, Pids, ThreadSafety, UgniSettings,
 };
-pub use transfer::{Direction, End};
+pub use transfer::Direction;
 
 use super::order::Sequencer;
 use super::rdma::Rdma;
 use super::request::Request;
 use super::{
-    Arrival, Capabilities, Completion, Order, RdmaSettings, Route, Traffic, Transport,
+    Arrival, Capabilities, Completion, OpenError, Order, RdmaSettings, Route, Traffic, Transport,
     TransportKind,
 };
-use crate::host::{Host, Process};
-use rankle_observation::{Address, ContextId, Rank};
+use crate::host::{Host, Process, Registrar};
+use rankle_observation::Rank;
 use station::{PostOffice, Station};
 
 /// MPI's transport.
-pub struct Ugni {
+pub(super) struct Ugni {
     driver: Rc<Driver>,
     stations: Vec<Station>,
     smsg_limit: u64,
@@ -78,52 +82,8 @@ impl Ugni {
         ugni
     }
 
-    /// Opens the component, in `MPI_Init`.
-    pub fn attach(self: &Rc<Self>, process: &Process) -> Result<(), AttachError> {
-        let domain = self.driver.attach(process, Library::Mpi)?;
-        self.stations[process.rank().index()].domain.get_or_init(|| domain);
-        if !self.connects_statically() {
-            (0..self.driver.settings.wildcards).for_each(|_| self.post_wildcard(process));
-        }
-        Ok(())
-    }
-
-    pub fn connects_statically(&self) -> bool {
-        self.driver.settings.connections == Connections::Static
-    }
-
-    /// Connects to every rank of another node. The caller knows their addresses.
-    pub async fn connect_to_all(self: &Rc<Self>, process: &Process) {
-        let remote = process.host.placement.ranks().filter(|&peer| !process.shares_node(peer));
-        remote.for_each(|peer| self.connect(process, peer));
-        process.progress_until(|| self.office(process.rank()).connecting == 0).await;
-    }
-
-    pub(super) fn expose(&self, process: &Process, window: ContextId, base: Address, size: u64) {
-        if let Some(domain) = self.domain(process.rank()).filter(|_| size > 0) {
-            let registration = domain.register(process, base, size);
-            self.stations[process.rank().index()].exposed.borrow_mut().push((
-                window,
-                base,
-                registration,
-            ));
-        }
-    }
-
-    pub(super) fn withdraw(&self, process: &Process, window: ContextId, base: Option<Address>) {
-        let Some(domain) = self.domain(process.rank()) else { return };
-        let mut exposed = self.stations[process.rank().index()].exposed.borrow_mut();
-        let gone =
-            exposed.extract_if(.., |it| it.0 == window && base.is_none_or(|base| base == it.1));
-        gone.for_each(|(.., registration)| domain.release(process, registration));
-    }
-
-    pub fn overwrite_nic_handle(&self, rank: Rank) {
-        self.domain(rank).into_iter().for_each(Domain::overwrite_nic_handle);
-    }
-
-    fn domain(&self, rank: Rank) -> Option<&Domain> {
-        self.stations[rank.index()].domain.get()
+    fn domain(&self, rank: Rank) -> &Rc<Domain> {
+        self.stations[rank.index()].domain.get().expect("a process opens uGNI before it uses it")
     }
 
     fn office(&self, rank: Rank) -> RefMut<'_, PostOffice> {
@@ -135,7 +95,7 @@ impl Ugni {
     }
 
     fn call(&self, process: &Process, function: &'static str) -> Time {
-        self.domain(process.rank()).map_or(Time::ZERO, |domain| domain.call(process, function))
+        self.domain(process.rank()).call(process, function)
     }
 }
 
@@ -149,11 +109,38 @@ impl Transport for Ugni {
         true
     }
 
+    fn open(self: Rc<Self>, process: &Process) -> Result<(), OpenError> {
+        let domain = Rc::new(self.driver.attach(process, Library::Mpi)?);
+        let is_first = self.stations[process.rank().index()].domain.set(domain).is_ok();
+        assert!(is_first, "a process opens uGNI once");
+        if !self.connects_statically() {
+            (0..self.driver.settings.wildcards).for_each(|_| self.post_wildcard(process));
+        }
+        Ok(())
+    }
+
+    fn connects_statically(&self) -> bool {
+        self.driver.settings.connections == Connections::Static
+    }
+
+    fn connect_to_all(self: Rc<Self>, process: &Process) -> Pin<Box<dyn Future<Output = ()> + '_>> {
+        Box::pin(async move {
+            let remote = process.placement().ranks().filter(|&peer| !process.shares_node(peer));
+            remote.for_each(|peer| self.connect(process, peer));
+            process.progress_until(|| self.office(process.rank()).connecting == 0).await;
+        })
+    }
+
+    fn registrar(&self, process: &Process) -> Option<Rc<dyn Registrar>> {
+        Some(self.domain(process.rank()).clone())
+    }
+
     fn send(self: Rc<Self>, route: Route, bytes: u64, traffic: Traffic) -> Arrival {
         self.send_message(route, bytes, traffic)
     }
 
     fn start(self: Rc<Self>, route: Route, request: Request) -> Option<Request> {
-        self.start_transfer(route, request)
+        self.start_transfer(route, request);
+        None
     }
 }

@@ -4,19 +4,16 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use rankle_observation::{Address, ContextId, Rank};
+use rankle_observation::Rank;
 use rankle_sim_core::{Map, TaskId};
 
 use super::Domain;
-use crate::host::Pinned;
 
 #[derive(Default)]
 pub(super) struct Station {
     /// From `MPI_Init` on.
-    pub(super) domain: OnceCell<Domain>,
+    pub(super) domain: OnceCell<Rc<Domain>>,
     pub(super) post_office: RefCell<PostOffice>,
-    /// The registrations of its windows and attachments.
-    pub(super) exposed: RefCell<Vec<(ContextId, Address, Rc<Pinned>)>>,
 }
 
 #[derive(Default)]

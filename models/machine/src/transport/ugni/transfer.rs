@@ -7,29 +7,30 @@ use rankle_observation::{CallId, pages_of};
 use rankle_sim_core::Time;
 
 use super::{Domain, Ugni};
-use crate::host::{Location, Pinned, Process};
+use crate::host::{Location, Pinned, Process, Registrar};
 use crate::transport::request::{Request, WIRE};
 use crate::transport::{Action, Counter, Route, Transport};
 
 const HEADER: u64 = 32;
 
 /// One end of a transfer.
-pub struct End {
-    pub at: Location,
+pub(super) struct End {
+    pub(super) at: Location,
     /// Absent for the runtime's own memory, and for a source that the CPU reads.
-    pub registration: Option<Rc<Pinned>>,
+    pub(super) registration: Option<Rc<Pinned>>,
 }
 
 impl End {
     fn translate(&self, offset: u64, len: u64) -> (Location, u64) {
-        match (self.at.offset(offset), &self.registration) {
-            (Location::Application(_, address), Some(pinned)) => pinned.translate(address, len),
-            (at, _) => (at, len),
+        let at = self.at.offset(offset);
+        match (at.application(), &self.registration) {
+            (Some((_, address)), Some(pinned)) => pinned.translate(address, len),
+            _ => (at, len),
         }
     }
 
     fn serve(&self, len: u64, call: CallId, function: &'static str) {
-        if let (&Location::Application(_, address), Some(pinned)) = (&self.at, &self.registration) {
+        if let (Some((_, address)), Some(pinned)) = (self.at.application(), &self.registration) {
             pinned.serve(address, len, call, function);
         }
     }
@@ -48,10 +49,22 @@ fn pieces(local: &End, remote: &End, len: u64) -> Vec<(Location, Location, u64)>
 }
 
 /// Which way data moves, as its origin sees it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
+    /// To the peer.
     Put,
+    /// From the peer.
     Get,
+}
+
+impl Direction {
+    /// The function of libfabric's that moves data this way.
+    pub fn function(self) -> &'static str {
+        match self {
+            Self::Put => "fi_write",
+            Self::Get => "fi_read",
+        }
+    }
 }
 
 /// What moves it.
@@ -78,9 +91,9 @@ impl Domain {
         };
         let engine = if len <= limit.0 { Engine::Fma } else { Engine::Bte };
         let by_cpu = (engine, direction) == (Engine::Fma, Direction::Put);
-        let registration = match at {
+        let registration = match at.application() {
             // A leader may act on a neighbour's part of a shared segment, which stays registered.
-            Location::Application(owner, address) if !by_cpu && owner == origin.rank() => {
+            Some((owner, address)) if !by_cpu && owner == origin.rank() => {
                 Some(self.register(origin, address, len))
             }
             _ => None,
@@ -98,10 +111,10 @@ impl Domain {
 
     /// A transfer of the second library's, which waits for its global completion. It polls a queue
     /// of its own, so MPI makes no progress meanwhile.
-    pub async fn transfer(
+    pub(super) async fn transfer(
         &self,
         Route { from, to }: Route,
-        (direction, function): (Direction, &'static str),
+        direction: Direction,
         (local, remote): (Location, End),
         len: u64,
     ) {
@@ -113,7 +126,9 @@ impl Domain {
         host.sim.sleep(start + from.delay(&WIRE, fabric.settings.latency)).await;
         let (out, back) = if direction == Direction::Put { (len, 0) } else { (0, len) };
         fabric.carry(from.node(), to.node(), HEADER + out).await;
-        [&local, &remote].into_iter().for_each(|end| end.serve(len, from.call(), function));
+        [&local, &remote]
+            .into_iter()
+            .for_each(|end| end.serve(len, from.call(), direction.function()));
         for (here, there, len) in pieces(&local, &remote, len) {
             let (source, sink) =
                 if direction == Direction::Put { (here, there) } else { (there, here) };
@@ -126,29 +141,24 @@ impl Domain {
 }
 
 impl Ugni {
-    /// The window's registration, which came to the origin with its address.
-    fn exposed(&self, at: &Location, len: u64) -> End {
-        let registration = match *at {
+    /// The remote end of a transfer, with the pages that its key names. Without a key, they are
+    /// those of the newest region that covers it.
+    fn remote_end(origin: &Process, at: &Location, len: u64) -> End {
+        let regions = &origin.host.regions;
+        let key = match *at {
+            Location::Registered(.., key) => Some(key),
             Location::Application(owner, address) => {
-                let (exposed, pages) =
-                    (self.stations[owner.index()].exposed.borrow(), pages_of(address, len));
-                exposed
-                    .iter()
-                    .rfind(|(.., pinned)| pinned.covers(&pages))
-                    .map(|(.., pinned)| pinned.clone())
+                let pages = pages_of(address, len);
+                regions.find(owner, |key| regions.pinned(key).is_some_and(|it| it.covers(&pages)))
             }
             Location::Runtime(_) => None,
         };
-        End { at: at.clone(), registration }
+        End { at: at.clone(), registration: key.and_then(|key| regions.pinned(key)) }
     }
 
-    pub(super) fn start_transfer(
-        self: Rc<Self>,
-        route: Route,
-        request: Request,
-    ) -> Option<Request> {
+    pub(super) fn start_transfer(self: Rc<Self>, route: Route, request: Request) {
         let origin = route.from.clone();
-        let Some(domain) = self.domain(origin.rank()) else { return Some(request) };
+        let domain = self.domain(origin.rank());
         let ((engine, local), len) = match request.action.clone() {
             Action::Put(at, len) => (domain.post(&origin, Direction::Put, at, len), len),
             Action::Get(at, len) => (domain.post(&origin, Direction::Get, at, len), len),
@@ -160,7 +170,8 @@ impl Ugni {
                 )
             }
         };
-        let (remote, posted) = (self.exposed(&request.remote, len), Counter::default());
+        let (remote, posted) =
+            (Self::remote_end(&origin, &request.remote, len), Counter::default());
         let caller = request.tag().map_or((origin.call(), "transfer"), |it| (it.call, it.function));
         [&local, &remote].into_iter().for_each(|end| end.serve(len, caller.0, caller.1));
         for (here, there, len) in pieces(&local, &remote, len) {
@@ -172,18 +183,16 @@ impl Ugni {
             posted.add();
             let piece =
                 Request { action, remote: there, counter: posted.clone(), ..request.clone() };
-            self.engines[engine as usize].clone().start(route.clone(), piece);
+            let refused = self.engines[engine as usize].clone().start(route.clone(), piece);
+            assert!(refused.is_none(), "FMA and the BTE have every operation");
         }
         origin.sim().clone().spawn(async move {
             posted.drained(origin.sim()).await;
-            if let Some(domain) = self.domain(origin.rank()) {
-                domain.reap(&origin, local);
-            }
+            self.domain(origin.rank()).reap(&origin, local);
             if let Action::Atomic(_) = request.action {
                 request.counter.set_fetched(posted.fetched());
             }
             request.counter.complete(origin.sim());
         });
-        None
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use rankle_machine::host::Block;
+use rankle_machine::host::{Block, RemoteKey};
 use rankle_machine::transport::{AtomicScope, Counter};
 use rankle_observation::{Address, Element, ReduceOp};
 use rankle_sim_core::Map;
@@ -12,7 +12,7 @@ use super::selection::Selection;
 use super::{OscRdmaSettings, StateRoute};
 use crate::comm::Comm;
 use crate::error::Result;
-use crate::osc::peer::{Path, Peer};
+use crate::osc::peer::{Path, Peer, own_key};
 use crate::osc::state::{self, DISP_UNIT};
 use crate::osc::{Flavor, Region};
 
@@ -22,6 +22,7 @@ const LISTING_BYTES: u64 = 16;
 /// The runtime memory that one rank has registered.
 struct Listing {
     state: Block,
+    key: Option<RemoteKey>,
     /// A leader's share of the table that says where each rank lives.
     places: Option<Block>,
 }
@@ -67,7 +68,7 @@ impl Peers {
         flavor: Flavor,
         region: Region,
     ) -> Result<Self> {
-        let selection = Selection::new(settings, comm);
+        let (selection, key) = (Selection::new(settings, comm), own_key(comm, region));
         // Without an endpoint to itself a rank must mix CPU atomics with the transport's.
         if selection.atomics != AtomicScope::NicAndCpu {
             selection.connect(comm, comm.rank()).await?;
@@ -77,7 +78,7 @@ impl Peers {
             _ => Uniform::agree(comm, region).await?,
         };
         let state = state::new_block(comm.process().rank(), flavor, region);
-        let listing = Listing { state, places: share_of_places(comm) };
+        let listing = Listing { state, key, places: share_of_places(comm) };
         Ok(Self {
             comm: comm.clone(),
             flavor,
@@ -109,7 +110,8 @@ impl Peers {
         let (origin, nodes) = (self.comm.process(), self.comm.nodes());
         let on_node = self.is_on_node(rank);
         let (node, local) = if on_node { nodes.place(rank) } else { self.read_place(rank).await? };
-        let state = self.listings[nodes.members(node)[local as usize] as usize].state.clone();
+        let listing = &self.listings[nodes.members(node)[local as usize] as usize];
+        let state = listing.state.clone();
         let paths = self.paths(rank, nodes.leader(node)).await;
         let region = match self.flavor {
             Flavor::Dynamic => None,
@@ -119,7 +121,7 @@ impl Peers {
                 Some(self.region(&paths[0].read_words(origin, first.into(), 4).await?, 0))
             }
         };
-        Ok(Peer::new(origin, state, paths, region, &self.releases))
+        Ok(Peer::new(origin, state, paths, (region, listing.key), &self.releases))
     }
 
     /// The window that the four `words` from `first` describe.
@@ -143,15 +145,14 @@ impl Peers {
     async fn read_place(&self, rank: u32) -> Result<(u32, u32)> {
         let share = places_per_leader(&self.comm);
         let (holder, entry) = (self.comm.nodes().leader(rank / share), rank % share);
-        let mut place = 0;
-        if let Some(places) = &self.listings[holder as usize].places {
-            place = if self.is_on_node(holder) {
-                places.load(entry)
-            } else {
-                let (path, entry) = (self.through(holder).await, places.word(entry, "rank table"));
-                path.read_words(self.comm.process(), entry.into(), 1).await?.load(0)
-            };
-        }
+        let places = self.listings[holder as usize].places.as_ref();
+        let places = places.expect("each leader of several has a share of the table");
+        let place = if self.is_on_node(holder) {
+            places.load(entry)
+        } else {
+            let (path, entry) = (self.through(holder).await, places.word(entry, "rank table"));
+            path.read_words(self.comm.process(), entry.into(), 1).await?.load(0)
+        };
         Ok(((place >> 32) as u32, place as u32))
     }
 

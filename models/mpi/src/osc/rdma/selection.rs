@@ -23,7 +23,7 @@ impl Selection {
             Accelerated::AnyCompletion => Completion::Inject,
         });
         let atomics = accelerated.and_then(|offer| offer.atomics);
-        let atomics = atomics.unwrap_or(network.emulation.advertised_atomics);
+        let atomics = atomics.unwrap_or(network.emulated_atomics());
         let (one_node, coherent) = (comm.nodes().count() == 1, atomics == AtomicScope::NicAndCpu);
         let cpu_atomics = match settings.cpu_atomics {
             CpuAtomics::OneNodeOrCoherentNic => one_node || (coherent && accelerated.is_some()),

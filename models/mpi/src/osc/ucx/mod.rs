@@ -21,13 +21,13 @@ pub use settings::{
 
 use super::dynamic::{DynamicSettings, Regions};
 use super::lock::Hold;
-use super::peer::{Path, Peer};
+use super::peer::{Path, Peer, own_key};
 use super::pscw::{FullPostSlot, Pscw};
 use super::state::{self, LOCAL_LOCK};
 use super::{Flavor, Osc, Protocol, Region};
 use crate::comm::Comm;
 use crate::error::Result;
-use rankle_machine::host::{Atomic, Block};
+use rankle_machine::host::{Atomic, Block, RemoteKey};
 use rankle_machine::transport::{Completion, Counter, Emulate};
 use rankle_observation::{Address, Assertion, Flush, Group, LockType, Operation};
 
@@ -51,7 +51,9 @@ impl Protocol for OscUcxSettings {
             flavor,
             pscw: Pscw::new(&comm, &state, FullPostSlot::default()),
             regions: Regions::new(DynamicSettings::default()),
-            listings: comm.allgather((state, region), LISTING_BYTES).await?,
+            listings: comm
+                .allgather((state, region, own_key(&comm, region)), LISTING_BYTES)
+                .await?,
             comm,
             peers: RefCell::default(),
             locks: RefCell::default(),
@@ -76,7 +78,7 @@ struct Window {
     comm: Comm,
     pscw: Pscw,
     regions: Regions,
-    listings: Rc<[(Block, Region)]>,
+    listings: Rc<[(Block, Region, Option<RemoteKey>)]>,
     peers: RefCell<Map<u32, Rc<Peer>>>,
     locks: RefCell<Map<u32, LockRecord>>,
     /// The peers that `lock_all` holds.
@@ -101,10 +103,15 @@ impl Window {
         let path = Path::Through(
             endpoint.emulating(native.map_or(Emulate::Everything, |_| Emulate::MissingOperations)),
         );
-        let (state, region) = self.listings[rank as usize].clone();
+        let (state, region, key) = self.listings[rank as usize].clone();
         let region = (self.flavor != Flavor::Dynamic).then_some(region);
-        let peer =
-            Peer::new(self.comm.process(), state, [path.clone(), path], region, &self.releases);
+        let peer = Peer::new(
+            self.comm.process(),
+            state,
+            [path.clone(), path],
+            (region, key),
+            &self.releases,
+        );
         let peer = Rc::new(Peer { transfers: self.worker.child(), ..peer });
         self.peers.borrow_mut().insert(rank, peer.clone());
         Ok(peer)
