@@ -132,11 +132,22 @@ static void flush_output(void)
 
 /* Starting. */
 
+/* The number is the same everywhere, and older headers lack it. */
+enum { CLONE3 = 435 };
+
 static void leave_simulation(void)
 {
     if (rankle_rank.channel)
         close(rankle_rank.channel);
     rankle_rank.channel = 0;
+}
+
+/* This starts nothing, but rankle's filter stops it, as it does not stop a fork. */
+static void announce_fork(void)
+{
+    int saved_errno = errno;
+    syscall(CLONE3, NULL, 0);
+    errno = saved_errno;
 }
 
 /* Returns at the rank's first turn. */
@@ -149,7 +160,7 @@ static void become_rank(int channel)
     rankle_rank.channel = channel;
     await_reply(&reply);
     rankle_rank.number = reply.values[0];
-    pthread_atfork(NULL, NULL, leave_simulation);
+    pthread_atfork(announce_fork, NULL, leave_simulation);
 }
 
 /* Returns the channel of a new rank, in that rank. */

@@ -5,7 +5,7 @@ use std::process::ExitStatus;
 
 use nix::sys::signal::Signal;
 use rankle_mpi::Obstacle;
-use rankle_observation::{Blame, Finding, FindingKind};
+use rankle_observation::{Blame, Finding, FindingKind, Rank};
 
 use super::INTERRUPTED;
 use super::rank::{CRank, Stage, Stop};
@@ -18,10 +18,19 @@ fn quote(line: &[u8]) -> String {
     String::from_utf8_lossy(line).trim().chars().take(QUOTED_CHARS_MAX).collect()
 }
 
+fn shell_status(status: ExitStatus) -> i32 {
+    status.signal().map_or(status.code().unwrap_or(0), |signal| 128 + signal)
+}
+
+fn death(status: ExitStatus) -> String {
+    let signal = status.signal().and_then(|number| Signal::try_from(number).ok());
+    format!("died of {}", signal.map_or("a signal", Signal::as_str))
+}
+
 impl CRank {
     /// Tests what the rank has just written, and quotes its errors in a trace.
     pub(super) fn read_output(&self) {
-        let remarks = self.job.processes().remarks();
+        let remarks = self.job.processes().remarks(self.mpi.rank());
         for line in &remarks.complaints {
             self.mpi.process().premise(|| format!("prints `{}`", quote(line)));
         }
@@ -39,6 +48,7 @@ impl CRank {
     pub(super) fn stopped(&self, event: Result<Event, HostError>) -> Stop {
         match event {
             Ok(Event::Ended(status)) => self.ended(status),
+            Ok(Event::OtherEnded(rank, status)) => self.other_ended(Rank(rank), status),
             Ok(Event::Spun) => self.spun(),
             Ok(Event::Interrupted) => self.obstruct(Obstacle::Interrupted, INTERRUPTED.into()),
             Ok(Event::Outgrown) => {
@@ -80,9 +90,7 @@ impl CRank {
             );
             return self.obstruct(Obstacle::Host, cause);
         }
-        self.note_exit_status(
-            status.signal().map_or(status.code().unwrap_or(0), |signal| 128 + signal),
-        );
+        self.note_exit_status(shell_status(status));
         let (process, stage) = (self.mpi.process(), self.stage.get());
         let missing = if stage == Stage::Started { "MPI_Init" } else { "MPI_Finalize" };
         match (status.code(), stage) {
@@ -100,13 +108,23 @@ impl CRank {
                 );
             }
             (None, _) => {
-                let signal = status.signal().and_then(|number| Signal::try_from(number).ok());
-                process.abort_job(self.finding(
-                    FindingKind::Crash,
-                    &format!("died of {}", signal.map_or("a signal", Signal::as_str)),
-                ));
+                process.abort_job(self.finding(FindingKind::Crash, &death(status)));
             }
         }
+        Stop::Ended
+    }
+
+    /// A thread or a child of another rank has ended that rank, in the middle of a call.
+    fn other_ended(&self, rank: Rank, status: ExitStatus) -> Stop {
+        self.note_exit_status(shell_status(status));
+        let (kind, deed) = match status.code() {
+            Some(0) => (FindingKind::ProgramError, "exited with status 0".into()),
+            Some(code) => (FindingKind::WrongValue, format!("exited with status {code}")),
+            None => (FindingKind::Crash, death(status)),
+        };
+        let call = self.job.latest_call(rank).unwrap_or_default();
+        let finding = Finding::new(kind, Blame::Program, format!("{rank} {deed}, during {call}"));
+        self.mpi.process().abort_job(finding);
         Stop::Ended
     }
 

@@ -1,5 +1,6 @@
 //! The processes of one run.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::process::ExitStatus;
@@ -18,6 +19,7 @@ use super::input::Feed;
 use super::memory::{Fault, Memory};
 use super::output::{Capture, Remarks, Stream, Writer};
 use super::program::Program;
+use super::rest::Company;
 use super::sandbox::{Files, Role};
 use super::stage::Stage;
 use super::tasks::Task;
@@ -64,7 +66,7 @@ pub(super) struct Root {
     pub(super) task: Task,
     /// As the sandbox numbers it.
     inner_pid: i32,
-    /// Readable once it has ended. A forked rank needs one only when its channel closes.
+    /// Readable once it has ended. A forked rank gets one only when it needs it.
     pub(super) exit: Option<OwnedFd>,
 }
 
@@ -73,6 +75,12 @@ pub(super) struct Caller {
     pub(super) task: Task,
     /// Readable once it has ended, if it is not the root. Its pid may then become a stranger's.
     pub(super) exit: Option<OwnedFd>,
+}
+
+/// What the simulation is spending time on for a rank that is in no call.
+pub(super) enum Pause {
+    Clock(Pending),
+    Sleep,
 }
 
 pub(super) struct Guest {
@@ -84,8 +92,14 @@ pub(super) struct Guest {
     pub(super) has_called: bool,
     pub(super) channel: Option<Channel>,
     pub(super) feed: Option<Feed>,
-    /// The call of its that the simulation is spending time on.
-    pub(super) pending: Option<Pending>,
+    pub(super) pause: Option<Pause>,
+    pub(super) company: Company,
+    /// Its entry in [`Job::wake_ups`].
+    pub(super) wake_up: Option<Time>,
+    /// How often its threads have yielded since its latest call.
+    pub(super) yields: u32,
+    /// How long it has spun in earlier turns, by the wall clock, since its latest call.
+    pub(super) spun: Duration,
     pub(super) waits: Waits,
     pub(super) timers: Timers,
     /// The latest time that each of its other threads has read.
@@ -95,8 +109,10 @@ pub(super) struct Guest {
 /// The processes of one run, by rank. Dropping it ends them.
 pub struct Job {
     pub(super) guests: Vec<Guest>,
-    /// The rank of each root.
+    /// The rank of each root and each orphan.
     pub(super) ranks: Map<Task, usize>,
+    /// When the threads or children of each rank that is in a call must next be woken.
+    pub(super) wake_ups: BTreeSet<(Time, usize)>,
     /// Of every root and caller that there has been.
     pub(super) pids: Vec<Pid>,
     pub(super) capture: Capture,
@@ -122,6 +138,7 @@ impl Job {
         let mut job = Self {
             guests: seats.into_iter().map(Guest::new).collect(),
             ranks: Map::default(),
+            wake_ups: BTreeSet::new(),
             pids: Vec::new(),
             capture,
             interrupt,
@@ -178,6 +195,7 @@ impl Job {
         let exit = Some(sys::pidfd_open(pid).to("watch a rank")?);
         (guest.root, guest.channel) =
             (Some(Root { task: Task(pid), inner_pid, exit }), Some(channel));
+        guest.company.is_present = true;
         self.ranks.insert(Task(pid), rank);
         self.pids.push(pid);
         Ok(())
@@ -256,9 +274,9 @@ impl Job {
         Ok(string)
     }
 
-    /// What has been remarked of the output since this was last called.
-    pub fn remarks(&mut self) -> Remarks {
-        self.capture.remarks()
+    /// What has been remarked of a rank's output since this was last called.
+    pub fn remarks(&mut self, rank: u32) -> Remarks {
+        self.capture.remarks(rank)
     }
 
     /// Takes the lines that a rank has begun as finished, since it will write no more.
@@ -305,8 +323,8 @@ impl Job {
 
 impl Guest {
     fn new(seat: Seat) -> Self {
-        let (root, caller, image, has_called, channel, feed, pending) = Default::default();
-        let (waits, timers, readings) = Default::default();
+        let (root, caller, image, has_called, channel, feed, pause) = Default::default();
+        let (company, wake_up, yields, spun, waits, timers, readings) = Default::default();
         Self {
             seat,
             root,
@@ -315,11 +333,34 @@ impl Guest {
             has_called,
             channel,
             feed,
-            pending,
+            pause,
+            company,
+            wake_up,
+            yields,
+            spun,
             waits,
             timers,
             readings,
         }
+    }
+
+    /// Whether this thread of its is stopped in a system call that rankle has yet to answer.
+    pub(super) fn is_held(&self, thread: Task) -> bool {
+        matches!(&self.pause, Some(Pause::Clock(pending)) if pending.thread() == thread)
+            || self.waits.holds(thread)
+    }
+
+    /// When one of its waits or timers must next be looked at.
+    pub(super) fn next_deadline(&self, now: Time) -> Option<Time> {
+        self.waits.next(now).into_iter().chain(self.timers.next()).min()
+    }
+
+    /// Has the end of its root show, where its channel will not show that.
+    pub(super) fn watch_root(&mut self) -> Result<(), HostError> {
+        if let Some(root) = self.root.as_mut().filter(|root| root.exit.is_none()) {
+            root.exit = Some(sys::pidfd_open(root.task.0).to("watch a rank")?);
+        }
+        Ok(())
     }
 
     /// Its channel, and its own ends of that and of any standard input.

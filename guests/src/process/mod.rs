@@ -1,4 +1,4 @@
-//! Runs unmodified programs as the ranks of a job, one at a time. It knows no MPI.
+//! Runs unmodified programs as the ranks of a job, one at a time. It gives their calls no meaning.
 //!
 //! A [`Job`] is the processes of one run. They live in a sandbox that the kernel enforces, and talk
 //! to rankle in two ways. The shim in a program sends each of its calls over a channel. A seccomp
@@ -7,6 +7,7 @@
 
 #![expect(clippy::disallowed_types, clippy::disallowed_methods, reason = "processes are real")]
 
+mod background;
 mod channel;
 mod clock;
 mod cores;
@@ -18,6 +19,7 @@ mod output;
 mod packet;
 mod places;
 mod program;
+mod rest;
 mod sandbox;
 mod seccomp;
 mod stage;

@@ -54,7 +54,7 @@ pub struct Capture {
     kept: [Vec<u8>; 2],
     /// The line that each rank has begun on each stream.
     unfinished: BTreeMap<(u32, Stream), Line>,
-    remarks: Remarks,
+    remarks: BTreeMap<u32, Remarks>,
 }
 
 #[derive(Default)]
@@ -118,7 +118,7 @@ impl Capture {
         if text.is_empty() {
             return;
         }
-        let Remarks { complaints, matched } = &mut self.remarks;
+        let Remarks { complaints, matched } = self.remarks.entry(writer.rank).or_default();
         if stream == Stream::Err && complaints.len() < COMPLAINTS_MAX {
             complaints.push(text.to_vec());
         }
@@ -139,9 +139,9 @@ impl Capture {
         };
     }
 
-    /// What has been remarked since this was last called.
-    pub(super) fn remarks(&mut self) -> Remarks {
-        std::mem::take(&mut self.remarks)
+    /// What has been remarked of a rank since this was last called.
+    pub(super) fn remarks(&mut self, rank: u32) -> Remarks {
+        self.remarks.remove(&rank).unwrap_or_default()
     }
 
     /// Takes what is kept of a stream.
@@ -206,7 +206,7 @@ mod tests {
                 capture.add(writer(0), Stream::Out, piece);
             }
             capture.close(writer(0));
-            prop_assert!(capture.remarks().matched.is_some());
+            prop_assert!(capture.remarks(0).matched.is_some());
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use std::fs;
 use std::os::fd::{AsFd, OwnedFd, RawFd};
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use nix::unistd::Pid;
 use procfs::FromRead;
-use procfs::process::Status;
+use procfs::process::{Schedstat, Stat, Status};
 
 use crate::sys;
 
@@ -46,11 +46,34 @@ impl Task {
         list.iter().flat_map(|list| list.split_whitespace()).filter_map(parse).collect()
     }
 
-    /// Whether its process has no other thread, and no child.
-    pub(super) fn is_alone(self) -> bool {
-        // A folder has two links, and one for each folder in it.
-        fs::metadata(self.entry("task")).is_ok_and(|it| it.nlink() == 3)
-            && self.children().is_empty()
+    /// Whether nothing is left of its process but a status for its parent.
+    pub(super) fn has_ended(self) -> bool {
+        self.status().is_none_or(|status| status.state.starts_with('Z') && status.threads <= 1)
+    }
+
+    /// Whether it is blocked until a child ends, as a shell or `timeout` is.
+    pub(super) fn awaits_child(self) -> bool {
+        let waits = [libc::SYS_wait4, libc::SYS_waitid, libc::SYS_rt_sigsuspend];
+        self.system_call().is_some_and(|(number, _)| waits.contains(&number))
+            && !self.children().is_empty()
+    }
+
+    /// The number and the first argument of the system call that it is blocked in.
+    fn system_call(self) -> Option<(libc::c_long, u64)> {
+        let call = fs::read_to_string(self.entry("syscall")).ok()?;
+        let mut words = call.split_whitespace();
+        let number = words.next()?.parse().ok()?;
+        Some((number, u64::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok()?))
+    }
+
+    /// How long this one thread has run. Not every kernel keeps the exact figure.
+    pub(super) fn processor_time(self) -> Option<Duration> {
+        let exact = Schedstat::from_file(self.entry("schedstat")).ok();
+        exact.map(|it| Duration::from_nanos(it.sum_exec_runtime)).or_else(|| {
+            let stat = Stat::from_file(self.entry(&format!("task/{}/stat", self.0))).ok()?;
+            Duration::from_secs(stat.utime + stat.stime)
+                .checked_div(procfs::ticks_per_second() as u32)
+        })
     }
 
     /// Every thread of its process, and of the processes beneath that.
@@ -72,11 +95,8 @@ impl Task {
 
     /// The file that it is blocked on, if its system call takes a descriptor first, as `read` does.
     pub(super) fn blocked_on(self) -> Option<fs::Metadata> {
-        let call = fs::read_to_string(self.entry("syscall")).ok()?;
-        let mut words = call.split_whitespace();
         let reads = [libc::SYS_read, libc::SYS_readv, libc::SYS_splice];
-        reads.contains(&words.next()?.parse().ok()?).then_some(())?;
-        let descriptor = u32::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok()?;
+        let (_, descriptor) = self.system_call().filter(|(number, _)| reads.contains(number))?;
         fs::metadata(self.entry(&format!("fd/{descriptor}"))).ok()
     }
 

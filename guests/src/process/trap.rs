@@ -1,21 +1,22 @@
 //! Answers the system calls that the filter stops.
 
 use std::fs;
+use std::time::Duration;
 
 use nix::errno::Errno;
 use rankle_sim_core::Time;
 
 use super::clock::{Clock, Source};
 use super::error::{Attempt, HostError};
-use super::job::Job;
+use super::job::{Job, Pause};
 use super::sandbox::{Ruling, Sandbox};
 use super::seccomp::{Answer, Trap};
 use super::syscall::{Awaited, ClockRead, Deadline, Syscall, Wait, address_space_limit};
 use super::tasks::Task;
-use super::turn::Event;
+use super::turn::{Event, Goal};
 
-/// A loop that yields is waiting, and each of its rounds takes this long.
-const YIELD: std::time::Duration = std::time::Duration::from_micros(1);
+/// A loop that yields is waiting, and its first round takes this long.
+const YIELD: Time = Time::from_us(1);
 
 /// Each time that another thread reads the clock, it is later for that thread by this much at least
 /// and at most, so that a loop on the clock ends.
@@ -24,6 +25,12 @@ const READING_STEP_MAX: Time = Time::from_us(10_000);
 
 /// A read of the clock by a rank's first thread, which is answered once it has taken its time.
 pub(super) struct Pending(Trap, ClockRead);
+
+impl Pending {
+    pub(super) fn thread(&self) -> Task {
+        Task(self.0.thread)
+    }
+}
 
 impl Sandbox {
     /// Rules on a call that concerns files, or gives back one that does not.
@@ -51,6 +58,7 @@ impl Job {
         &mut self,
         running: usize,
         now: Time,
+        goal: Goal,
     ) -> Result<Option<Event>, HostError> {
         let Some(trap) =
             self.stage.sandbox.listener.receive().to("receive a trapped system call")?
@@ -63,38 +71,75 @@ impl Job {
                 Ruling::Answer(answer) => Some(answer),
                 Ruling::Again => return self.stage.outgrow().map(|()| Some(Event::Outgrown)),
             },
-            Ok(Err(Syscall::ReadClock(read))) if self.is_caller(running, Task(trap.thread)) => {
-                self.guests[running].pending = Some(Pending(trap, read));
+            Ok(Err(Syscall::ReadClock(read)))
+                if goal == Goal::Event && self.is_caller(running, Task(trap.thread)) =>
+            {
+                self.guests[running].pause = Some(Pause::Clock(Pending(trap, read)));
                 return Ok(Some(Event::ReadsClock));
             }
-            Ok(Err(call)) => self.answer(&trap, call, running, now),
+            Ok(Err(call)) => {
+                let owner = self.owner(Task(trap.thread), running, &call)?;
+                self.answer(&trap, call, owner, running, now)
+            }
         };
         let listener = &self.stage.sandbox.listener;
         answer.map_or(Ok(()), |it| listener.answer(&trap, it)).to("answer a system call")?;
         Ok(None)
     }
 
-    pub(super) fn answer_pending(&mut self, rank: usize, now: Time) -> Result<(), HostError> {
-        let Some(Pending(trap, read)) = self.guests[rank].pending.take() else { return Ok(()) };
+    pub(super) fn answer_pending(
+        &mut self,
+        rank: usize,
+        Pending(trap, read): &Pending,
+        now: Time,
+    ) -> Result<(), HostError> {
         self.guests[rank].timers.fire(now)?;
         let listener = &self.stage.sandbox.listener;
-        if !listener.is_pending(&trap) {
+        if !listener.is_pending(trap) {
             return Ok(());
         }
-        listener.answer(&trap, tell_time(&trap, &read, now)).to("answer a system call")
+        listener.answer(trap, tell_time(trap, read, now)).to("answer a system call")
     }
 
     fn is_caller(&self, rank: usize, thread: Task) -> bool {
         self.guests[rank].caller.as_ref().is_some_and(|caller| caller.task == thread)
     }
 
-    /// There is none yet for a wait.
-    fn answer(&mut self, trap: &Trap, call: Syscall, running: usize, now: Time) -> Option<Answer> {
-        let thread = Task(trap.thread);
+    /// The living rank that a thread belongs to. Notes it if the call shows that rank to have company.
+    fn owner(
+        &mut self,
+        thread: Task,
+        running: usize,
+        call: &Syscall,
+    ) -> Result<Option<usize>, HostError> {
+        let find = |job: &Self| thread.lineage().find_map(|it| job.ranks.get(&it).copied());
         let owner = match self.is_caller(running, thread) {
             true => Some(running),
-            false => thread.lineage().find_map(|it| self.ranks.get(&it).copied()),
+            false => find(self).or_else(|| {
+                self.adopt_orphans(running);
+                find(self)
+            }),
         };
+        let owner = owner.filter(|&rank| rank == running || self.is_alive(rank as u32));
+        if let Some(rank) = owner
+            && (matches!(call, Syscall::StartTask) || !self.is_caller(rank, thread))
+        {
+            self.guests[rank].company.is_present = true;
+            self.guests[rank].watch_root()?;
+        }
+        Ok(owner)
+    }
+
+    /// There is none yet for a wait.
+    fn answer(
+        &mut self,
+        trap: &Trap,
+        call: Syscall,
+        owner: Option<usize>,
+        running: usize,
+        now: Time,
+    ) -> Option<Answer> {
+        let thread = Task(trap.thread);
         match (call, owner) {
             (Syscall::SendSigkill, _) => self.has_sent_sigkill = true,
             (Syscall::Map(len), _) => self.note_mapping(thread, len),
@@ -115,16 +160,12 @@ impl Job {
                 let clock = self.clock(rank, thread, now);
                 return Some(self.guests[rank].timers.answer(trap, call, clock));
             }
-            (Syscall::Yield, Some(rank)) if self.is_caller(rank, thread) && thread.is_alone() => {
-                return self.hold(
-                    rank,
-                    trap,
-                    Wait::new(Deadline::After(YIELD), Awaited::Nothing),
-                    now,
-                );
+            (Syscall::Yield, Some(rank)) => {
+                let wait = Wait::new(Deadline::After(Duration::ZERO), Awaited::Nothing);
+                return self.hold(rank, trap, wait, now);
             }
             (Syscall::Wait(wait), Some(rank)) => return self.hold(rank, trap, wait, now),
-            // A daemon that has left its rank's family keeps the host's time.
+            // What belongs to no living rank keeps the host's time.
             _ => {}
         }
         Some(Answer::Proceed)
@@ -135,9 +176,21 @@ impl Job {
         if !self.stage.sandbox.is_offline() && wait.is_on_the_world(thread) {
             return Some(Answer::Proceed);
         }
-        let deadline = self.clock(rank, thread, now).when(wait.deadline);
+        let mut deadline = self.clock(rank, thread, now).when(wait.deadline);
+        if deadline <= now && matches!(wait.awaited, Awaited::Nothing) {
+            deadline = now + self.yield_time(rank);
+        }
         self.guests[rank].waits.hold(*trap, wait, now, deadline);
         None
+    }
+
+    /// Where a thread or a timer of the rank's own may end the loop, each round is longer than the
+    /// last, so that seconds pass in thousands of rounds.
+    fn yield_time(&mut self, rank: usize) -> Time {
+        let guest = &mut self.guests[rank];
+        guest.yields = guest.yields.saturating_add(1);
+        let is_growing = guest.company.is_present || guest.timers.next().is_some();
+        if is_growing { YIELD * u64::from(guest.yields) } else { YIELD }
     }
 
     /// A process reads the simulated clock if it runs the program that has the shim.

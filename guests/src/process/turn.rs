@@ -1,7 +1,7 @@
 //! A rank's turn: its processes run until one needs the simulation.
 //!
-//! A rank may have threads and children. Simulated time passes for them only when all are blocked, so
-//! it does not depend on how fast the host runs them.
+//! A rank may have threads and children. Its turn ends, and its sleepers are woken one by one, only
+//! when all of them are at rest, so neither depends on how fast the host runs them.
 
 use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd};
@@ -10,24 +10,28 @@ use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::poll::{PollFd, PollFlags, ppoll};
 use rankle_sim_core::Time;
 use smallvec::SmallVec;
 
 use super::channel::{MARK, Reply, Request};
 use super::error::{Attempt, HostError};
 use super::input::Flow;
-use super::job::{Caller, Job};
+use super::job::{Caller, Job, Pause};
 use super::memory::Memory;
 use super::output::{Stream, Writer};
+use super::rest::Activity;
 use super::stage::require_access;
 use super::tasks::Task;
 use super::template::Image;
+use super::waits::duration;
 use crate::sys;
 
-/// A silent rank is looked at this often, in milliseconds: soon if it may be waiting for rankle.
-const TICK_MS: u8 = 20;
-const SHORT_TICK_MS: u8 = 1;
+/// A silent rank is looked at this often: soon if it may be waiting for rankle, and sooner still just
+/// after one of several threads has been heard from.
+const TICK: Duration = Duration::from_millis(20);
+const SHORT_TICK: Duration = Duration::from_millis(1);
+const FIRST_TICK: Duration = Duration::from_micros(30);
 
 /// Why a rank's turn has ended.
 pub enum Event {
@@ -39,6 +43,8 @@ pub enum Event {
     Sleeps(Time),
     /// It has ended.
     Ended(ExitStatus),
+    /// This other rank has ended in the middle of a call, by the doing of a thread or a child.
+    OtherEnded(u32, ExitStatus),
     /// It has kept its turn past the spin limit.
     Spun,
     /// The run has been interrupted.
@@ -47,15 +53,39 @@ pub enum Event {
     Outgrown,
 }
 
+/// What a rank's processes run until.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Goal {
+    /// One needs the simulation.
+    Event,
+    /// All are blocked or spinning, while the caller waits for its answer.
+    Rest,
+    /// All are blocked or gone, after the root has ended.
+    End,
+}
+
 /// What a turn waits for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Source {
+pub(super) enum Source {
     Output(Stream),
     Input,
     Channel,
     Trap,
     CallerExit,
     RootExit,
+}
+
+impl Source {
+    pub(super) fn ends_turn(self) -> bool {
+        matches!(self, Self::Channel | Self::CallerExit | Self::RootExit)
+    }
+}
+
+/// What a look at a rank has led to.
+enum Tended {
+    Busy,
+    Woken,
+    Reached(Option<Event>),
 }
 
 type Sources = SmallVec<[Source; 8]>;
@@ -65,6 +95,9 @@ impl Job {
     pub fn begin(&mut self, rank: u32, now: Time) -> Result<Event, HostError> {
         if self.is_alive(rank) {
             return self.resume(rank, &Reply::Return(rank.into()), now);
+        }
+        if let Some(event) = self.catch_up(rank as usize, now)? {
+            return Ok(event);
         }
         self.spawn(rank as usize)?;
         self.go_on(rank, now)
@@ -78,6 +111,9 @@ impl Job {
 
     /// Answers a rank's call, and lets it run.
     pub fn resume(&mut self, rank: u32, reply: &Reply<'_>, now: Time) -> Result<Event, HostError> {
+        if let Some(event) = self.catch_up(rank as usize, now)? {
+            return Ok(event);
+        }
         // A signal that has fallen due during the call is delivered before it returns.
         self.guests[rank as usize].timers.fire(now)?;
         self.reply(rank, reply)?;
@@ -87,115 +123,178 @@ impl Job {
     /// Lets a rank run, when the simulated time is `now`.
     pub fn go_on(&mut self, rank: u32, now: Time) -> Result<Event, HostError> {
         let rank = rank as usize;
-        self.answer_pending(rank, now)?;
-        let mut since = Instant::now();
-        let mut is_silent = false;
-        loop {
-            if self.interrupt.is_raised() {
-                return Ok(Event::Interrupted);
-            }
-            if let Some(event) = self.tend(rank, now, is_silent)? {
+        self.set_wake_up(rank, None);
+        if let Some(pause) = self.guests[rank].pause.take() {
+            if let Some(event) = self.catch_up(rank, now)? {
                 return Ok(event);
             }
-            let ready = self.ready_sources(rank, is_silent)?;
+            match pause {
+                Pause::Clock(pending) => self.answer_pending(rank, &pending, now)?,
+                Pause::Sleep if self.guests[rank].company.is_present => {
+                    self.wake_one(rank, now)?;
+                }
+                Pause::Sleep => {}
+            }
+        }
+        let Some(event) = self.drive(rank, now, Goal::Event)? else {
+            unreachable!("only an event ends a turn")
+        };
+        let is_call = matches!(event, Event::Call(_));
+        if self.guests[rank].company.is_present && (is_call || matches!(event, Event::ReadsClock)) {
+            if let Some(instead) = self.drive(rank, now, Goal::Rest)? {
+                return Ok(instead);
+            }
+            let guest = &self.guests[rank];
+            let due = guest.next_deadline(now).filter(|_| is_call && guest.company.is_present);
+            self.set_wake_up(rank, due);
+        }
+        Ok(event)
+    }
+
+    /// Serves a rank's processes until there is an event, or until they have reached `goal`.
+    pub(super) fn drive(
+        &mut self,
+        rank: usize,
+        now: Time,
+        goal: Goal,
+    ) -> Result<Option<Event>, HostError> {
+        self.guests[rank].company.stir();
+        let mut since = Instant::now();
+        let (mut looked, mut tick, mut is_silent) = (since, FIRST_TICK, false);
+        loop {
+            if self.interrupt.is_raised() {
+                return Ok(Some(Event::Interrupted));
+            }
+            let is_alone = !self.guests[rank].company.is_present;
+            if is_alone && self.wake_one(rank, now)? {
+                is_silent = false;
+            } else if is_silent
+                || is_alone && !self.guests[rank].waits.is_empty()
+                || !is_alone && looked.elapsed() > SHORT_TICK
+            {
+                match self.tend(rank, now, goal, since)? {
+                    Tended::Busy => {}
+                    Tended::Woken => tick = FIRST_TICK,
+                    Tended::Reached(event) => return Ok(event),
+                }
+                looked = Instant::now();
+            }
+            let ready = self.ready_sources(rank, goal, is_silent, tick)?;
             is_silent = ready.is_empty();
+            tick = if is_silent { SHORT_TICK.min(2 * tick) } else { FIRST_TICK };
             for source in ready {
                 let draining = matches!(source, Source::Output(_)).then(Instant::now);
-                if let Some(event) = self.serve(rank, source, now)? {
-                    return Ok(event);
+                if let Some(event) = self.serve(rank, source, now, goal)? {
+                    return Ok(Some(event));
                 }
                 // A slow reader of the echo, such as a pager, is not the rank's doing.
                 since += draining.map_or(Duration::ZERO, |start| start.elapsed());
+                // A greeting has served the other sources meanwhile.
+                if source == Source::Channel {
+                    break;
+                }
             }
-            if is_silent && self.awaits_input(rank) {
+            if is_silent && goal == Goal::Event && self.awaits_input(rank) {
                 since = Instant::now();
             }
-            if since.elapsed() > self.launch.spin_limit {
-                return Ok(Event::Spun);
+            if since.elapsed() + self.guests[rank].spun > self.launch.spin_limit {
+                return Ok(Some(Event::Spun));
             }
         }
     }
 
-    /// Ends the waits and fires the timers that it is time for. If there are none, and all of the rank
-    /// is blocked, it sleeps until the next.
+    /// Fires the timers that are due, or else ends one wait that is over. Returns whether it did.
+    pub(super) fn wake_one(&mut self, rank: usize, now: Time) -> Result<bool, HostError> {
+        let (guest, listener) = (&mut self.guests[rank], &self.stage.sandbox.listener);
+        let has_fired = guest.timers.fire(now)?;
+        let mut release = || -> std::io::Result<bool> {
+            Ok(guest.waits.release_ready(listener, now)?
+                || !has_fired && guest.waits.release_due(listener, now)?
+                || guest.waits.release_signalled(listener, now)?)
+        };
+        let has_woken = release().to("end a wait")? || has_fired;
+        if has_woken {
+            guest.company.stir();
+        }
+        Ok(has_woken)
+    }
+
+    /// If the rank is at rest, wakes a part of it. If none is due, it sleeps until one is.
     fn tend(
         &mut self,
         rank: usize,
         now: Time,
-        is_silent: bool,
-    ) -> Result<Option<Event>, HostError> {
-        let (guest, listener) = (&mut self.guests[rank], &self.stage.sandbox.listener);
-        let has_waits = !guest.waits.is_empty();
-        let has_fired = guest.timers.fire(now)?;
-        if !has_waits && !is_silent {
-            return Ok(None);
+        goal: Goal,
+        since: Instant,
+    ) -> Result<Tended, HostError> {
+        let guest = &self.guests[rank];
+        let (next, is_alone) = (guest.next_deadline(now), !guest.company.is_present);
+        let may_want_input = guest.feed.is_some()
+            && (guest.waits.is_empty() || guest.waits.is_any_for_descriptors());
+        if goal == Goal::Event && next.is_none() && !may_want_input {
+            return Ok(Tended::Busy);
         }
-        let mut release = || -> std::io::Result<bool> {
-            Ok(guest.waits.release_ready(listener, now)?
-                || has_fired && guest.waits.release_signalled(listener, now)?
-                || guest.waits.release_due(listener, now)?
-                || guest.waits.release_signalled(listener, now)?)
+        let spun = match self.activity(rank, goal) {
+            Activity::Blocked => None,
+            Activity::Spinning(time) if goal != Goal::End => Some(time),
+            Activity::Spinning(_) | Activity::Running => return Ok(Tended::Busy),
         };
-        if release().to("end a wait")? || has_fired {
-            return Ok(None);
+        if !is_alone && self.wake_one(rank, now)? {
+            return Ok(Tended::Woken);
         }
-        let next = guest.waits.next(now).into_iter().chain(guest.timers.next()).min();
-        let may_want_input =
-            guest.feed.is_some() && (!has_waits || guest.waits.is_any_for_descriptors());
-        if next.is_none() && !may_want_input || !self.is_blocked(rank) {
-            return Ok(None);
+        if goal != Goal::Event {
+            if spun.is_none() {
+                self.review_company(rank);
+            }
+            return Ok(Tended::Reached(None));
         }
-        let guest = &mut self.guests[rank];
-        // What it waits for may have come just before it blocked.
-        if guest.waits.release_ready(&self.stage.sandbox.listener, now).to("end a wait")? {
-            return Ok(None);
-        }
-        let wants_input = may_want_input || self.awaits_input(rank);
+        let wants_input = may_want_input && spun.is_none() || self.awaits_input(rank);
         if let Some(feed) = self.guests[rank].feed.as_ref().filter(|_| wants_input)
             && (feed.refill()? || self.awaits_input(rank))
         {
-            return Ok(None);
+            return Ok(Tended::Busy);
         }
-        Ok(next.map(|next| Event::Sleeps(next - now)))
-    }
-
-    /// Whether none of the rank's threads and children can do anything by itself.
-    fn is_blocked(&self, rank: usize) -> bool {
-        let guest = &self.guests[rank];
-        let Some(root) = guest.root.as_ref().map(|root| root.task) else { return false };
-        if guest.waits.holds(root) && root.is_alone() {
-            return true;
-        }
-        let rest = |task: Task| if guest.waits.holds(task) { Some(0) } else { task.rest() };
-        let look = || -> Option<Vec<_>> {
-            root.family().into_iter().map(|task| Some((task, rest(task)?))).collect()
+        // A spinner may be computing, so it outlasts only a deadline that it would on a real machine.
+        let is_reached = |left: &Time| spun.is_none_or(|spun| spun >= duration(*left));
+        let Some(left) = next.map(|next| next - now).filter(is_reached) else {
+            return Ok(Tended::Busy);
         };
-        // One may wake another between two glances, so a second look must find none has run. One
-        // that is blocked in a call to rankle is not at rest.
-        let first = look();
-        first.is_some() && first == look() && self.poll(rank, 0).is_ok_and(|it| it.is_empty())
+        let guest = &mut self.guests[rank];
+        guest.spun = if spun.is_some() { guest.spun + since.elapsed() } else { Duration::ZERO };
+        guest.pause = Some(Pause::Sleep);
+        Ok(Tended::Reached(Some(Event::Sleeps(left))))
     }
 
     fn awaits_input(&self, rank: usize) -> bool {
-        let guest = &self.guests[rank];
-        guest.feed.as_ref().zip(guest.root.as_ref()).is_some_and(|(feed, root)| {
-            root.task
-                .family()
-                .into_iter()
-                .any(|task| task.blocked_on().is_some_and(|it| feed.is(&it)))
+        self.guests[rank].feed.as_ref().is_some_and(|feed| {
+            let mut family = self.family(rank).into_iter();
+            family.any(|task| task.blocked_on().is_some_and(|it| feed.is(&it)))
         })
     }
 
-    /// Waits a moment for something to serve.
-    fn ready_sources(&mut self, rank: usize, is_silent: bool) -> Result<Sources, HostError> {
+    /// Waits a moment for something to serve: for `tick`, if other threads are to come to rest.
+    fn ready_sources(
+        &mut self,
+        rank: usize,
+        goal: Goal,
+        is_silent: bool,
+        tick: Duration,
+    ) -> Result<Sources, HostError> {
         let guest = &mut self.guests[rank];
         guest.feed.take_if(|feed| feed.pump() == Flow::Ended);
         let is_hungry = guest.feed.as_ref().is_some_and(|feed| is_silent || feed.has_begun());
-        let may_be_waiting = is_hungry || !guest.waits.is_empty() || guest.timers.next().is_some();
-        self.poll(rank, if may_be_waiting { SHORT_TICK_MS } else { TICK_MS }).to("wait for a rank")
+        let has_deadline = !guest.waits.is_empty() || guest.timers.next().is_some();
+        let patience = if guest.company.is_present && (has_deadline || goal != Goal::Event) {
+            tick
+        } else if has_deadline || is_hungry {
+            SHORT_TICK
+        } else {
+            TICK
+        };
+        self.poll(rank, goal, patience).to("wait for a rank")
     }
 
-    fn poll(&self, rank: usize, milliseconds: u8) -> nix::Result<Sources> {
+    pub(super) fn poll(&self, rank: usize, goal: Goal, patience: Duration) -> nix::Result<Sources> {
         let (guest, sandbox) = (&self.guests[rank], &self.stage.sandbox);
         let backlog = guest.feed.as_ref().filter(|feed| feed.has_backlog());
         // The pipes are looked at last and served first, so that what a rank wrote before a call or its
@@ -207,7 +306,10 @@ impl Job {
                 guest.caller.as_ref().and_then(|it| Some(it.exit.as_ref()?.as_fd())),
             ),
             (Source::Trap, Some(sandbox.listener.as_fd())),
-            (Source::Channel, guest.channel.as_ref().map(AsFd::as_fd)),
+            (
+                Source::Channel,
+                guest.channel.as_ref().filter(|_| goal == Goal::Event).map(AsFd::as_fd),
+            ),
             (Source::Input, backlog.map(AsFd::as_fd)),
             (Source::Output(Stream::Err), Some(sandbox.streams[1].as_fd())),
             (Source::Output(Stream::Out), Some(sandbox.streams[0].as_fd())),
@@ -218,7 +320,7 @@ impl Job {
         let mut polled = SmallVec::<[_; 8]>::from_iter(
             sources.clone().map(|(it, file)| PollFd::new(file, events(it))),
         );
-        match poll(&mut polled, PollTimeout::from(milliseconds)) {
+        match ppoll(&mut polled, Some(patience.into()), None) {
             Ok(_) | Err(Errno::EINTR) => {}
             Err(cause) => return Err(cause),
         }
@@ -233,14 +335,16 @@ impl Job {
         rank: usize,
         source: Source,
         now: Time,
+        goal: Goal,
     ) -> Result<Option<Event>, HostError> {
         match source {
             Source::Output(stream) => self.drain(rank, stream, now).map(|()| None),
             Source::Input => Ok(None),
-            Source::Channel => self.receive(rank),
-            Source::Trap => self.serve_trap(rank, now),
+            Source::Channel => self.receive(rank, now),
+            Source::Trap => self.serve_trap(rank, now, goal),
             Source::CallerExit => {
-                self.guests[rank].caller = None;
+                let guest = &mut self.guests[rank];
+                (guest.caller, guest.company.is_present) = (None, true);
                 Ok(None)
             }
             Source::RootExit => self.end(rank, now).map(Some),
@@ -261,7 +365,7 @@ impl Job {
         Ok(())
     }
 
-    fn receive(&mut self, rank: usize) -> Result<Option<Event>, HostError> {
+    fn receive(&mut self, rank: usize, now: Time) -> Result<Option<Event>, HostError> {
         let guest = &mut self.guests[rank];
         let Some(channel) = &guest.channel else { unreachable!("only a channel has this source") };
         // Behind a wrapper, a greeting comes from a process that is not yet known.
@@ -271,28 +375,33 @@ impl Job {
         };
         match received.to("receive from a rank")? {
             Some((hello, Some(pid))) if hello.name() == MARK => {
-                self.greet(rank, hello, Task(pid))?
+                return self.greet(rank, hello, Task(pid), now);
             }
             Some((request, _)) => {
-                guest.has_called = true;
+                (guest.has_called, guest.yields, guest.spun) = (true, 0, Duration::ZERO);
+                guest.caller.iter().for_each(|caller| guest.company.acquit(caller.task));
                 return Ok(Some(Event::Call(request)));
             }
             None => {
                 guest.channel = None;
-                if let Some(root) = guest.root.as_mut().filter(|root| root.exit.is_none()) {
-                    root.exit = Some(sys::pidfd_open(root.task.0).to("watch a rank")?);
-                }
+                guest.watch_root()?;
             }
         }
         Ok(None)
     }
 
     /// A wrapper has started a program with the shim.
-    fn greet(&mut self, rank: usize, hello: Request, task: Task) -> Result<(), HostError> {
+    fn greet(
+        &mut self,
+        rank: usize,
+        hello: Request,
+        task: Task,
+        now: Time,
+    ) -> Result<Option<Event>, HostError> {
         let guest = &mut self.guests[rank];
         let program = &self.launch.programs[guest.seat.program];
         if guest.has_called {
-            let cause = "it starts a second MPI program as the same rank, and a job has only one";
+            let cause = "it starts a second program of `rankle cc` as the same rank, and a job has only one";
             return Err(HostError::Start(program.name.clone(), cause.into()));
         }
         let file = self.stage.sandbox.executable_of(task.0).unwrap_or(program.file.clone());
@@ -302,7 +411,11 @@ impl Job {
         let exit = (!is_root).then(|| sys::pidfd_open(task.0)).transpose().to("watch a rank")?;
         (guest.caller, guest.image) = (Some(Caller { task, exit }), Some(image));
         self.pids.push(task.0);
-        self.reply(rank as u32, &Reply::Return(rank as i64))
+        // Most scripts only wait for the program from here on, and then its calls need no look.
+        if let Some(event) = self.drive(rank, now, Goal::Rest)? {
+            return Ok(Some(event));
+        }
+        self.reply(rank as u32, &Reply::Return(rank as i64)).map(|()| None)
     }
 
     fn end(&mut self, rank: usize, now: Time) -> Result<Event, HostError> {
@@ -310,6 +423,13 @@ impl Job {
         (guest.caller, guest.channel, guest.feed) = (None, None, None);
         let Some(root) = guest.root.take() else { unreachable!("only a root has this source") };
         let status = self.reap(rank, &root)?;
+        if self.guests[rank].company.is_present {
+            match self.see_out(rank, now)? {
+                Some(Event::Spun) if !status.success() => {}
+                Some(event) => return Ok(event),
+                None => {}
+            }
+        }
         self.close_output(rank as u32, now);
         // A shell gives 128 and the number of the signal that killed its command.
         let signal = status.signal().or(status.code().map(|code| code - 128));

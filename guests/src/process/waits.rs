@@ -24,7 +24,8 @@ struct Held {
     deadline: Time,
 }
 
-/// The waits of one rank's threads and children.
+/// The waits of one rank's threads and children, in order of their ids, which the host's timing
+/// does not change.
 #[derive(Default)]
 pub(super) struct Waits(Vec<Held>);
 
@@ -49,7 +50,8 @@ impl Wait {
 
 impl Waits {
     pub(super) fn hold(&mut self, trap: Trap, wait: Wait, now: Time, deadline: Time) {
-        self.0.push(Held { trap, wait, since: now, deadline });
+        let place = self.0.partition_point(|held| held.trap.thread < trap.thread);
+        self.0.insert(place, Held { trap, wait, since: now, deadline });
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -73,19 +75,23 @@ impl Waits {
         self.0.iter().map(next).min()
     }
 
-    /// Ends those whose event has come. Returns whether there were any.
+    /// Ends one whose event has come. Returns whether there was any.
     pub(super) fn release_ready(&mut self, listener: &Listener, now: Time) -> io::Result<bool> {
         self.release(listener, |held| held.early_end(now))
     }
 
-    /// The same for those that a signal interrupts.
+    /// The same for one that a signal interrupts.
     pub(super) fn release_signalled(&mut self, listener: &Listener, now: Time) -> io::Result<bool> {
         self.release(listener, |held| held.interruption(now))
     }
 
-    /// The same for those whose deadline has come.
+    /// The same for the one whose deadline came first.
     pub(super) fn release_due(&mut self, listener: &Listener, now: Time) -> io::Result<bool> {
-        self.release(listener, |held| (held.deadline <= now).then(|| held.expire(now)))
+        let Some(first) = self.0.iter().map(|held| held.deadline).min().filter(|&it| it <= now)
+        else {
+            return Ok(false);
+        };
+        self.release(listener, |held| (held.deadline == first).then(|| held.expire(now)))
     }
 
     fn release(
@@ -93,18 +99,16 @@ impl Waits {
         listener: &Listener,
         end: impl Fn(&Held) -> Option<Answer>,
     ) -> io::Result<bool> {
-        let before = self.0.len();
-        for held in std::mem::take(&mut self.0) {
+        for (place, held) in self.0.iter().enumerate() {
             // Once a thread has left its call, its pid and its memory are not to be touched.
-            if !listener.is_pending(&held.trap) {
-                continue;
+            if listener.is_pending(&held.trap) {
+                let Some(answer) = end(held) else { continue };
+                listener.answer(&held.trap, answer)?;
             }
-            match end(&held) {
-                Some(answer) => listener.answer(&held.trap, answer)?,
-                None => self.0.push(held),
-            }
+            self.0.remove(place);
+            return Ok(true);
         }
-        Ok(self.0.len() < before)
+        Ok(false)
     }
 }
 

@@ -35,6 +35,7 @@ use super::error::{Attempt, HostError};
 use super::packet::{Packet, Socket};
 use super::program::Program;
 use super::seccomp::Listener;
+use super::tasks::Task;
 use crate::sys;
 use protocol::{Confinement, Depth, Layout, Line, Order, Report, Setup, Spawn};
 use view::View;
@@ -56,6 +57,8 @@ pub enum Files {
 
 pub(super) struct Sandbox {
     keeper: Keeper,
+    /// The process of the keeper's that orphans fall to.
+    reaper: Task,
     confinement: Confinement,
     layout: Layout,
     view: View,
@@ -188,13 +191,14 @@ impl Sandbox {
             keeper.map_ids()?;
             answer = keeper.ask(&Order::GoOn, &[])?;
         }
-        let (Report::Ready(layout), Ok([listener, root])) =
-            (answer.0, <[OwnedFd; 2]>::try_from(answer.1.descriptors))
+        let (Report::Ready(layout), Some(reaper), Ok([listener, root])) =
+            (answer.0, answer.1.sender, <[OwnedFd; 2]>::try_from(answer.1.descriptors))
         else {
             return Err(io::Error::other("the limit on open files has been reached"));
         };
         Ok(Self {
             keeper,
+            reaper: Task(reaper),
             confinement,
             view: View::new(root, &layout),
             layout,
@@ -227,9 +231,14 @@ impl Sandbox {
         }
     }
 
+    /// Its processes whose parent has ended.
+    pub(super) fn orphans(&self) -> Vec<Task> {
+        self.reaper.children()
+    }
+
     /// The real file of the program that a process runs.
     pub(super) fn executable_of(&self, process: Pid) -> Option<PathBuf> {
-        self.view.target(super::tasks::Task(process), "exe")
+        self.view.target(Task(process), "exe")
     }
 
     /// Starts `program` with `variables` besides its own, and with its channel and any standard input.

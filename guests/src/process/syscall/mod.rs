@@ -32,6 +32,8 @@ pub(super) enum Syscall {
     ReadClock(ClockRead),
     Wait(Wait),
     Yield,
+    /// It starts a thread or a process.
+    StartTask,
     Timer(TimerCall),
     /// With the address for its result.
     Uname(u64),
@@ -65,6 +67,11 @@ fn ipc(what: &'static str) -> Decoded {
 const IPC_CREAT: u64 = libc::IPC_CREAT as u64;
 
 const OTHERS: &[Row] = &[
+    // A plain `fork` is not stopped, since each rank starts with one. The shim tells of the others.
+    Row(libc::SYS_clone, &[Test::AnyBit(0, libc::CLONE_VM as u64)], |_| Ok(Syscall::StartTask)),
+    Row(libc::SYS_clone3, ALWAYS, |_| Ok(Syscall::StartTask)),
+    #[cfg(target_arch = "x86_64")]
+    Row(libc::SYS_vfork, ALWAYS, |_| Ok(Syscall::StartTask)),
     Row(libc::SYS_uname, ALWAYS, |call| Ok(Syscall::Uname(call.arguments[0]))),
     Row(libc::SYS_kill, &[equals(1, libc::SIGKILL)], |_| Ok(Syscall::SendSigkill)),
     Row(libc::SYS_tgkill, &[equals(2, libc::SIGKILL)], |_| Ok(Syscall::SendSigkill)),
