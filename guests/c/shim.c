@@ -1,8 +1,9 @@
-/* The rank's end of the channel to rankle. It marshals calls, and knows nothing of MPI.
+/* The rank's end of the channel to rankle. It marshals calls, and gives them no meaning.
  *
  * Before any of the program's code runs, the process greets rankle. It then becomes a template that
  * forks a rank on request or, if a script has started it, is the rank. A rank sends each call and blocks
- * for the reply, so only one runs at a time. The other end is guests/src/process/channel.rs. */
+ * for the reply, so only one runs at a time. The messages and MARK come before this text, from
+ * guests/src/process/wire.rs. */
 #define _GNU_SOURCE
 #include <alloca.h>
 #include <errno.h>
@@ -20,24 +21,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct request {
-    char function[40];
-    long site;    /* The address that the call returns to. */
-    long scratch; /* Room for what a callback takes by pointer. */
-    long arguments[13];
-};
-
-struct reply {
-    long callback; /* A function to call with the values, or 0 to return the first. */
-    long values[6];
-};
-
-struct order {
-    enum { FORK, AWAIT_ONE, AWAIT_ALL } kind;
-    int pid;
-    char text[2 * 4096]; /* Of a fork: the rank's folder, and then its variables, up to an empty string. */
-};
-
 /* It is not static, so that a shared library with its own copy of this file has the same one. */
 struct rankle_rank {
     int channel; /* 0 outside rankle. */
@@ -45,18 +28,15 @@ struct rankle_rank {
     pthread_mutex_t turn;
 } rankle_rank = {.turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
-/* rankle looks for this in a program's file. It is also the name of the greeting. */
-static const char MARK[] = "rankle MPI shim, protocol 2";
-
 /* rankle is gone if any of these three fails. */
-static void send_request(int to, const struct request *request)
+static void send_request(int to, const struct Request *request)
 {
     while (send(to, request, sizeof *request, MSG_NOSIGNAL) != sizeof *request)
         if (errno != EINTR)
             _exit(1);
 }
 
-static void await_reply(struct reply *reply)
+static void await_reply(struct Response *reply)
 {
     long got;
     while ((got = recv(rankle_rank.channel, reply, sizeof *reply, 0)) != sizeof *reply)
@@ -78,16 +58,16 @@ static void await_message(int from, void *into, size_t size, int descriptors[2])
     memcpy(descriptors, CMSG_DATA(&rights.header), 2 * sizeof(int));
 }
 
-static long call(struct request request)
+static long call(struct Request request)
 {
     long scratch[4] = {0};
     int saved_errno = errno;
-    struct reply reply;
+    struct Response reply;
 
     if (!rankle_rank.channel) {
         fprintf(stderr, "%s was built by `rankle cc`, and only rankle's ranks can call %s. Try:\n"
                         "    rankle run -n 2 -- %s\n",
-                program_invocation_name, request.function, program_invocation_name);
+                program_invocation_name, request.name, program_invocation_name);
         exit(2);
     }
     pthread_mutex_lock(&rankle_rank.turn);
@@ -99,14 +79,14 @@ static long call(struct request request)
             break;
         long *v = reply.values;
         long (*callback)(long, long, long, long, long, long) = (long (*)(long, long, long, long, long, long))reply.callback;
-        request = (struct request){"return", 0, 0, {callback(v[0], v[1], v[2], v[3], v[4], v[5])}};
+        request = (struct Request){"return", 0, 0, {callback(v[0], v[1], v[2], v[3], v[4], v[5])}};
     }
     pthread_mutex_unlock(&rankle_rank.turn);
     errno = saved_errno;
     return reply.values[0];
 }
 
-#define CALL(name, ...) call((struct request){name, (long)__builtin_return_address(0), 0, {__VA_ARGS__}})
+#define CALL(name, ...) call((struct Request){name, (unsigned long)__builtin_return_address(0), 0, {__VA_ARGS__}})
 
 /* What rankle calls back for. */
 
@@ -153,7 +133,7 @@ static void announce_fork(void)
 /* Returns at the rank's first turn. */
 static void become_rank(int channel)
 {
-    struct reply reply;
+    struct Response reply;
 
     /* A rank that is woken then waits for rankle to block, which saves a switch. */
     sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
@@ -167,11 +147,11 @@ static void become_rank(int channel)
 static int serve_as_template(int control)
 {
     /* A rank's environment points into it. */
-    static struct order order;
+    static struct Order order;
 
     for (int descriptors[2], status = 0;;) {
         await_message(control, &order, sizeof order, descriptors);
-        if (order.kind == FORK && fork() == 0) {
+        if (order.kind == OrderKind_Fork && fork() == 0) {
             close(control);
             if (descriptors[1])
                 dup2(descriptors[1], STDIN_FILENO), close(descriptors[1]);
@@ -179,24 +159,24 @@ static int serve_as_template(int control)
             status = chdir(order.text) ? errno : 0;
             for (char *text = order.text; *(text += strlen(text) + 1);)
                 putenv(text);
-            send_request(descriptors[0], &(struct request){"start", 0, 0, {getpid(), status}});
+            send_request(descriptors[0], &(struct Request){"start", 0, 0, {getpid(), status}});
             return descriptors[0];
         }
         for (int i = 0; i < 2 && descriptors[i]; i++)
             close(descriptors[i]);
-        if (order.kind == AWAIT_ONE)
-            waitpid(order.pid, &status, 0);
-        while (order.kind == AWAIT_ALL && wait(NULL) > 0)
+        if (order.kind == OrderKind_AwaitOne)
+            waitpid((pid_t)order.pid, &status, 0);
+        while (order.kind == OrderKind_AwaitAll && wait(NULL) > 0)
             continue;
-        if (order.kind != FORK)
-            send_request(control, &(struct request){"ended", 0, 0, {status}});
+        if (order.kind != OrderKind_Fork)
+            send_request(control, &(struct Request){"ended", 0, 0, {status}});
     }
 }
 
 static int note_load_address(struct dl_phdr_info *program, size_t size, void *address)
 {
     (void)size;
-    *(long *)address = (long)program->dlpi_addr;
+    *(unsigned long *)address = program->dlpi_addr;
     return 1;
 }
 
@@ -213,8 +193,14 @@ __attribute__((constructor(101))) static void join_simulation(void)
         return;
     setvbuf(stdout, NULL, _IOLBF, 0);
 
-    struct request hello = {"", 0, 0, {(long)allocate, (long)free, (long)map_file, (long)munmap, (long)flush_output}};
-    strcpy(hello.function, MARK);
+    struct Request hello = {.arguments = {
+        [Helper_Allocate] = (long)allocate,
+        [Helper_Free] = (long)free,
+        [Helper_MapFile] = (long)map_file,
+        [Helper_Unmap] = (long)munmap,
+        [Helper_FlushOutput] = (long)flush_output,
+    }};
+    strcpy(hello.name, MARK);
     dl_iterate_phdr(note_load_address, &hello.site);
     send_request(channel, &hello);
     become_rank(template ? serve_as_template(channel) : channel);

@@ -12,7 +12,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use rankle_sim_core::{Interrupt, Map, Time};
 
-use super::channel::{Channel, Helper};
+use super::channel::Channel;
 use super::cores::Affinity;
 use super::error::{Attempt, HostError};
 use super::input::Feed;
@@ -27,6 +27,7 @@ use super::template::Image;
 use super::timers::Timers;
 use super::trap::Pending;
 use super::waits::Waits;
+use super::wire::Helper;
 use crate::sys;
 
 /// With less room than this, the copies of files are taken to have run out of it.

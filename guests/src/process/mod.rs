@@ -30,8 +30,9 @@ mod timers;
 mod trap;
 mod turn;
 mod waits;
+mod wire;
 
-pub use channel::{Helper, Reply, Request};
+pub use channel::Reply;
 pub use error::HostError;
 pub use input::has_taken_input;
 pub use job::{Job, Launch, Seat};
@@ -42,6 +43,4 @@ pub use sandbox::Files;
 pub(crate) use sandbox::keep_if_asked;
 pub use stage::release_sandbox;
 pub use turn::Event;
-
-/// The C source that a program is linked with. `CALL(name, arguments…)` in it makes a [`Request`].
-pub const SHIM: &str = concat!(include_str!("../../c/shim.c"), include_str!("../../c/libc.c"));
+pub use wire::{Helper, Request, SHIM};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use memchr::memmem;
 
-use super::channel::MARK;
+use super::wire::{MARK, MARK_STEM};
 
 /// A command line, and where it runs.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,7 +40,7 @@ impl Linkage {
         let has = |text: &str| memmem::find(bytes, text.as_bytes()).is_some();
         if has(MARK) {
             Self::Shim
-        } else if has(MARK.trim_end_matches(char::is_numeric)) {
+        } else if has(MARK_STEM) {
             Self::OtherShim
         } else {
             Self::Wrapper

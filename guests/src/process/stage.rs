@@ -9,7 +9,7 @@ use std::time::Duration;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-use super::channel::{Channel, Helper, MARK};
+use super::channel::Channel;
 use super::cores::Core;
 use super::error::{Attempt, HostError};
 use super::job::Launch;
@@ -20,6 +20,7 @@ use super::program::{Linkage, Program};
 use super::sandbox::{Adopted, Role, Ruling, Sandbox};
 use super::seccomp::Answer;
 use super::template::{Image, Template};
+use super::wire::{Helper, MARK};
 
 /// Starting a process can be slow on a busy host, whatever the program's own limit is.
 const PATIENCE_MIN: Duration = Duration::from_secs(10);

@@ -1,6 +1,7 @@
 //! A started program that waits to fork ranks.
 
 use std::io;
+use std::mem::offset_of;
 use std::os::fd::BorrowedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
@@ -8,11 +9,11 @@ use std::path::Path;
 use std::process::ExitStatus;
 use std::rc::Rc;
 
-use super::channel::{Channel, Helper, Request};
-use super::places::Places;
+use bytemuck::{Zeroable, bytes_of};
 
-/// The room for text in the shim's `struct order`.
-const ORDER_TEXT_BYTES: usize = 2 * 4096;
+use super::channel::Channel;
+use super::places::Places;
+use super::wire::{Helper, Order, OrderKind, Request};
 
 /// What a program's shim has said of itself. It holds in every process forked from there.
 pub(super) struct Image {
@@ -23,13 +24,6 @@ pub(super) struct Image {
 pub(super) struct Template {
     pub(super) image: Rc<Image>,
     control: Channel,
-}
-
-#[derive(Clone, Copy)]
-enum Order {
-    Fork,
-    AwaitOne,
-    AwaitAll,
 }
 
 impl Image {
@@ -49,15 +43,15 @@ impl Template {
 
     fn order(
         &self,
-        order: Order,
+        kind: OrderKind,
         pid: i32,
         text: &[u8],
         files: &[BorrowedFd<'_>],
     ) -> io::Result<()> {
-        if text.len() > ORDER_TEXT_BYTES {
-            return Err(io::ErrorKind::InvalidFilename.into());
-        }
-        self.control.0.send(&[bytemuck::cast_slice(&[order as i32, pid]), text].concat(), files)
+        let mut order = Order { kind: kind as i64, pid: pid.into(), ..Order::zeroed() };
+        let room = order.text.get_mut(..text.len()).ok_or(io::ErrorKind::InvalidFilename)?;
+        room.copy_from_slice(text);
+        self.control.0.send(&bytes_of(&order)[..offset_of!(Order, text) + text.len()], files)
     }
 
     fn answer(&self) -> io::Result<i64> {
@@ -77,18 +71,18 @@ impl Template {
             variables.iter().flat_map(|(name, value)| format!("{name}={value}\0").into_bytes()),
         );
         text.push(0);
-        self.order(Order::Fork, 0, &text, files)
+        self.order(OrderKind::Fork, 0, &text, files)
     }
 
     /// How a rank has ended. Until this is called, its pid cannot become another process's.
     pub(super) fn reap(&self, pid: i32) -> io::Result<ExitStatus> {
-        self.order(Order::AwaitOne, pid, &[], &[])?;
+        self.order(OrderKind::AwaitOne, pid, &[], &[])?;
         self.answer().map(|status| ExitStatus::from_raw(status as i32))
     }
 
     /// Waits for all its ranks, which have ended or been killed.
     pub(super) fn reap_all(&self) -> io::Result<()> {
-        self.order(Order::AwaitAll, 0, &[], &[])?;
+        self.order(OrderKind::AwaitAll, 0, &[], &[])?;
         self.answer().map(drop)
     }
 }

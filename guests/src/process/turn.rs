@@ -14,7 +14,7 @@ use nix::poll::{PollFd, PollFlags, ppoll};
 use rankle_sim_core::Time;
 use smallvec::SmallVec;
 
-use super::channel::{MARK, Reply, Request};
+use super::channel::Reply;
 use super::error::{Attempt, HostError};
 use super::input::Flow;
 use super::job::{Caller, Job, Pause};
@@ -25,6 +25,7 @@ use super::stage::require_access;
 use super::tasks::Task;
 use super::template::Image;
 use super::waits::duration;
+use super::wire::{MARK, Request};
 use crate::sys;
 
 /// A silent rank is looked at this often: soon if it may be waiting for rankle, and sooner still just

@@ -1,0 +1,186 @@
+//! The messages between rankle and the shim, defined once for Rust and for C.
+
+use bytemuck::{Pod, Zeroable};
+
+/// Declares each type in Rust, and gives the same in C as `DECLARATIONS`. A field is made of bytes or
+/// of 64-bit words, and `Pod` allows no padding, so the two languages agree on the layout.
+macro_rules! messages {
+    (
+        $($(#[$about:meta])* $seen:vis struct $name:ident {
+            $($(#[$about_field:meta])* $field_seen:vis $field:ident: $type:tt,)*
+        })*
+        ;
+        $($(#[$about_enum:meta])* $enum_seen:vis enum $enum:ident {
+            $($(#[$about_variant:meta])* $variant:ident,)*
+        })*
+    ) => {
+        $(
+            $(#[$about])*
+            #[derive(Clone, Copy, Pod, Zeroable)]
+            #[repr(C)]
+            $seen struct $name { $($(#[$about_field])* $field_seen $field: $type,)* }
+        )*
+        $(
+            $(#[$about_enum])*
+            #[derive(Debug, Clone, Copy)]
+            $enum_seen enum $enum { $($(#[$about_variant])* $variant,)* }
+        )*
+        const DECLARATIONS: &str = concat!(
+            $("struct ", stringify!($name), " {\n", $("    ", c_field!($field $type), ";\n",)* "};\n",)*
+            $("enum {", $(" ", stringify!($enum), "_", stringify!($variant), ",",)* " };\n",)*
+        );
+    };
+}
+
+macro_rules! c_field {
+    ($name:ident u8) => { concat!("char ", stringify!($name)) };
+    ($name:ident i64) => { concat!("long ", stringify!($name)) };
+    ($name:ident u64) => { concat!("unsigned long ", stringify!($name)) };
+    ($name:ident [$type:ident; $len:literal]) => { concat!(c_field!($name $type), "[", $len, "]") };
+}
+
+/// As `concat!`, for constants.
+macro_rules! joined {
+    ($($part:expr),*) => {
+        text(&join::<{ 0 $(+ $part.len())* }>(&[$($part),*]))
+    };
+}
+
+messages! {
+    /// A call that a process makes. Any bytes are one, since a wild store may have made them.
+    pub struct Request {
+        name: [u8; 48],
+        /// The address that it returns to. In a greeting, where the program is loaded.
+        pub site: u64,
+        /// The address of four words that a callback's arguments may point to.
+        pub scratch: i64,
+        /// Its arguments, and zeros after them.
+        pub arguments: [i64; 13],
+    }
+
+    /// The answer to a request.
+    pub(super) struct Response {
+        /// A function to call with the values, or 0 to return the first.
+        pub(super) callback: i64,
+        pub(super) values: [i64; 6],
+    }
+
+    /// What a template is to do. It is sent only as far as its text goes.
+    pub(super) struct Order {
+        /// An [`OrderKind`].
+        pub(super) kind: i64,
+        pub(super) pid: i64,
+        /// Of a fork: the rank's folder, and then its variables, up to an empty string.
+        pub(super) text: [u8; 8192],
+    }
+    ;
+    pub(super) enum OrderKind {
+        Fork,
+        AwaitOne,
+        AwaitAll,
+    }
+
+    /// A function of the shim's that rankle calls back. The greeting has their addresses.
+    pub enum Helper {
+        /// `calloc` of so many bytes.
+        Allocate,
+        /// `free`.
+        Free,
+        /// Maps so many bytes of the file that [`Job::send_file`](super::Job::send_file) has sent.
+        MapFile,
+        /// `munmap`.
+        Unmap,
+        /// `fflush` of every stream.
+        FlushOutput,
+    }
+}
+
+/// Raise it when a message changes its meaning and keeps its declaration.
+const REVISION: u32 = 3;
+
+/// The mark of every version's shim starts so.
+pub(super) const MARK_STEM: &str = "rankle MPI shim, protocol ";
+
+/// A program's file holds this, and its shim's greeting has it as its name. It ends in a digest of the
+/// declarations, so a program that was built for other messages is never run.
+pub(super) const MARK: &str = joined!(MARK_STEM, text(&digits(digest(DECLARATIONS.as_bytes()))));
+
+/// The C source that a program is linked with. `CALL(name, arguments…)` in it makes a [`Request`].
+pub const SHIM: &str = joined!(
+    DECLARATIONS,
+    "static const char MARK[] = \"",
+    MARK,
+    "\";\n",
+    include_str!("../../c/shim.c"),
+    include_str!("../../c/libc.c")
+);
+
+impl Request {
+    /// The function that was called. It is empty if the bytes are no name.
+    pub fn name(&self) -> &str {
+        let name = std::ffi::CStr::from_bytes_until_nul(&self.name).ok();
+        name.and_then(|name| name.to_str().ok()).unwrap_or_default()
+    }
+}
+
+/// FNV-1a.
+const fn digest(mut bytes: &[u8]) -> u32 {
+    let mut digest = 0x811c_9dc5 ^ REVISION;
+    while let [byte, rest @ ..] = bytes {
+        digest = (digest ^ *byte as u32).wrapping_mul(0x0100_0193);
+        bytes = rest;
+    }
+    digest
+}
+
+const fn digits(mut number: u32) -> [u8; 10] {
+    let (mut digits, mut place) = ([b'0'; 10], 10);
+    while number > 0 {
+        place -= 1;
+        digits[place] += (number % 10) as u8;
+        number /= 10;
+    }
+    digits
+}
+
+const fn join<const LEN: usize>(mut parts: &[&str]) -> [u8; LEN] {
+    let (mut bytes, mut len) = ([0; LEN], 0);
+    while let [part, rest @ ..] = parts {
+        bytes.split_at_mut(len).1.split_at_mut(part.len()).0.copy_from_slice(part.as_bytes());
+        (parts, len) = (rest, len + part.len());
+    }
+    bytes
+}
+
+const fn text(bytes: &[u8]) -> &str {
+    match str::from_utf8(bytes) {
+        Ok(text) => text,
+        Err(_) => unreachable!(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn the_shim_compiles_without_a_warning_and_lays_out_its_messages_as_rust_does() {
+        let sizes = [
+            ("Request", size_of::<Request>()),
+            ("Response", size_of::<Response>()),
+            ("Order", size_of::<Order>()),
+        ];
+        let checks = sizes.map(|(name, size)| {
+            format!("_Static_assert(sizeof(struct {name}) == {size}, \"{name}\");\n")
+        });
+        let user = "long twice(long number) { return CALL(\"twice\", number); }\n";
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("shim.c"), [SHIM, &checks.concat(), user].concat())
+            .unwrap();
+        let flags = ["-std=gnu11", "-O1", "-Wall", "-Wextra", "-Werror", "-c", "shim.c"];
+        let built = Command::new("cc").args(flags).current_dir(&folder).output().unwrap();
+        assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    }
+}
