@@ -4,8 +4,7 @@ use std::collections::VecDeque;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::post::Post;
-use crate::queue::{Due, EventQueue};
+use crate::queue::EventQueue;
 use crate::trace::Lineage;
 use crate::{Budget, Interrupt, Stop, Time};
 
@@ -33,7 +32,6 @@ pub(crate) struct Executor {
     pub(crate) horizon: Time,
     pub(crate) events: u64,
     pub(crate) halted: bool,
-    pub(crate) post: Post,
     budget: Budget,
     interrupt: Interrupt,
     slots: Vec<Slot>,
@@ -113,47 +111,22 @@ impl Executor {
             return Suspend::NEVER;
         }
         if let Some(index) = self.running {
-            self.sleeping.push(deadline, Due::Task(index));
+            self.sleeping.push(deadline, index);
             self.horizon = self.horizon.max(deadline);
         }
         Suspend::ONCE
     }
 
-    /// Returns the number of the letter.
-    #[inline]
-    pub(crate) fn send(&mut self, mailbox: u32, delay: Time) -> u32 {
-        let cause = self.lineage().and_then(|lineage| lineage.cause);
-        let (letter, deadline) = (self.post.address(mailbox, cause), self.now + delay);
-        self.sleeping.push(deadline, Due::Letter(letter));
-        self.horizon = self.horizon.max(deadline);
-        letter
-    }
-
-    #[inline]
-    pub(crate) fn collect(&mut self, mailbox: u32) -> Option<u32> {
-        self.post.collect(mailbox, self.running)
-    }
-
-    /// The slot of the task that the next deadline wakes, if it wakes any.
+    /// The slot of the task that the next deadline wakes.
     #[inline]
     fn pop_sleeper(&mut self) -> Option<u32> {
         // Fetched together, the cache misses of these tasks overlap.
-        let prefetch = |due| {
-            let slot = match due {
-                Due::Task(index) => Some(index),
-                Due::Letter(letter) => self.post.waiter(letter),
-            };
-            if let Some(task) = slot.and_then(|index| self.slots[index as usize].task.as_deref()) {
+        let prefetch = |index: u32| {
+            if let Some(task) = self.slots[index as usize].task.as_deref() {
                 branches::prefetch_read_data::<u8, 1>(std::ptr::from_ref(task).cast());
             }
         };
-        match self.sleeping.pop(prefetch)?.1 {
-            Due::Task(index) => Some(index),
-            Due::Letter(letter) => self.post.deliver(letter).map(|(index, cause)| {
-                self.slots[index as usize].lineage.woken_by = cause;
-                index
-            }),
-        }
+        self.sleeping.pop(prefetch).map(|(_, index)| index)
     }
 
     pub(crate) fn spend(&mut self, events: u64) -> Suspend {

@@ -1,8 +1,7 @@
 //! A deterministic discrete-event engine. It knows nothing of MPI.
 //!
 //! A model is a set of `async` tasks on one thread. They [sleep](Sim::sleep) in virtual time and
-//! [park](Sim::park) until another task wakes them, or exchange messages through
-//! [`Mailboxes`]. Two rules fix the order of everything:
+//! [park](Sim::park) until another task wakes them. Two rules fix the order of everything:
 //!
 //! 1. Tasks that are spawned or woken run in that order, before the clock moves.
 //! 2. Sleepers resume by deadline, and those with equal deadlines in the order they fell asleep.
@@ -25,8 +24,6 @@ mod budget;
 mod decision;
 mod digest;
 mod executor;
-mod mailboxes;
-mod post;
 mod quantity;
 mod queue;
 mod rng;
@@ -40,7 +37,6 @@ pub use budget::{Budget, Interrupt, Stop};
 pub use decision::{Actor, Agent, Decision, Key, Site};
 pub use digest::Digest;
 pub use executor::TaskId;
-pub use mailboxes::Mailboxes;
 pub use quantity::QuantityError;
 pub use rng::Rng;
 pub use sim::{Config, Sim, Steering, Summary};

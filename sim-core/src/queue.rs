@@ -11,21 +11,13 @@ use crate::Time;
 /// The most entries in the heap.
 const NEAR_MAX: usize = 2048;
 
-/// What is due at a deadline.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Due {
-    /// The task in this slot wakes.
-    Task(u32),
-    /// This letter is delivered.
-    Letter(u32),
-}
-
 /// The earlier is the greater, as a `BinaryHeap` wants it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Entry {
     deadline: Time,
     arrival: u64,
-    due: Due,
+    /// The slot of the task that sleeps.
+    slot: u32,
 }
 
 impl Entry {
@@ -70,9 +62,9 @@ pub(crate) struct EventQueue {
 
 impl EventQueue {
     #[inline]
-    pub(crate) fn push(&mut self, deadline: Time, due: Due) {
+    pub(crate) fn push(&mut self, deadline: Time, slot: u32) {
         self.pushed += 1;
-        let entry = Entry { deadline, arrival: self.pushed, due };
+        let entry = Entry { deadline, arrival: self.pushed, slot };
         let tier = self.far.partition_point(|tier| tier.earliest > deadline);
         if let Some(tier) = self.far.get_mut(tier) {
             return tier.entries.push(entry);
@@ -91,15 +83,15 @@ impl EventQueue {
 
     /// `nearing` is shown what comes out of a tier, and is therefore due soon.
     #[inline]
-    pub(crate) fn pop(&mut self, nearing: impl FnMut(Due)) -> Option<(Time, Due)> {
-        let Entry { deadline, due, .. } = self.near.pop()?;
+    pub(crate) fn pop(&mut self, nearing: impl FnMut(u32)) -> Option<(Time, u32)> {
+        let Entry { deadline, slot, .. } = self.near.pop()?;
         if self.near.is_empty()
             && let Some(tier) = self.far.pop()
         {
             self.make_near(tier.entries);
-            self.near.iter().map(|entry| entry.due).for_each(nearing);
+            self.near.iter().map(|entry| entry.slot).for_each(nearing);
         }
-        Some((deadline, due))
+        Some((deadline, slot))
     }
 
     /// Makes a heap of the earliest of `entries`, and tiers of the others.
@@ -130,15 +122,12 @@ mod tests {
             for slot in 0..100_000 {
                 if rng.below(100_000) > slot.into() {
                     let deadline = now + Time::from_ps(rng.below(spread));
-                    queue.push(deadline, Due::Task(slot));
+                    queue.push(deadline, slot);
                     heap.push(Reverse((deadline, slot)));
                 } else {
                     let next = heap.pop().map(|Reverse(next)| next);
                     assert_eq!(queue.next_deadline(), next.map(|(deadline, _)| deadline));
-                    assert_eq!(
-                        queue.pop(drop),
-                        next.map(|(deadline, slot)| (deadline, Due::Task(slot)))
-                    );
+                    assert_eq!(queue.pop(drop), next);
                     now = next.map_or(now, |(deadline, _)| deadline);
                 }
             }

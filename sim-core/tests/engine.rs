@@ -178,30 +178,3 @@ fn random_streams_are_pinned() {
     };
     assert_eq!([draws("a"), draws("b")], [[302, 304, 743, 889], [305, 503, 477, 586]]);
 }
-
-#[test]
-fn messages_arrive_by_deadline_and_then_in_the_order_sent_however_slow_the_reader() {
-    for (seed, pause) in (0..20).zip([0, 3, 100].into_iter().cycle()) {
-        let sim = Sim::new(Config::default());
-        let (mail, mut rng) = (rankle_sim_core::Mailboxes::new(&sim, 3), sim.noise("test", seed));
-        let mut sent: Vec<_> =
-            (0..200).map(|nth| (rng.below(3) as u32, rng.below(50), nth)).collect();
-        sent.iter().for_each(|&letter| mail.send(letter.0, Time::from_ns(letter.1), letter));
-        let received = Rc::new(RefCell::new(Vec::new()));
-        for own in 0..3 {
-            let (inner, mail, received) = (sim.clone(), mail.clone(), received.clone());
-            sim.spawn(async move {
-                loop {
-                    let letter = mail.receive(own).await;
-                    assert!(letter.0 == own && inner.now() >= Time::from_ns(letter.1));
-                    received.borrow_mut().push(letter);
-                    inner.sleep(Time::from_ns(pause)).await;
-                }
-            });
-        }
-        assert_eq!(sim.run(), Stop::Idle);
-        sent.sort_unstable();
-        received.borrow_mut().sort_by_key(|letter| letter.0);
-        assert_eq!(received.take(), sent);
-    }
-}
