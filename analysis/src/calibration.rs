@@ -7,7 +7,7 @@
 use std::path::Path;
 
 use rankle_mpi::settings::TransportKind;
-use rankle_scenarios::{Overrides, Preset, Source, Unit};
+use rankle_scenarios::{InternalError, Overrides, Preset, Source, Unit};
 use rankle_sim_core::Time;
 use rayon::prelude::*;
 
@@ -324,8 +324,9 @@ impl<'a> Model<'a> {
         let cannot = |cause: &dyn ToString| {
             self.refusal(format!("its point at {at} cannot be simulated: {}", cause.to_string()))
         };
-        let outcome =
-            Source::find(study)?.load(&overrides).map_err(|it| cannot(&it))?.run(|nominal| nominal);
+        let scenario = Source::find(study)?.load(&overrides).map_err(|it| cannot(&it))?;
+        let outcome = scenario.run(|nominal| nominal);
+        InternalError::of(&scenario, 0, &outcome).map_or(Ok(()), Err)?;
         if let Some(cause) =
             outcome.findings.first().map(|it| &it.message).or(outcome.cut_short.as_ref())
         {

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use rankle_scenarios::LoadError;
+use rankle_scenarios::{InternalError, LoadError};
 
 use crate::Clash;
 
@@ -26,6 +26,9 @@ pub enum Error {
     /// The output named must not be written.
     #[error("cannot write {0}: {1}")]
     Refused(String, #[source] Clash),
+    /// A run broke an invariant of rankle's.
+    #[error(transparent)]
+    Internal(#[from] InternalError),
     /// Its watch ended it. The points that were finished are kept.
     #[error("interrupted; the same command goes on from here")]
     Interrupted,

@@ -2,7 +2,7 @@
 
 use rankle_guests::process::Files;
 use rankle_mpi::{ModelVersion, Outcome, Verdict};
-use rankle_scenarios::{Recording, Scenario};
+use rankle_scenarios::{InternalError, Recording, Scenario};
 use rankle_sim_core::{Interrupt, Record, Replay};
 
 /// The result of a replay.
@@ -15,6 +15,8 @@ pub struct Replayed {
     pub divergence: Option<String>,
     /// On a changed scenario: the first event that differs from the recorded run, if any does.
     pub first_difference: Option<String>,
+    /// What ended the run, or the one that it is compared with, if that was a panic.
+    pub internal_error: Option<InternalError>,
     changed: bool,
 }
 
@@ -23,6 +25,7 @@ impl Replayed {
     /// a finding stands even then.
     pub fn verdict(&self) -> Verdict {
         match self.outcome.verdict() {
+            _ if self.internal_error.is_some() => Verdict::Inconclusive,
             Verdict::Fail if self.changed => Verdict::Fail,
             _ if self.divergence.is_some() => Verdict::Inconclusive,
             verdict => verdict,
@@ -35,13 +38,17 @@ impl Replayed {
 pub fn replay(recording: &Recording) -> Replayed {
     let outcome = run(recording, &recording.scenario);
     let is_same_model = recording.model == ModelVersion::CURRENT;
-    let divergence = if is_same_model {
+    let internal_error = InternalError::of(&recording.scenario, recording.seed, &outcome);
+    let divergence = if recording.internal_error.is_some() {
+        // Its digest is only that of the run's beginning.
+        unused_decisions(recording, &outcome)
+    } else if is_same_model {
         unused_decisions(recording, &outcome).or_else(|| other_digest(recording, &outcome))
     } else {
         lost_findings(recording, &outcome)
     };
     let changed = !is_same_model || recording.has_program_changed();
-    Replayed { outcome, divergence, first_difference: None, changed }
+    Replayed { outcome, divergence, first_difference: None, internal_error, changed }
 }
 
 /// Tries the schedule of `recording` on another scenario, such as its own with a fix.
@@ -54,7 +61,10 @@ pub fn replay_changed(recording: &Recording, changed: &Scenario) -> Replayed {
     let lost = lost_findings(recording, &recorded)
         .filter(|_| recording.model != ModelVersion::CURRENT)
         .map(|how| format!("even on the unchanged scenario, {how}"));
+    let unexpected = InternalError::of(&recording.scenario, recording.seed, &recorded)
+        .filter(|_| recording.internal_error.is_none());
     Replayed {
+        internal_error: InternalError::of(changed, recording.seed, &outcome).or(unexpected),
         divergence: lost.or_else(|| unused_decisions(recording, &outcome)),
         first_difference: first_difference(&recorded.trace, &outcome.trace),
         outcome,

@@ -7,7 +7,7 @@ use rankle_sim_core::{Decision, Digest};
 use serde::Deserialize;
 
 use crate::scenario::Document;
-use crate::{LoadError, Overrides, Scenario, Source, syntax};
+use crate::{LoadError, Overrides, Scenario, Source, internal_error, syntax};
 
 /// The newest version of the replay format.
 const FORMAT: u32 = 1;
@@ -22,6 +22,8 @@ struct Replay {
     /// Each is a kind, a colon and a message.
     #[serde(default)]
     findings: Vec<String>,
+    #[serde(default)]
+    internal_error: Option<String>,
     #[serde(default)]
     variant: Option<String>,
     seed: u64,
@@ -44,6 +46,8 @@ pub struct Recording {
     pub digest: Digest,
     /// The version of the model that made the run.
     pub model: ModelVersion,
+    /// The place and text of the panic that ended the run, if one did.
+    pub internal_error: Option<String>,
     program_hash: Option<Digest>,
     findings: Vec<String>,
 }
@@ -58,6 +62,7 @@ impl Recording {
             decisions: outcome.decisions.clone(),
             digest: outcome.digest,
             model: ModelVersion::CURRENT,
+            internal_error: internal_error::cause_of(outcome),
             program_hash: scenario.executable().and_then(|it| it.hash),
             findings: findings.collect(),
         }
@@ -70,12 +75,30 @@ impl Recording {
 
     /// The same, with `overrides` applied on top of the scenario that it holds.
     pub fn load_changed(source: &Source, overrides: &Overrides) -> Result<Self, LoadError> {
-        let Replay { model, findings, variant, seed, digest, decisions, scenario, .. } =
-            source.parse(FORMAT)?;
+        let Replay {
+            model,
+            findings,
+            internal_error,
+            variant,
+            seed,
+            digest,
+            decisions,
+            scenario,
+            ..
+        } = source.parse(FORMAT)?;
         let program_hash = scenario.executable.as_ref().and_then(|it| it.hash);
         let mut scenario = source.resolve(scenario, &["scenario"], overrides)?;
         scenario.variant = scenario.variant.or(variant);
-        Ok(Self { scenario, seed, decisions, digest, model, program_hash, findings })
+        Ok(Self {
+            scenario,
+            seed,
+            decisions,
+            digest,
+            model,
+            internal_error,
+            program_hash,
+            findings,
+        })
     }
 
     /// Whether its C program's file is no longer what was recorded.
@@ -100,6 +123,10 @@ impl Recording {
             line("format", FORMAT.to_string()),
             line("model", self.model.to_string()),
             line("findings", syntax::write(&self.findings, 1)),
+            self.internal_error
+                .iter()
+                .map(|it| line("internal_error", syntax::write(&Some(it), 0)))
+                .collect(),
             line("variant", syntax::write(&self.scenario.variant, 0)),
             line("seed", self.seed.to_string()),
             line("digest", syntax::write(&self.digest, 0)),

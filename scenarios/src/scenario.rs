@@ -310,6 +310,9 @@ impl Scenario {
     }
 
     /// Runs it once. `steer` may give the run a seed, a strategy or a trace.
+    ///
+    /// A panic during the run gives an outcome with [`Obstacle::Internal`], of which
+    /// [`InternalError::of`](crate::InternalError::of) makes a replay file.
     pub fn run(&self, steer: impl FnOnce(Simulation<'_>) -> Simulation<'_>) -> Outcome {
         let _admitted = match self.footprint.admit() {
             Ok(admission) => admission,
@@ -319,13 +322,13 @@ impl Scenario {
         let document = self.document.clone();
         let simulation =
             steer(Simulation::new(cluster, stack).limits(*limits).protocol(self.protocol()));
-        let outcome = match self.executable() {
+        let outcome = simulation.run_catching_panics(|simulation| match self.executable() {
             Some(executable) => executable.run(simulation, self.files, self.echo),
             None => simulation.run(move |mpi| {
                 let document = document.clone();
                 async move { document.program.run(mpi).await }
             }),
-        };
+        });
         outcome.expect("the settings are valid")
     }
 }

@@ -7,8 +7,8 @@ use std::task::{Context, Waker};
 use crate::decision::DELAY_FACTORS;
 use crate::executor::{Executor, Suspend};
 use crate::{
-    Actor, Agent, Budget, Choice, Decision, Digest, Interrupt, Menu, Record, RecordId, RecordKind,
-    Rng, Site, Stop, Strategy, TaskId, Time,
+    Actor, Agent, Budget, Choice, Decision, Digest, Interrupt, Menu, Panic, Record, RecordId,
+    RecordKind, Rng, Site, Stop, Strategy, TaskId, Time,
 };
 
 /// How one run is made.
@@ -188,9 +188,19 @@ impl Sim {
             interleaving: self.0.interleaving.get(),
             probes: self.0.probes.get(),
             events: self.0.executor.borrow().events,
-            decisions: self.0.decisions.take(),
+            decisions: self.0.decisions.borrow().clone(),
             trace: self.0.trace.as_ref().map(RefCell::take).unwrap_or_default(),
         }
+    }
+
+    /// The same after a panic, even one that came after [`finish`](Self::finish).
+    pub fn abandon(self) -> Summary {
+        let unfinished = self.executor().take_unfinished();
+        for task in unfinished {
+            // The broken state may fail a task's destructors too. The first panic is the one to report.
+            let _ = Panic::catch(|| drop(task));
+        }
+        self.finish()
     }
 }
 

@@ -35,7 +35,7 @@ pub(super) fn merge(
     let (scenario, search) = (whole.scenario()?, whole.search());
     let exploration = Supervisor::new("schedules", None, None)
         .run(Jobs::default(), |watch| whole.conclude(&scenario, watch))??;
-    let exploration = search::runnable(exploration)?;
+    let exploration = search::runnable(exploration, &destination.out)?;
     if exploration.model != ModelVersion::CURRENT {
         warn(&format!(
             "these totals are of model version {}. The findings are those that come again under \

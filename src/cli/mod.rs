@@ -9,6 +9,7 @@ mod colour;
 mod explore;
 mod host_memory;
 mod inputs;
+mod internal_error;
 mod json;
 mod list;
 mod matrix;
@@ -27,12 +28,14 @@ mod sweep;
 mod text;
 mod wrappers;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use rankle_mpi::Verdict;
 use rankle_mpi::protocol::Protocol;
 use rankle_scenarios::LoadError;
+use rankle_sim_core::Panic;
 
 pub use host_memory::allocation_failed;
 use output::Format;
@@ -42,7 +45,7 @@ use output::Format;
 #[derive(Parser)]
 #[command(name = "rankle", version, max_term_width = 100)]
 #[command(
-    after_help = "Exit status: 0 no finding, 1 a finding, 2 bad input or a limit of the host, 3 inconclusive."
+    after_help = "Exit status: 0 no finding, 1 a finding, 2 bad input, a limit of the host or an internal error, 3 inconclusive."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -124,11 +127,29 @@ enum Failure {
     #[error("{0}")]
     Usage(String),
     #[error(transparent)]
-    Analysis(#[from] rankle_analysis::Error),
+    Analysis(rankle_analysis::Error),
+    #[error("{0}")]
+    Internal(String),
     #[error("interrupted before the end")]
     Interrupted,
     #[error("cannot start the worker threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
+}
+
+impl Failure {
+    /// An internal error leaves its replay file in `folder`.
+    fn saving_in(folder: &Path, error: rankle_analysis::Error) -> Self {
+        match error {
+            rankle_analysis::Error::Internal(error) => internal_error::save(&error, folder),
+            other => Self::Analysis(other),
+        }
+    }
+}
+
+impl From<rankle_analysis::Error> for Failure {
+    fn from(error: rankle_analysis::Error) -> Self {
+        Self::saving_in(saved::DEFAULT_FOLDER.as_ref(), error)
+    }
 }
 
 /// The process's exit status.
@@ -159,6 +180,7 @@ pub fn main_with_protocol(protocol: impl Protocol + 'static) -> ExitCode {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    Panic::set_uncaught_handler(internal_error::exit);
     host_memory::watch();
     let cli = Cli::parse();
     let format = if cli.json { Format::Json } else { Format::Text };

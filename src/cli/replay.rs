@@ -12,7 +12,7 @@ use super::arguments::Changes;
 use super::output::{Format, complain, warn};
 use super::pictures::Pictures;
 use super::program::{self, FileAccess, Program};
-use super::{Failure, ambient, inputs, json, text};
+use super::{Failure, ambient, inputs, internal_error, json, saved, text};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -64,6 +64,13 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
         None => (&recording.scenario, rankle_analysis::replay(&recording)),
         Some(changed) => (changed, replay_changed(&recording, changed)),
     };
+    match &replayed.internal_error {
+        Some(error) if is_changed || !arguments.program.command.is_empty() => {
+            return Err(internal_error::save(error, saved::DEFAULT_FOLDER.as_ref()));
+        }
+        Some(error) => return Err(internal_error::replayable(error, &arguments.file)),
+        None => {}
+    }
     let outcome = &replayed.outcome;
     if format == Format::Text {
         program::show_output(&outcome.output)?;
@@ -121,6 +128,9 @@ fn announcement(executable: &Executable, files: Files) -> String {
 fn fidelity(recording: &Recording, replayed: &Replayed) -> String {
     let decisions = text::counted(replayed.outcome.decisions.len() as u64, "decision");
     match &replayed.divergence {
+        None if recording.internal_error.is_some() => {
+            "The recorded internal error did not come again.\n".into()
+        }
         None if recording.model != ModelVersion::CURRENT => format!(
             "This reproduces the recorded findings under model version {}, with {decisions} off the \
              nominal schedule.\n",

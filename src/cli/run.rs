@@ -6,7 +6,7 @@ use rankle_mpi::{Metrics, Verdict};
 use super::arguments::ScenarioArguments;
 use super::output::Format;
 use super::pictures::Pictures;
-use super::{Failure, inputs, json, program, text};
+use super::{Failure, inputs, internal_error, json, program, saved, text};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -27,6 +27,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Verdict, Fail
         let run = run.seed(arguments.seed);
         if arguments.pictures.are_wanted() { run.traced() } else { run }
     });
+    internal_error::refuse(&scenario, arguments.seed, &outcome, saved::DEFAULT_FOLDER.as_ref())?;
     program::require_made(&outcome)?;
     format.print(
         || {

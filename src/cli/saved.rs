@@ -10,6 +10,9 @@ use rankle_sim_core::Digest;
 
 use super::{Failure, text};
 
+/// Where replay files go unless the user names a folder.
+pub(super) const DEFAULT_FOLDER: &str = "rankle-out";
+
 pub(super) struct Saved {
     pub(super) replay: PathBuf,
     /// A generated program, as an ordinary scenario.
@@ -29,7 +32,7 @@ impl Saved {
         folder: &Path,
     ) -> Result<Self, Failure> {
         let text = recording.to_ron();
-        let stem = stem(&recording.scenario, &text);
+        let stem = stem(&label(&recording.scenario), &text);
         let replay = write_new_file(folder, &stem, "replay.ron", text.as_bytes())?;
         let written = [&output.stdout[..], &output.stderr].concat();
         let output = (!written.is_empty())
@@ -41,23 +44,30 @@ impl Saved {
     pub(super) fn replay_and_program(group: &FindingGroup, folder: &Path) -> Result<Self, Failure> {
         let scenario = &group.recording.scenario;
         let text = scenario.to_ron();
-        let program = Some(write_new_file(folder, &stem(scenario, &text), "ron", text.as_bytes())?);
+        let program =
+            Some(write_new_file(folder, &stem(&label(scenario), &text), "ron", text.as_bytes())?);
         Ok(Self { program, ..Self::replay(group, folder)? })
     }
 
-    /// The shell command that replays the schedule, with rankle called as it was this time.
     pub(super) fn replay_command(&self) -> String {
-        let program = std::env::args_os().next().unwrap_or_else(|| "rankle".into());
-        let command = text::command([program, "replay".into(), self.replay.clone().into()]);
-        // Input may be as secret as a variable, so no file holds it.
-        command + if has_taken_input() { "  # with the same standard input" } else { "" }
+        replay_command(&self.replay)
     }
 }
 
-/// It ends in a hash of `text`, so a search that is run again finds its files already there.
-fn stem(scenario: &Scenario, text: &str) -> String {
-    let label =
-        [scenario.name()].into_iter().chain(scenario.variant()).collect::<Vec<_>>().join("-");
-    let hash = u64::from(Digest::default().with_bytes(text.as_bytes())) as u32;
-    format!("{}-{hash:08x}", super::text::file_name(&label))
+/// The shell command that replays `file`, with rankle called as it was this time.
+pub(super) fn replay_command(file: &Path) -> String {
+    let program = std::env::args_os().next().unwrap_or_else(|| "rankle".into());
+    let command = text::command([program, "replay".into(), file.into()]);
+    // Input may be as secret as a variable, so no file holds it.
+    command + if has_taken_input() { "  # with the same standard input" } else { "" }
+}
+
+fn label(scenario: &Scenario) -> String {
+    [scenario.name()].into_iter().chain(scenario.variant()).collect::<Vec<_>>().join("-")
+}
+
+/// It ends in a hash of `contents`, so a search that is run again finds its files already there.
+pub(super) fn stem(label: &str, contents: &str) -> String {
+    let hash = u64::from(Digest::default().with_bytes(contents.as_bytes())) as u32;
+    format!("{}-{hash:08x}", text::file_name(label))
 }

@@ -1,15 +1,15 @@
 //! The flags of a search, and running one as they say.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::value_parser;
 use rankle_analysis::{Ending, Exploration, Method, Search, SearchPart, Shard, Shrinking, Subject};
 
-use super::Failure;
 use super::arguments::duration;
 use super::program::{FileAccess, require_runnable};
 use super::supervisor::{Jobs, Supervisor, was_interrupted};
+use super::{Failure, internal_error, saved};
 
 const SEEDS: u64 = 1000;
 
@@ -36,7 +36,7 @@ pub(super) struct SearchArguments {
     #[command(flatten)]
     pub(super) access: FileAccess,
     /// The folder for replay files
-    #[arg(long, value_name = "DIR", default_value = "rankle-out")]
+    #[arg(long, value_name = "DIR", default_value = saved::DEFAULT_FOLDER)]
     pub(super) out: PathBuf,
 }
 
@@ -95,7 +95,7 @@ impl SearchArguments {
         if exploration.obstacle.is_none() {
             exploration.ending = as_asked(search, exploration.ending);
         }
-        runnable(exploration)
+        runnable(exploration, &self.out)
     }
 
     /// The same for one shard, which also leaves its totals for `merge`.
@@ -109,7 +109,7 @@ impl SearchArguments {
             let mut part = SearchPart::run(search, shard, subject, watch);
             part.ending = as_asked(search, part.ending);
             part.save(&self.out)?;
-            runnable(part.conclude(subject.base(), watch)?)
+            runnable(part.conclude(subject.base(), watch)?, &self.out)
         })?
     }
 
@@ -122,8 +122,11 @@ impl SearchArguments {
     }
 }
 
-/// Refuses the search of a program that could not be run.
-pub(super) fn runnable(exploration: Exploration) -> Result<Exploration, Failure> {
+/// Refuses the search of a program that could not be run. An internal error is saved in `out`.
+pub(super) fn runnable(exploration: Exploration, out: &Path) -> Result<Exploration, Failure> {
+    if let Some(error) = &exploration.internal_error {
+        return Err(internal_error::save(error, out));
+    }
     let obstacle = exploration.obstacle.as_ref();
     require_runnable(obstacle.map(|(obstacle, cause)| (*obstacle, cause.as_str())))?;
     Ok(exploration)

@@ -10,6 +10,7 @@ mod commands;
 mod conformance;
 mod formats;
 mod host_limits;
+mod internal_errors;
 mod isolation;
 mod launched;
 mod launcher;
@@ -86,9 +87,18 @@ impl Desk {
     fn program(&self, name: &str) -> Command {
         let mut command = Command::new(name);
         for (name, _) in std::env::vars_os() {
-            if ["OMPI_", "PRTE_", "HYDRA_", "PBS_", "RANKLE_", "SLURM_", "CLICOLOR"]
-                .iter()
-                .any(|it| name.to_string_lossy().starts_with(it))
+            if [
+                "OMPI_",
+                "PRTE_",
+                "HYDRA_",
+                "PBS_",
+                "RANKLE_",
+                "SLURM_",
+                "CLICOLOR",
+                "RUST_BACKTRACE",
+            ]
+            .iter()
+            .any(|it| name.to_string_lossy().starts_with(it))
             {
                 command.env_remove(name);
             }

@@ -1,9 +1,10 @@
 //! What a search comes to.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use rankle_mpi::{Finding, FindingKind, ModelVersion, Obstacle, Outcome, Output, Probe, Verdict};
-use rankle_scenarios::{Expect, Recording};
+use rankle_scenarios::{Expect, InternalError, Recording};
 use rankle_sim_core::{Digest, Interrupt};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -28,7 +29,7 @@ pub struct FindingGroup {
     pub recording: Recording,
     /// What a C program wrote under that schedule.
     pub output: Output,
-    /// Told at once, if the search was ended early and a replay may take too long later.
+    /// Told during the search, unless that wanted only rates and ran to its end.
     story: Option<Story>,
 }
 
@@ -73,6 +74,8 @@ pub struct Exploration {
     pub cut_short: Option<(u64, String)>,
     /// What kept it from going on, and how, if anything did.
     pub obstacle: Option<(Obstacle, String)>,
+    /// The first invariant of rankle's that a run broke. If there is one, nothing else here counts.
+    pub internal_error: Option<InternalError>,
     /// The protocol paths that any schedule took.
     pub paths: Vec<String>,
     /// The stack's probes, each with the number of schedules that reached it.
@@ -81,19 +84,40 @@ pub struct Exploration {
 }
 
 impl FindingGroup {
+    /// There is none if the finding does not come again.
     fn new(
         sightings: &Sightings,
         subject: Subject<'_>,
         shrinking: Shrinking,
         watch: &dyn Watch,
-    ) -> Option<Self> {
+    ) -> Result<Option<Self>, InternalError> {
         let interrupts = watch.interrupts();
-        let shrinker =
-            Shrinker { signature: &sightings.signature, watch, interrupt: &interrupts.shrinking };
+        let shrinker = Shrinker {
+            signature: &sightings.signature,
+            watch,
+            interrupt: &interrupts.shrinking,
+            internal_error: OnceCell::new(),
+        };
+        let mut group = Self::shrunk(sightings, subject, shrinking, &shrinker);
+        shrinker.internal_error.into_inner().map_or(Ok(()), Err)?;
+        if let Some(group) = &mut group
+            && (shrinking == Shrinking::On || interrupts.schedules.is_raised())
+        {
+            group.story = Some(group.explain(&interrupts.story)?);
+        }
+        Ok(group)
+    }
+
+    fn shrunk(
+        sightings: &Sightings,
+        subject: Subject<'_>,
+        shrinking: Shrinking,
+        shrinker: &Shrinker<'_>,
+    ) -> Option<Self> {
         let mut failures = sightings.examples.iter().filter_map(|(trial, schedule)| {
             shrinker.reproduce(&subject.scenario(trial.seed), trial.seed, schedule)
         });
-        let specimen = || sightings.specimen.clone().filter(|_| interrupts.shrinking.is_raised());
+        let specimen = || sightings.specimen.clone().filter(|_| shrinker.interrupt.is_raised());
         let mut best = failures.next().or_else(|| specimen().map(|it| as_it_ran(subject, it)))?;
         if shrinking == Shrinking::On {
             let size = |failure: &Failure| failure.outcome.decisions.len();
@@ -108,28 +132,29 @@ impl FindingGroup {
             }
             best = shrinker.plainer(best);
         }
-        let mut group = Self {
+        Some(Self {
             finding: sightings.signature.find(&best.outcome)?.clone(),
             count: sightings.schedules,
             first_seed: sightings.first.seed,
             recording: Recording::new(&best.scenario, best.seed, &best.outcome),
             output: best.outcome.output,
             story: None,
-        };
-        group.story = interrupts.schedules.is_raised().then(|| group.explain(&interrupts.story));
-        Some(group)
+        })
     }
 
-    /// Replays its schedule, and tells how the finding came about.
+    /// How the finding came about. After a search without shrinking, this replays its schedule.
     pub fn story(&self) -> Story {
-        self.story.clone().unwrap_or_else(|| self.explain(&Interrupt::default()))
+        let told = self.story.clone().map_or_else(|| self.explain(&Interrupt::default()), Ok);
+        told.map_err(|error| error.cause).expect("a trace changes nothing about a run")
     }
 
-    fn explain(&self, interrupt: &Interrupt) -> Story {
+    fn explain(&self, interrupt: &Interrupt) -> Result<Story, InternalError> {
         let outcome = traced_run(&self.recording, &self.recording.scenario, interrupt);
+        InternalError::of(&self.recording.scenario, self.recording.seed, &outcome)
+            .map_or(Ok(()), Err)?;
         let traced =
             outcome.findings.iter().find(|finding| finding.message == self.finding.message);
-        Story::new(traced.unwrap_or(&self.finding), &outcome)
+        Ok(Story::new(traced.unwrap_or(&self.finding), &outcome))
     }
 }
 
@@ -153,12 +178,18 @@ impl Exploration {
         let mut tally = tally.with_nominal();
         // Each try might wait out the spin limit.
         let shrinking = if tally.obstacle.is_some() { Shrinking::Off } else { shrinking };
-        let groups = tally
-            .groups
-            .par_iter()
-            .filter_map(|it| FindingGroup::new(it, subject, shrinking, watch))
-            .collect::<Vec<_>>();
-        if groups.is_empty() {
+        let groups: Result<Vec<_>, _> = match tally.internal_error.take() {
+            Some((_, error)) => Err(error),
+            None => {
+                let groups = tally.groups.par_iter();
+                let groups = groups.map(|it| FindingGroup::new(it, subject, shrinking, watch));
+                // Collected twice, so that the error is the first in order and not the first in time.
+                groups.collect::<Vec<_>>().into_iter().filter_map(Result::transpose).collect()
+            }
+        };
+        let (groups, internal_error) =
+            groups.map_or_else(|error| (Vec::new(), Some(error)), |groups| (groups, None));
+        if groups.is_empty() && internal_error.is_none() {
             tally.doubt_failures(if model == ModelVersion::CURRENT {
                 "so the program is nondeterministic"
             } else {
@@ -180,6 +211,7 @@ impl Exploration {
             probes: subject.base().stack().probes().map(reached).collect(),
             cut_short: tally.cut_short.map(|(trial, cause)| (trial.seed, cause)),
             obstacle: tally.obstacle.map(|(_, obstacle, cause)| (obstacle, cause)),
+            internal_error,
             paths: tally.paths.into_iter().collect(),
             kinds: tally.kinds,
         }
@@ -188,6 +220,7 @@ impl Exploration {
     /// The worst verdict of any schedule. A search of none, or an unfinished one, is inconclusive.
     pub fn verdict(&self) -> Verdict {
         match (self.failed, self.inconclusive) {
+            _ if self.internal_error.is_some() => Verdict::Inconclusive,
             (0, 0) if self.schedules > 0 && self.ending == Ending::Finished => Verdict::Pass,
             (0, _) => Verdict::Inconclusive,
             _ => Verdict::Fail,
@@ -207,6 +240,7 @@ impl Exploration {
     /// Whether it is what `expect` says.
     pub fn meets(&self, expect: Expect) -> bool {
         match expect {
+            _ if self.internal_error.is_some() => false,
             Expect::Finds(kind) => self.count(kind) > 0,
             Expect::Always(kind) => self.count(kind) == self.schedules.max(1),
             _ => self.verdict() == Verdict::Pass,

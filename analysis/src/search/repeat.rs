@@ -1,6 +1,6 @@
 //! Catches a C program that behaves differently on the same schedule, by running some twice.
 
-use rankle_mpi::{Outcome, Verdict};
+use rankle_mpi::{Obstacle, Outcome, Verdict};
 
 /// Every failure is repeated, and so are the first few schedules and one in so many after them.
 const FIRST: u64 = 8;
@@ -14,8 +14,10 @@ pub(super) fn checked(ordinal: u64, run: &dyn Fn() -> Outcome) -> Outcome {
         return outcome;
     }
     let again = run();
-    if again.obstacle.is_some() {
-        return outcome;
+    match again.obstacle {
+        Some(Obstacle::Internal) => return again,
+        Some(_) => return outcome,
+        None => {}
     }
     let differences = [
         (outcome.digest != again.digest, "made different MPI calls"),

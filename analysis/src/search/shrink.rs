@@ -1,8 +1,10 @@
 //! Makes a failing schedule, and a generated program, as small as they will go.
 
+use std::cell::OnceCell;
+
 use rankle_mpi::Outcome;
-use rankle_scenarios::{Generator, Scenario};
-use rankle_sim_core::{Decision, Interrupt, Replay};
+use rankle_scenarios::{Generator, InternalError, Scenario};
+use rankle_sim_core::{Decision, Interrupt, Replay, Survey};
 
 use super::tally::Signature;
 use super::{Method, Patience, Watch, survey};
@@ -26,6 +28,8 @@ pub(super) struct Shrinker<'a> {
     pub(super) signature: &'a Signature,
     pub(super) watch: &'a dyn Watch,
     pub(super) interrupt: &'a Interrupt,
+    /// The first that any of its runs has met, which ends the shrinking.
+    pub(super) internal_error: OnceCell<InternalError>,
 }
 
 impl Shrinker<'_> {
@@ -45,12 +49,25 @@ impl Shrinker<'_> {
     }
 
     fn failure(&self, scenario: &Scenario, seed: u64, outcome: Outcome) -> Option<Failure> {
+        self.note_internal_error(scenario, seed, &outcome);
         self.signature.find(&outcome).filter(|_| !outcome.was_interrupted())?;
         Some(Failure { scenario: scenario.clone(), seed, outcome })
     }
 
+    fn survey(&self, scenario: &Scenario) -> Survey {
+        let (survey, nominal) = survey(scenario, self.interrupt);
+        self.note_internal_error(scenario, 0, &nominal);
+        survey
+    }
+
+    fn note_internal_error(&self, scenario: &Scenario, seed: u64, outcome: &Outcome) {
+        if let Some(error) = InternalError::of(scenario, seed, outcome) {
+            self.internal_error.get_or_init(|| error);
+        }
+    }
+
     fn may_go_on(&self) -> bool {
-        self.watch.patience() != Patience::Stop
+        self.internal_error.get().is_none() && self.watch.patience() != Patience::Stop
     }
 
     /// Goes on from `schedule` if it has the finding too. Decisions that never came up are dropped.
@@ -103,7 +120,7 @@ impl Shrinker<'_> {
             return best;
         }
         let (scenario, mut events) = (best.scenario.clone(), 0);
-        let (survey, _) = survey(&scenario, self.interrupt);
+        let survey = self.survey(&scenario);
         for seed in 0..PLAINER_SEEDS {
             if is_plain(&best) || events > PLAINER_EVENTS || !self.may_go_on() {
                 break;
@@ -124,7 +141,7 @@ impl Shrinker<'_> {
     pub(super) fn program(&self, generator: &Generator, number: u64, mut best: Failure) -> Failure {
         generator.shrink(number, |smaller| {
             let search = || {
-                let (survey, _) = survey(smaller, self.interrupt);
+                let survey = self.survey(smaller);
                 (0..SEEDS_PER_SMALLER_PROGRAM).take_while(|_| self.may_go_on()).find_map(|seed| {
                     self.failure(
                         smaller,

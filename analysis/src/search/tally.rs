@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rankle_mpi::{Blame, Finding, FindingKind, Obstacle, Outcome, ProtocolPath, Verdict};
+use rankle_scenarios::InternalError;
 use rankle_sim_core::{Decision, Digest};
 use serde::{Deserialize, Serialize};
 
@@ -63,6 +64,9 @@ pub(super) struct Tally {
     pub(super) cut_short: Option<(Trial, String)>,
     /// The first run that met an obstacle, which ends the search.
     pub(super) obstacle: Option<(Trial, Obstacle, String)>,
+    /// The first run that broke an invariant of rankle's, which ends the search too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) internal_error: Option<(Trial, InternalError)>,
     pub(super) paths: BTreeSet<String>,
     /// How many runs were interrupted before they had a finding. They count for nothing else.
     #[serde(default, skip_serializing_if = "is_zero")]
@@ -163,6 +167,10 @@ impl Tally {
         self.obstacle = self.obstacle.take().into_iter().chain(other).min();
     }
 
+    pub(super) fn note_internal_error(&mut self, other: Option<(Trial, InternalError)>) {
+        self.internal_error = self.internal_error.take().into_iter().chain(other).min();
+    }
+
     pub(super) fn merge(mut self, other: Self) -> Self {
         self.schedules += other.schedules;
         self.failed += other.failed;
@@ -180,6 +188,7 @@ impl Tally {
         other.probes.into_iter().for_each(|(name, n)| *self.probes.entry(name).or_default() += n);
         self.note_cut_short(other.cut_short);
         self.note_obstacle(other.obstacle);
+        self.note_internal_error(other.internal_error);
         self.paths.extend(other.paths);
         self.stopped += other.stopped;
         self.nominal = self.nominal.or(other.nominal);

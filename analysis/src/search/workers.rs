@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::iter::Peekable;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rankle_mpi::{Outcome, Verdict};
-use rankle_scenarios::Scenario;
+use rankle_scenarios::{InternalError, Scenario};
 use rankle_sim_core::{Decision, Interrupt, Replay, Survey};
 use rayon::prelude::*;
 
@@ -37,6 +38,8 @@ struct Workers<'a> {
     /// With how many have been taken.
     batches: Mutex<(Peekable<Batches<'a>>, u64)>,
     in_order: Mutex<InOrder>,
+    /// Batches are taken in order and run to their end, so the first such error is always among them.
+    has_internal_error: AtomicBool,
 }
 
 /// Counts batches in their order and up to one that ends the search, whichever thread finishes first.
@@ -60,8 +63,9 @@ pub(super) fn tally(
         (is_seeded && matches!(subject, Subject::One(_))).then(|| survey(&first, interrupt));
     let (survey, nominal) = surveyed.unzip();
     let nominal = nominal.filter(|it| it.verdict() != Verdict::Pass).map(|outcome| {
-        let mut tally = Tally::default();
-        tally.add(Trial { ordinal: 0, seed: 0 }, &outcome);
+        let (mut tally, trial) = (Tally::default(), Trial { ordinal: 0, seed: 0 });
+        tally.add(trial, &outcome);
+        tally.note_internal_error(InternalError::of(&first, 0, &outcome).map(|it| (trial, it)));
         Box::new(tally)
     });
     let is_over = nominal.as_ref().is_some_and(|it| it.ends(search) || it.stopped > 0);
@@ -81,7 +85,16 @@ pub(super) fn tally(
     let batches: Batches<'_> =
         Box::new(batches.zip(0..).filter(move |it| shard.holds(it.1)).map(|it| it.0));
     let batches = Mutex::new((batches.peekable(), 0));
-    let workers = Workers { search, subject, watch, interrupt, survey, batches, in_order };
+    let workers = Workers {
+        search,
+        subject,
+        watch,
+        interrupt,
+        survey,
+        batches,
+        in_order,
+        has_internal_error: AtomicBool::new(false),
+    };
     let threads = if is_over { 0 } else { rayon::current_num_threads() };
     let threads = (0..threads).into_par_iter().with_max_len(1);
     let tally = threads.map(|_| workers.work()).reduce(Tally::default, Tally::merge);
@@ -137,7 +150,10 @@ impl Workers<'_> {
 
     fn take(&self) -> Option<(u64, Batch)> {
         let has_end = self.may_end_early() && lock(&self.in_order).has_end;
-        if has_end || self.watch.patience() != Patience::GoOn {
+        if has_end
+            || self.has_internal_error.load(Ordering::Relaxed)
+            || self.watch.patience() != Patience::GoOn
+        {
             return None;
         }
         let (batches, taken) = &mut *lock(&self.batches);
@@ -147,18 +163,33 @@ impl Workers<'_> {
         Some((*taken - 1, batch))
     }
 
+    fn add(
+        &self,
+        tally: &mut Tally,
+        trial: Trial,
+        outcome: &Outcome,
+        error: Option<InternalError>,
+    ) {
+        tally.add(trial, outcome);
+        if let Some(error) = error {
+            self.has_internal_error.store(true, Ordering::Relaxed);
+            tally.note_internal_error(Some((trial, error)));
+        }
+    }
+
     fn run(&self, batch: Batch, tally: &mut Tally) {
         let Search { first_seed, method, stop_at_first, .. } = *self.search;
-        let mut count = |trial: Trial, scenario: &Scenario, run: &dyn Fn() -> Outcome| {
-            let outcome = if scenario.executable().is_some() {
-                repeat::checked(trial.ordinal, run)
-            } else {
-                run()
+        let count =
+            |tally: &mut Tally, trial: Trial, scenario: &Scenario, run: &dyn Fn() -> Outcome| {
+                let outcome = if scenario.executable().is_some() {
+                    repeat::checked(trial.ordinal, run)
+                } else {
+                    run()
+                };
+                self.add(tally, trial, &outcome, InternalError::of(scenario, trial.seed, &outcome));
+                self.watch.advance();
+                outcome.obstacle.is_some() || stop_at_first && outcome.verdict() == Verdict::Fail
             };
-            tally.add(trial, &outcome);
-            self.watch.advance();
-            outcome.obstacle.is_some() || stop_at_first && outcome.verdict() == Verdict::Fail
-        };
         match batch {
             Batch::Schedule(ordinal, schedule) => {
                 let scenario = self.subject.scenario(first_seed);
@@ -169,7 +200,7 @@ impl Workers<'_> {
                             .interrupt(self.interrupt)
                     })
                 };
-                count(Trial { ordinal, seed: first_seed }, &scenario, &run);
+                count(tally, Trial { ordinal, seed: first_seed }, &scenario, &run);
             }
             Batch::Seeds(mut seeds) => {
                 let generated;
@@ -177,12 +208,17 @@ impl Workers<'_> {
                     Some(survey) => (self.subject.base(), survey),
                     None => {
                         let scenario = self.subject.scenario(seeds.start);
-                        generated = (survey(&scenario, self.interrupt).0, scenario);
+                        let (survey, nominal) = survey(&scenario, self.interrupt);
+                        if let Some(error) = InternalError::of(&scenario, 0, &nominal) {
+                            let trial = Trial { ordinal: seeds.start, seed: seeds.start };
+                            return self.add(tally, trial, &nominal, Some(error));
+                        }
+                        generated = (survey, scenario);
                         (&generated.1, &generated.0)
                     }
                 };
                 seeds.any(|seed| {
-                    count(Trial { ordinal: seed, seed }, scenario, &|| {
+                    count(tally, Trial { ordinal: seed, seed }, scenario, &|| {
                         method.run(scenario, seed, survey, self.interrupt)
                     })
                 });

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rankle_mpi::{Metrics, Obstacle, Outcome, Verdict};
-use rankle_scenarios::{Grid, LoadError, Scenario};
+use rankle_scenarios::{Grid, InternalError, LoadError, Scenario};
 use rankle_sim_core::{Digest, Map, Time};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -127,8 +127,10 @@ impl Measured {
             .with_max_len(1)
             .filter(|_| watch.patience() == Patience::GoOn);
         let interrupt = &watch.interrupts().schedules;
-        let run = |seed: u32| scenario.run(|run| run.seed(seed.into()).interrupt(interrupt));
-        for outcome in seeds.map(run).collect::<Vec<_>>() {
+        let run =
+            |seed: u32| (seed, scenario.run(|run| run.seed(seed.into()).interrupt(interrupt)));
+        for (seed, outcome) in seeds.map(run).collect::<Vec<_>>() {
+            InternalError::of(&scenario, seed.into(), &outcome).map_or(Ok(()), Err)?;
             point.note_obstacle(outcome.obstacle.zip(outcome.cut_short.clone()))?;
             point.add(&outcome, scenario.cluster().ranks, &mut samples);
         }
@@ -140,6 +142,7 @@ impl Measured {
         if grid.search > 0 {
             let search = Search { shrinking: Shrinking::Off, ..Search::new(grid.search) };
             let found = search.explore(&scenario, &Quietly(watch));
+            found.internal_error.clone().map_or(Ok(()), Err)?;
             point.note_obstacle(found.obstacle.clone())?;
             point.searched = Some([found.schedules, found.failed, found.inconclusive]);
             point.findings.extend(found.groups.iter().map(|it| it.finding.kind.to_string()));

@@ -1,5 +1,6 @@
 //! Assembles the layers and runs a program on them.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use rankle_machine::fabric::Fabric;
 use rankle_machine::host::{Host, Memory, Placement, Process};
 use rankle_machine::transport::Network;
 use rankle_observation::{Obstacle, Probe};
-use rankle_sim_core::{Budget, Config, Interrupt, Retraceable, Sim, Stop, Strategy};
+use rankle_sim_core::{Budget, Config, Interrupt, Panic, Retraceable, Sim, Stop, Strategy};
 
 use crate::comm::{Comm, Messaging};
 use crate::error::Result;
@@ -26,6 +27,8 @@ pub struct Simulation<'a> {
     limits: Limits,
     protocol: Option<Arc<dyn Protocol>>,
     config: Config,
+    /// The engine of its latest attempt, which outlives a panic.
+    engine: Rc<Cell<Option<Sim>>>,
 }
 
 impl<'a> Simulation<'a> {
@@ -37,6 +40,7 @@ impl<'a> Simulation<'a> {
             limits: Limits::default(),
             protocol: None,
             config: Config::default(),
+            engine: Rc::default(),
         }
     }
 
@@ -74,7 +78,8 @@ impl<'a> Simulation<'a> {
         Self { protocol: Some(protocol), ..self }
     }
 
-    /// Runs `program` on every rank.
+    /// Runs `program` on every rank. A panic, such as that of an `assert!` in `program`, reaches the
+    /// caller as it would from any other function.
     pub fn run<F>(self, program: impl Fn(Mpi) -> F + 'static) -> Result<Outcome, SettingError>
     where
         F: Future<Output = Result> + 'static,
@@ -93,6 +98,23 @@ impl<'a> Simulation<'a> {
         F: Future<Output = Result> + 'static,
     {
         self.run_lives(Some(memory), life)
+    }
+
+    /// Has `run` make the run, and turns a panic into an outcome with [`Obstacle::Internal`] and the
+    /// decisions so far. It is for a `run` that is all rankle's own code.
+    pub fn run_catching_panics(
+        self,
+        run: impl FnOnce(Self) -> Result<Outcome, SettingError>,
+    ) -> Result<Outcome, SettingError> {
+        let engine = self.engine.clone();
+        Panic::catch(|| run(self)).unwrap_or_else(|panic| {
+            let mut outcome = Outcome::obstructed(Obstacle::Internal, panic.to_string());
+            if let Some(summary) = engine.take().map(Sim::abandon) {
+                (outcome.digest, outcome.events) = (summary.digest, summary.events);
+                (outcome.decisions, outcome.trace) = (summary.decisions, summary.trace);
+            }
+            Ok(outcome)
+        })
     }
 
     /// Where the ranks will run, if the run can be made.
@@ -114,7 +136,7 @@ impl<'a> Simulation<'a> {
             (config.seed, config.traced) = (self.config.seed, self.config.traced);
             config.interrupt = self.config.interrupt.clone();
             config.strategy = strategy.as_ref().map(|it| Box::new(it.attempt()) as _);
-            Self { config, protocol: self.protocol.clone(), ..self }
+            Self { config, protocol: self.protocol.clone(), engine: self.engine.clone(), ..self }
         }
     }
 
@@ -131,9 +153,10 @@ impl<'a> Simulation<'a> {
         let placement = cluster.placement()?;
         let budget = self.limits.budget(placement.size);
         self.config.budget = budget;
+        let sim = Sim::new(self.config);
+        self.engine.set(Some(sim.clone()));
         let protocol = self.protocol.unwrap_or_else(|| stack.protocol());
-        let layers =
-            Layers::new(Sim::new(self.config), cluster, stack, placement.clone(), protocol);
+        let layers = Layers::new(sim, cluster, stack, placement.clone(), protocol);
 
         let messaging = Messaging::new(layers.startup.clone(), stack.collectives, placement.size);
         let world = Comm::world(messaging, placement.size);

@@ -103,6 +103,8 @@ pub enum Obstacle {
     Limit,
     /// The run was interrupted.
     Interrupted,
+    /// An invariant of rankle's own was broken.
+    Internal,
 }
 
 /// One broken rule.

@@ -27,10 +27,10 @@ use rankle_scenarios::{Recording, Scenario, Source};
 use self::job::Job;
 use super::arguments::duration;
 use super::output::{complain, print, warn};
-use super::saved::Saved;
+use super::saved::{DEFAULT_FOLDER, Saved};
 use super::search::runnable;
 use super::supervisor::{Jobs, Supervisor, was_interrupted};
-use super::{Failure, Status, ambient, explore, program, text};
+use super::{Failure, Status, ambient, explore, internal_error, program, text};
 
 const SEEDS: u64 = 100;
 
@@ -84,7 +84,7 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Status, Failure>
         _ => {}
     }
     let (scenario, files) = scenario(words)?;
-    let out = variable("RANKLE_OUT", str::parse::<PathBuf>)?.unwrap_or("rankle-out".into());
+    let out = variable("RANKLE_OUT", str::parse::<PathBuf>)?.unwrap_or(DEFAULT_FOLDER.into());
     // The report is read far from here, as in CTest's log.
     let out = std::path::absolute(&out).unwrap_or(out);
     let mut search =
@@ -94,7 +94,7 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Status, Failure>
     let supervisor = Supervisor::new("schedules", Some(search.seeds), None);
     let exploration =
         supervisor.run(Jobs::default().on(files), |watch| search.explore(&scenario, watch))?;
-    let exploration = runnable(exploration)?;
+    let exploration = runnable(exploration, &out)?;
     if let Some(group) = exploration.groups.first() {
         program::show_output(&group.output)?;
     }
@@ -103,6 +103,7 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Status, Failure>
     }
     let outcome =
         scenario.clone().with_files(Files::Real).with_echo(Echo::On).run(|nominal| nominal);
+    internal_error::refuse(&scenario, 0, &outcome, &out)?;
     program::require_made(&outcome)?;
     if outcome.verdict() != Verdict::Pass {
         let saved =
