@@ -14,7 +14,7 @@ pub(super) struct Arguments {
     /// A log with the output of OSU's or Intel's MPI benchmarks, or a CSV of times by bytes, nodes or ranks
     file: PathBuf,
     /// Which of the file's series to fit, if it has several
-    #[arg(long, visible_alias = "config", value_name = "NAME")]
+    #[arg(long, value_name = "NAME")]
     series: Option<String>,
     /// For latencies: whose costs to fit
     #[arg(long, value_enum, default_value = "rdma")]

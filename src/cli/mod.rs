@@ -100,11 +100,7 @@ enum Command {
     #[command(after_help = "Example: rankle cc repro.c -o repro && rankle explore -n 4 -- ./repro")]
     Cc(cc::Arguments),
     /// The same with the C++ compiler, as mpicxx does
-    #[command(
-        name = "c++",
-        alias = "cxx",
-        after_help = "Example: rankle c++ main.o solver.o -o repro"
-    )]
+    #[command(name = "c++", after_help = "Example: rankle c++ main.o solver.o -o repro")]
     Cxx(cc::Arguments),
     /// Write mpicc, mpicxx, mpirun and mpiexec, for a build that expects them
     #[command(after_help = "Example: rankle wrappers sim-mpi --stack ompi-4.1.1")]

@@ -14,7 +14,7 @@ pub(super) struct Pictures {
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
     /// Write the first finding's story as an SVG sequence diagram
-    #[arg(long, visible_alias = "svg", value_name = "FILE")]
+    #[arg(long, value_name = "FILE")]
     diagram: Option<PathBuf>,
 }
 

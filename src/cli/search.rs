@@ -45,13 +45,10 @@ enum Strategy {
     /// The next three in turn
     Portfolio,
     /// Delay deliveries, completions, polls and ranks at random
-    #[value(alias = "jitter")]
     Random,
     /// Make some channels slow, and delay a few single decisions
-    #[value(alias = "priority")]
     Pct,
     /// Hold one rank, daemon or channel back for long
-    #[value(alias = "holds")]
     Hold,
     /// Every schedule within --bound
     Systematic,
