@@ -39,9 +39,47 @@
 
 pub mod cli;
 
-pub use rankle_analysis as analysis;
 pub use rankle_guests::mpi::{App, Executable, ExecutableError, Installation, Stdin};
 pub use rankle_guests::process::{Echo, Files};
-pub use rankle_mpi::*;
-pub use rankle_scenarios as scenarios;
-pub use rankle_sim_core as engine;
+pub use rankle_mpi::{protocol, settings};
+
+// What a program is written with.
+pub use rankle_mpi::{
+    Address, Assertion, Buffer, Comm, Domain, Element, Error, ErrorClass, Flush, Group, Layout,
+    LockType, Mpi, Mutex, OperationKind, Poll, Rank, ReduceOp, RemoteKey, Request, Result, Run,
+    SendMode, Status, Target, Thread, Window,
+};
+
+// A run, and what comes of it.
+pub use rankle_mpi::{
+    Blame, CallId, Finding, FindingKind, Metrics, ModelVersion, Obstacle, Outcome, Output, Probe,
+    ProtocolPath, Simulation, Verdict,
+};
+
+/// Searches, replays, sweeps and calibration.
+pub mod analysis {
+    pub use rankle_analysis::{
+        ArrayTask, Calibration, Clash, Distinct, Ending, Error, Exploration, FindingGroup, Fit,
+        Interrupts, Measurements, Medium, Method, Patience, Rate, Replayed, Residual, Results,
+        Search, Shard, Shrinking, Start, Story, Subject, Sweep, Watch, chrome_trace, replay,
+        replay_changed,
+    };
+}
+
+/// Scenario and replay files, and the built-in catalogue.
+pub mod scenarios {
+    pub use rankle_scenarios::{
+        Axis, Expect, Experiment, Generator, Grid, InternalError, LoadError, NoRoom, Overrides,
+        Point, Preset, Recording, Scenario, Source, Unit, Variant, catalogue, presets,
+        register_protocol, stacks,
+    };
+}
+
+/// The discrete-event engine: quantities, decisions, the strategies that answer them, and traces.
+pub mod engine {
+    pub use rankle_sim_core::{
+        Actor, Agent, Bandwidth, Budget, Bytes, Choice, Config, Decision, Digest, Interrupt, Key,
+        LongHold, Menu, Portfolio, Priorities, QuantityError, RandomDelays, Record, RecordId,
+        RecordKind, Replay, Rng, Sim, Site, Stop, Strategy, Summary, Survey, TaskId, Time,
+    };
+}

@@ -30,20 +30,13 @@ pub use calibration::{Calibration, Fit, Medium, Residual};
 pub use error::Error;
 pub use explain::{Story, chrome_trace};
 pub use measurements::Measurements;
-pub use outputs::Clash;
+pub use outputs::{Clash, Output, Recogniser, check_outputs, head, write_file, write_new_file};
+pub use page::Page;
 pub use replay::{Replayed, replay, replay_changed};
 pub use search::{
-    Distinct, Ending, Exploration, FindingGroup, Interrupts, Method, Patience, Search, Shrinking,
-    Subject, Watch,
+    Distinct, Ending, Exploration, FindingGroup, Interrupts, Method, Patience, Search, SearchPart,
+    Shrinking, Subject, Watch,
 };
 pub use shard::{ArrayTask, Shard};
 pub use statistics::Rate;
 pub use sweep::{Results, Start, Sweep};
-
-// For the command line alone. They may change in any release.
-#[doc(hidden)]
-pub use {
-    outputs::{Output, Recogniser, check_outputs, head, write_file, write_new_file},
-    page::Page,
-    search::SearchPart,
-};

@@ -139,7 +139,6 @@ impl Grid {
     }
 
     /// What makes `point` of the scenario. Its own values win over `base`, and that over the grid's.
-    #[doc(hidden)]
     pub fn overrides(&self, point: &Point, base: &Overrides) -> Result<Overrides, LoadError> {
         let mut overrides = base.clone();
         if let Some(variant) = &point.variant {

@@ -197,7 +197,6 @@ impl Scenario {
 
     /// The same, said to be this variant. That is lost when a scenario is written out.
     #[must_use]
-    #[doc(hidden)]
     pub fn labelled(self, variant: Option<String>) -> Self {
         Self { variant, ..self }
     }
@@ -273,7 +272,6 @@ impl Scenario {
     }
 
     /// A generous guess at the host memory that one run takes, in bytes.
-    #[doc(hidden)]
     pub fn footprint(&self) -> u64 {
         self.footprint.likely
     }
@@ -304,7 +302,6 @@ impl Scenario {
     }
 
     /// The same with its variants and sweeps, as a replay file holds it.
-    #[doc(hidden)]
     pub fn to_ron_with_variants(&self) -> String {
         syntax::write(self, 4)
     }

@@ -68,8 +68,7 @@ impl Source {
         Ok(Self::new(&origin, &without_bare_returns(&text)))
     }
 
-    /// Every file that this process has [`read`](Self::read).
-    #[doc(hidden)]
+    /// Every file that this process has [`read`](Self::read), so that no output need replace one.
     pub fn files_read() -> Vec<PathBuf> {
         FILES_READ.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
     }

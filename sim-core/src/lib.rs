@@ -51,5 +51,4 @@ pub use trace::{Record, RecordId, RecordKind};
 pub use volume::{Bandwidth, Bytes};
 
 /// A hash map whose order depends only on what was done to it.
-#[doc(hidden)]
 pub type Map<K, V> = indexmap::IndexMap<K, V, rustc_hash::FxBuildHasher>;

@@ -30,11 +30,10 @@ pub struct Config {
 /// Whether the strategy is asked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub enum Steering {
-    /// It is.
+    /// The strategy answers every decision.
     On,
-    /// It is not, and every answer is nominal.
+    /// The strategy is not asked, and every answer is nominal.
     Paused,
 }
 
@@ -104,7 +103,6 @@ impl Sim {
     }
 
     /// The latest deadline that any task has slept for. Nothing is scheduled beyond it.
-    #[doc(hidden)]
     pub fn horizon(&self) -> Time {
         self.0.executor.borrow().horizon
     }
@@ -244,7 +242,6 @@ impl Sim {
     }
 
     /// Pauses or resumes the strategy. A model pauses it to see whether a stall is of its making.
-    #[doc(hidden)]
     pub fn steer(&self, steering: Steering) {
         self.0.steering.set(steering);
     }
@@ -272,7 +269,6 @@ impl Sim {
 
     /// Lets `change` add to the running task's latest record, if that is of this instant.
     #[inline]
-    #[doc(hidden)]
     pub fn amend(&self, change: impl FnOnce(&mut Record)) {
         let Some(trace) = &self.0.trace else { return };
         let latest = self.executor().lineage().and_then(|lineage| lineage.cause);

@@ -47,7 +47,6 @@ impl Results {
     }
 
     /// How many points there are, and how many of them did not pass.
-    #[doc(hidden)]
     pub fn counts(&self) -> (usize, usize) {
         (
             self.rows.len(),
@@ -56,7 +55,6 @@ impl Results {
     }
 
     /// For each grid: a title, a table of its main columns under a header, and where its curves cross.
-    #[doc(hidden)]
     pub fn summaries(&self) -> impl Iterator<Item = (String, Vec<Vec<String>>, Vec<String>)> {
         self.views().map(|view| (view.title(), summary(&view), view.crossings()))
     }
