@@ -14,6 +14,7 @@ mod internal_errors;
 mod isolation;
 mod launched;
 mod launcher;
+mod layers;
 mod manual;
 mod model_version;
 mod outputs;
