@@ -59,9 +59,9 @@ pub use rankle_mpi::{
 /// Searches, replays, sweeps and calibration.
 pub mod analysis {
     pub use rankle_analysis::{
-        ArrayTask, Calibration, Clash, Distinct, Ending, Error, Exploration, FindingGroup, Fit,
-        Interrupts, Measurements, Medium, Method, Patience, Rate, Replayed, Residual, Results,
-        Search, Shard, Shrinking, Start, Story, Subject, Sweep, Watch, chrome_trace, replay,
+        ArrayTask, Calibration, Clash, Control, Distinct, Ending, Error, Exploration, FindingGroup,
+        Fit, Interrupts, Measurements, Medium, Method, Monitor, Rate, Replayed, Residual, Results,
+        Search, Shard, Shrinking, Start, Story, Subject, Sweep, chrome_trace, replay,
         replay_changed,
     };
 }

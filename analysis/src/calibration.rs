@@ -12,7 +12,7 @@ use rankle_sim_core::Time;
 use rayon::prelude::*;
 
 use crate::measurements::{self, Abscissa, Operation};
-use crate::plot::{Body, Datum, Dimension, Figure, Lines, Look, Series};
+use crate::plot::{Body, CurveKind, Datum, Dimension, Figure, Lines, Series};
 use crate::statistics::percentile;
 use crate::{Error, Measurements, Output, check_outputs, head, write_file};
 
@@ -392,18 +392,20 @@ impl<'a> Model<'a> {
     }
 
     fn figure(&self, name: &str, residuals: &[Residual], caption: String) -> Figure {
-        let series = |name: &str, look, wanted: fn(&Residual) -> Option<Time>| Series {
+        let series = |name: &str, kind, wanted: fn(&Residual) -> Option<Time>| Series {
             name: name.into(),
-            look,
+            kind,
             data: residuals
                 .iter()
                 .filter_map(|it| Some(Datum::at(it.at as f64, wanted(it)?.as_ps() as f64 / 1e3)))
                 .collect(),
         };
         let mut series = vec![
-            series("simulated", Look::Simulated, |it| Some(it.simulated)),
-            series("measured", Look::Measured, |it| (!it.held_out).then_some(it.measured)),
-            series("measured, held out", Look::Measured, |it| it.held_out.then_some(it.measured)),
+            series("simulated", CurveKind::Simulated, |it| Some(it.simulated)),
+            series("measured", CurveKind::Measured, |it| (!it.held_out).then_some(it.measured)),
+            series("measured, held out", CurveKind::Measured, |it| {
+                it.held_out.then_some(it.measured)
+            }),
         ];
         series.retain(|it| !it.data.is_empty());
         let (x, y) = match self.series.abscissa {

@@ -29,7 +29,7 @@ pub enum Error {
     /// A run broke an invariant of rankle's.
     #[error(transparent)]
     Internal(#[from] InternalError),
-    /// Its watch ended it. The points that were finished are kept.
+    /// Its monitor ended it. The points that were finished are kept.
     #[error("interrupted; the same command goes on from here")]
     Interrupted,
 }

@@ -30,12 +30,12 @@ pub use calibration::{Calibration, Fit, Medium, Residual};
 pub use error::Error;
 pub use explain::{Story, chrome_trace};
 pub use measurements::Measurements;
-pub use outputs::{Clash, Output, Recogniser, check_outputs, head, write_file, write_new_file};
+pub use outputs::{Clash, Output, OwnershipTest, check_outputs, head, write_file, write_new_file};
 pub use page::Page;
 pub use replay::{Replayed, replay, replay_changed};
 pub use search::{
-    Distinct, Ending, Exploration, FindingGroup, Interrupts, Method, Patience, Search, SearchPart,
-    Shrinking, Subject, Watch,
+    Control, Distinct, Ending, Exploration, FindingGroup, Interrupts, Method, Monitor, Search,
+    SearchPart, Shrinking, Subject,
 };
 pub use shard::{ArrayTask, Shard};
 pub use statistics::Rate;

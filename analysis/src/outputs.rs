@@ -18,7 +18,7 @@ const LINKS_MAX: u32 = 40;
 const HEAD_BYTES: u64 = 16 << 10;
 
 /// Tells from its contents whether the regular file at a path is one that rankle wrote.
-pub type Recogniser = fn(&Path) -> bool;
+pub type OwnershipTest = fn(&Path) -> bool;
 
 /// A file that a command is going to write.
 #[derive(Debug, Clone)]
@@ -30,7 +30,7 @@ pub struct Output {
 #[derive(Debug, Clone, Copy)]
 enum Naming {
     Flag(&'static str),
-    Derived(Recogniser),
+    Derived(OwnershipTest),
 }
 
 /// Why an output must not be written.
@@ -58,7 +58,7 @@ impl Output {
     }
 
     /// A file whose name rankle chose. It may replace only a file that `is_ours` recognises.
-    pub fn derived(path: PathBuf, is_ours: Recogniser) -> Self {
+    pub fn derived(path: PathBuf, is_ours: OwnershipTest) -> Self {
         Self { path, naming: Naming::Derived(is_ours) }
     }
 
@@ -140,7 +140,7 @@ pub fn write_new_file(
     write_file(&path, contents).map(|()| path)
 }
 
-/// The start of the file at `path`, for a [`Recogniser`]. `None` if it cannot be read.
+/// The start of the file at `path`, for an [`OwnershipTest`]. `None` if it cannot be read.
 pub fn head(path: &Path) -> Option<String> {
     let mut bytes = Vec::new();
     File::open(path).ok()?.take(HEAD_BYTES).read_to_end(&mut bytes).ok()?;

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rankle_analysis::{
-    Distinct, Ending, Method, Patience, Search, Shrinking, Watch, chrome_trace, replay,
+    Control, Distinct, Ending, Method, Monitor, Search, Shrinking, chrome_trace, replay,
 };
 use rankle_mpi::{Probe, Verdict};
 use rankle_scenarios::{Expect, Overrides, Scenario, Source, catalogue};
@@ -114,12 +114,12 @@ fn systematic_search_clears_the_fix_and_not_the_bug() {
 #[test]
 fn a_search_that_is_ended_early_has_run_the_first_seeds() {
     struct Hundred(AtomicU64);
-    impl Watch for Hundred {
+    impl Monitor for Hundred {
         fn advance(&self) {
             self.0.fetch_add(1, Ordering::Relaxed);
         }
-        fn patience(&self) -> Patience {
-            if self.0.load(Ordering::Relaxed) < 100 { Patience::GoOn } else { Patience::WrapUp }
+        fn control(&self) -> Control {
+            if self.0.load(Ordering::Relaxed) < 100 { Control::Continue } else { Control::WrapUp }
         }
     }
     let scenario = load("false-delivery-complete", Overrides::default());

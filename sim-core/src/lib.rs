@@ -43,7 +43,7 @@ pub use quantity::QuantityError;
 pub use rng::Rng;
 pub use sim::{Config, Sim, Steering, Summary};
 pub use strategy::{
-    Choice, LongHold, Menu, Portfolio, Priorities, RandomDelays, Replay, Retraceable, Strategy,
+    Choice, LongHold, Menu, Portfolio, Priorities, RandomDelays, Replay, Restartable, Strategy,
     Survey,
 };
 pub use time::Time;

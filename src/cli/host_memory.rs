@@ -17,7 +17,7 @@ const HEADROOM_MIN: u64 = 48 << 20;
 
 /// For the global allocator, when it cannot meet a request.
 pub fn allocation_failed(bytes: usize) -> ! {
-    give_up(format_args!("it asked for {} more", Rounded(bytes as u64)))
+    exit_out_of_memory(format_args!("it asked for {} more", Rounded(bytes as u64)))
 }
 
 /// Past some limits no allocation fails, and the kernel kills the process instead.
@@ -32,7 +32,7 @@ pub(super) fn watch() {
                 std::thread::sleep(TICK);
                 if let Some(used) = host::memory_in_use().filter(|&it| it > limit.bytes - headroom)
                 {
-                    give_up(format_args!("it has {} in use", Rounded(used)));
+                    exit_out_of_memory(format_args!("it has {} in use", Rounded(used)));
                 }
             }
         });
@@ -40,7 +40,7 @@ pub(super) fn watch() {
 }
 
 /// It allocates nothing. Every output is written whole or not at all, so none is left damaged.
-fn give_up(state: Arguments<'_>) -> ! {
+fn exit_out_of_memory(state: Arguments<'_>) -> ! {
     let (mut line, limit) = (Cursor::new([0; 400]), MemoryLimit::get());
     let _ = writeln!(
         line,

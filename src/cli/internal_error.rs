@@ -7,7 +7,7 @@ use rankle_mpi::Outcome;
 use rankle_scenarios::{InternalError, Scenario};
 use rankle_sim_core::Panic;
 
-use super::output::complain;
+use super::output::print_to_stderr;
 use super::{Failure, ambient, colour, saved};
 
 /// Refuses a run of `scenario` under `seed` that ended in one.
@@ -41,7 +41,7 @@ pub(super) fn replayable(error: &InternalError, file: &Path) -> Failure {
 /// Ends the process at a panic outside any run, which has no schedule to save.
 pub(super) fn exit(panic: &Panic) -> ! {
     let (label, text) = (colour::paint(colour::BAD, "error"), describe(&panic.to_string()));
-    complain(&format!("{label}: {text}\nPlease report it, with the command that you ran."));
+    print_to_stderr(&format!("{label}: {text}\nPlease report it, with the command that you ran."));
     rankle_guests::host::exit_now(2)
 }
 

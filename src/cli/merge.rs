@@ -34,7 +34,7 @@ pub(super) fn merge(
     };
     let (scenario, search) = (whole.scenario()?, whole.search());
     let exploration = Supervisor::new("schedules", None, None)
-        .run(Jobs::default(), |watch| whole.conclude(&scenario, watch))??;
+        .run(Jobs::default(), |monitor| whole.conclude(&scenario, monitor))??;
     let exploration = search::runnable(exploration, &destination.out)?;
     if exploration.model != ModelVersion::CURRENT {
         warn(&format!(

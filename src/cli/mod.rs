@@ -181,7 +181,7 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let format = if cli.json { Format::Json } else { Format::Text };
     let status = run(cli.command, format).unwrap_or_else(|failure| {
-        output::complain(&format!("{}: {failure}", colour::paint(colour::BAD, "error")));
+        output::print_to_stderr(&format!("{}: {failure}", colour::paint(colour::BAD, "error")));
         match failure {
             Failure::Interrupted | Failure::Analysis(rankle_analysis::Error::Interrupted) => {
                 Verdict::Inconclusive.into()

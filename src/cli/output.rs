@@ -52,11 +52,11 @@ fn unprintable(cause: io::Error) -> Failure {
     rankle_analysis::Error::Write("to standard output".into(), cause).into()
 }
 
-pub(super) fn complain(text: &str) {
+pub(super) fn print_to_stderr(text: &str) {
     // There is nowhere left to report a failure of this.
     let _ = writeln!(anstream::stderr(), "{text}");
 }
 
 pub(super) fn warn(text: &str) {
-    complain(&format!("{}: {text}", paint(DOUBTFUL, "warning")));
+    print_to_stderr(&format!("{}: {text}", paint(DOUBTFUL, "warning")));
 }

@@ -71,7 +71,7 @@ pub(super) fn echo(format: Format) -> Echo {
 }
 
 /// Refuses a run that could not be made.
-pub(super) fn require_made(outcome: &Outcome) -> Result<(), Failure> {
+pub(super) fn require_simulated(outcome: &Outcome) -> Result<(), Failure> {
     require_runnable(outcome.obstacle.zip(outcome.cut_short.as_deref()))
 }
 

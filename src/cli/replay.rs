@@ -9,7 +9,7 @@ use rankle_mpi::{ModelVersion, Verdict};
 use rankle_scenarios::{Overrides, Recording, Source};
 
 use super::arguments::Changes;
-use super::output::{Format, complain, warn};
+use super::output::{Format, print_to_stderr, warn};
 use super::pictures::Pictures;
 use super::program::{self, FileAccess, Program};
 use super::{Failure, ambient, inputs, internal_error, json, saved, text};
@@ -58,7 +58,7 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
     let [recorded, now] = [Some(&recording.scenario), changed.as_ref()].map(|it| it?.executable());
     // To compare with, a changed replay runs the recorded program too.
     for executable in recorded.into_iter().chain(now.filter(|_| now != recorded)) {
-        complain(announcement(executable, files).trim_end());
+        print_to_stderr(announcement(executable, files).trim_end());
     }
     let (scenario, replayed) = match &changed {
         None => (&recording.scenario, rankle_analysis::replay(&recording)),
@@ -75,7 +75,7 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
     if format == Format::Text {
         program::show_output(&outcome.output)?;
     }
-    program::require_made(outcome)?;
+    program::require_simulated(outcome)?;
     let report = || {
         let fidelity =
             if is_changed { comparison(&replayed) } else { fidelity(&recording, &replayed) };

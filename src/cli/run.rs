@@ -28,7 +28,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Verdict, Fail
         if arguments.pictures.are_wanted() { run.traced() } else { run }
     });
     internal_error::refuse(&scenario, arguments.seed, &outcome, saved::DEFAULT_FOLDER.as_ref())?;
-    program::require_made(&outcome)?;
+    program::require_simulated(&outcome)?;
     format.print(
         || {
             text::heading(&scenario, &outcome.paths)

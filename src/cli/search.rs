@@ -88,7 +88,7 @@ impl SearchArguments {
         let subject = subject.into();
         let mut exploration = self
             .supervisor(search)
-            .run(self.jobs.on(self.access.files()), |watch| search.explore(subject, watch))?;
+            .run(self.jobs.on(self.access.files()), |monitor| search.explore(subject, monitor))?;
         if exploration.obstacle.is_none() {
             exploration.ending = as_asked(search, exploration.ending);
         }
@@ -102,11 +102,11 @@ impl SearchArguments {
         shard: Shard,
         subject: Subject<'_>,
     ) -> Result<Exploration, Failure> {
-        self.supervisor(search).run(self.jobs.on(self.access.files()), |watch| {
-            let mut part = SearchPart::run(search, shard, subject, watch);
+        self.supervisor(search).run(self.jobs.on(self.access.files()), |monitor| {
+            let mut part = SearchPart::run(search, shard, subject, monitor);
             part.ending = as_asked(search, part.ending);
             part.save(&self.out)?;
-            runnable(part.conclude(subject.base(), watch)?, &self.out)
+            runnable(part.conclude(subject.base(), monitor)?, &self.out)
         })?
     }
 

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use clap::value_parser;
 use indicatif::{ProgressBar, ProgressStyle};
-use rankle_analysis::{Interrupts, Patience, Watch};
+use rankle_analysis::{Control, Interrupts, Monitor};
 use rankle_guests::host;
 use rankle_guests::process::Files;
 use rankle_guests::process::release_sandbox;
@@ -87,7 +87,7 @@ impl Supervisor {
     pub(super) fn run<T: Send>(
         self,
         Jobs { jobs }: Jobs,
-        job: impl FnOnce(&dyn Watch) -> T + Send,
+        job: impl FnOnce(&dyn Monitor) -> T + Send,
     ) -> Result<T, Failure> {
         let pool =
             rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from)).build()?;
@@ -123,18 +123,18 @@ impl Supervisor {
     }
 }
 
-impl Watch for Supervisor {
+impl Monitor for Supervisor {
     fn advance(&self) {
         self.bar.inc(1);
     }
 
-    fn patience(&self) -> Patience {
+    fn control(&self) -> Control {
         if self.interrupts.shrinking.is_raised() {
-            Patience::Stop
+            Control::Stop
         } else if self.interrupts.schedules.is_raised() {
-            Patience::WrapUp
+            Control::WrapUp
         } else {
-            Patience::GoOn
+            Control::Continue
         }
     }
 

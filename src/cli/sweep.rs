@@ -93,7 +93,7 @@ pub(super) fn sweep(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
         arguments.memory.map_or_else(rankle_guests::host::memory_available, |bytes| bytes.0);
     let supervisor = Supervisor::new("points", Some(sweep.points()), None);
     let results = supervisor
-        .run(arguments.jobs.on(sweep.files), |watch| sweep.run(&out, memory, watch))?
+        .run(arguments.jobs.on(sweep.files), |monitor| sweep.run(&out, memory, monitor))?
         .map_err(|error| Failure::saving_in(&out, error))?;
     publish(&results, &out, measured.as_ref(), format)
 }

@@ -59,7 +59,7 @@ impl<'a> Selection<'a> {
         (0..self.end).rev().filter(move |&place| wanted(place, &self.trace[place]))
     }
 
-    fn is_news(&self, place: usize) -> bool {
+    fn is_informative(&self, place: usize) -> bool {
         self.repeats[place] > 0 && self.trace[place].kind != RecordKind::Finding
     }
 
@@ -73,10 +73,12 @@ impl<'a> Selection<'a> {
             self.earlier(|_, it| it.kind == RecordKind::Decision).take(DECISIONS_MAX).collect();
         let delayed: Vec<_> = decisions.iter().filter_map(|&it| self.call[it]).collect();
         let word = self.earlier(|place, it| {
-            finding.object.is_some() && it.object == finding.object && self.is_news(place)
+            finding.object.is_some() && it.object == finding.object && self.is_informative(place)
         });
         let everything_of = |calls| {
-            self.earlier(move |place, _| self.is_part_of(calls, place) && self.is_news(place))
+            self.earlier(move |place, _| {
+                self.is_part_of(calls, place) && self.is_informative(place)
+            })
         };
         let mut picks = decisions.clone();
         picks.extend(&self.involved);
@@ -85,8 +87,9 @@ impl<'a> Selection<'a> {
         picks.extend(self.accesses(&self.involved));
         match finding.kind {
             FindingKind::Deadlock | FindingKind::Livelock if self.involved.is_empty() => {
-                let calls =
-                    self.earlier(|place, it| it.kind == RecordKind::Enter && self.is_news(place));
+                let calls = self.earlier(|place, it| {
+                    it.kind == RecordKind::Enter && self.is_informative(place)
+                });
                 picks.extend(calls.take(LAST_CALLS_MAX));
             }
             FindingKind::Deadlock | FindingKind::Livelock => {}
@@ -156,7 +159,7 @@ impl<'a> Selection<'a> {
         let wanted = |place: usize| {
             self.trace[place].kind == RecordKind::Access
                 && self.is_part_of(calls, place)
-                && self.is_news(place)
+                && self.is_informative(place)
         };
         let late = (self.end..self.trace.len()).find(|&place| wanted(place));
         late.into_iter().chain(self.earlier(|place, _| wanted(place))).take(ACCESSES_MAX).collect()

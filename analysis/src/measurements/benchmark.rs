@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::column::words;
 use super::pattern;
-use super::series::{Operation, Unfit};
+use super::series::{Operation, Unusable};
 
 #[derive(Debug, Clone)]
 pub(super) struct Benchmark {
@@ -103,21 +103,21 @@ impl Benchmark {
     }
 
     /// What its times are of.
-    pub(super) fn operation(&self) -> Result<Operation, Unfit> {
+    pub(super) fn operation(&self) -> Result<Operation, Unusable> {
         let operation = match self.suite {
             Suite::Osu => {
-                self.osu_operation().ok_or_else(|| Unfit::OsuBenchmark(self.name.clone()))?
+                self.osu_operation().ok_or_else(|| Unusable::OsuBenchmark(self.name.clone()))?
             }
             Suite::Intel(part) => self.intel_operation(part)?,
         };
         if let Some(other) = unless_among(&self.synchronization, &["MPI_Win_flush"]) {
-            return Err(Unfit::Synchronization(other));
+            return Err(Unusable::Synchronization(other));
         }
         if let Some(other) = unless_among(&self.window, &["MPI_Win_create", "MPI_Win_allocate"]) {
-            return Err(Unfit::Window(other));
+            return Err(Unusable::Window(other));
         }
         match unless_among(&self.processes, &["2"]) {
-            Some(other) => Err(Unfit::Processes(other)),
+            Some(other) => Err(Unusable::Processes(other)),
             None => Ok(operation),
         }
     }
@@ -132,23 +132,23 @@ impl Benchmark {
         }
     }
 
-    fn intel_operation(&self, part: Option<IntelPart>) -> Result<Operation, Unfit> {
+    fn intel_operation(&self, part: Option<IntelPart>) -> Result<Operation, Unusable> {
         let operation = match self.name.to_lowercase().as_str() {
             "pingpong" | "pingpongspecificsource" | "pingponganysource" => {
                 return Ok(Operation::Send);
             }
             "unidir_put" => Operation::Put,
             "unidir_get" => Operation::Get,
-            _ => return Err(Unfit::IntelBenchmark(self.name.clone())),
+            _ => return Err(Unusable::IntelBenchmark(self.name.clone())),
         };
         // Without the banner, only a capital tells IMB-EXT's `Unidir_Put` from IMB-RMA's `Unidir_put`.
         let is_spelled_as_rma = ["Unidir_put", "Unidir_get"].contains(&self.name.as_str());
         if !is_spelled_as_rma && part != Some(IntelPart::Rma) || part == Some(IntelPart::Ext) {
-            return Err(Unfit::IntelFence);
+            return Err(Unusable::IntelFence);
         }
         let is_single =
             self.mode.as_ref().is_some_and(|it| it.eq_ignore_ascii_case("NON-AGGREGATE"));
-        if is_single { Ok(operation) } else { Err(Unfit::Aggregate) }
+        if is_single { Ok(operation) } else { Err(Unusable::Aggregate) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::column::{self, Column, Extent, Statistic, Timing};
 use super::number::is_number;
-use super::series::Unfit;
+use super::series::Unusable;
 
 const COLUMNS_MAX: usize = 256;
 
@@ -101,14 +101,14 @@ pub(super) struct Header {
     pub(super) names: Vec<String>,
     pub(super) columns: Vec<Column>,
     /// The place and meaning of the column that was varied.
-    pub(super) extent: Result<(usize, Extent), Unfit>,
+    pub(super) extent: Result<(usize, Extent), Unusable>,
     /// The best columns of times for each thing that was timed.
     pub(super) timings: Vec<(usize, Timing)>,
 }
 
 /// How well a line suits a header.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Likeness {
+pub(super) enum RowMatch {
     /// It is meant as a row, but something is wrong with it.
     Damaged,
     Row,
@@ -128,29 +128,29 @@ impl Header {
 
     /// Whether it has both a column that was varied and one of times.
     pub(super) fn is_complete(&self) -> bool {
-        self.lack().is_none()
+        self.missing_column().is_none()
     }
 
-    pub(super) fn lack(&self) -> Option<Unfit> {
+    pub(super) fn missing_column(&self) -> Option<Unusable> {
         match (&self.extent, self.timings.is_empty()) {
             (Ok(_), false) => None,
-            (Ok(_), true) => Some(Unfit::NoTime),
-            (Err(Unfit::NoAbscissa), true) => Some(Unfit::NoColumns),
+            (Ok(_), true) => Some(Unusable::NoTime),
+            (Err(Unusable::NoAbscissa), true) => Some(Unusable::NoColumns),
             (Err(cause), _) => Some(cause.clone()),
         }
     }
 
     /// The cells of `line`, unless it is plainly no row of this table.
-    pub(super) fn row<'a>(&self, line: &'a Line) -> Option<(Likeness, &'a [String])> {
+    pub(super) fn row<'a>(&self, line: &'a Line) -> Option<(RowMatch, &'a [String])> {
         let (_, cells) = line.splits.iter().find(|it| it.0 == self.separator)?;
-        Some((self.likeness(cells)?, cells))
+        Some((self.row_match(cells)?, cells))
     }
 
-    fn likeness(&self, cells: &[String]) -> Option<Likeness> {
+    fn row_match(&self, cells: &[String]) -> Option<RowMatch> {
         let cell = |place: usize| cells.get(place).map_or("", String::as_str);
         let (Ok((x, _)), true) = (&self.extent, self.is_complete()) else {
             let is_row = cells.len() == self.names.len() && cells.iter().any(|it| is_number(it));
-            return is_row.then_some(Likeness::Row);
+            return is_row.then_some(RowMatch::Row);
         };
         let has_size = is_number(cell(*x));
         let has_time = self.timings.iter().any(|(place, _)| is_number(cell(*place)));
@@ -166,12 +166,12 @@ impl Header {
             });
             (has_size && fits, has_size || (has_time && !is_footer))
         };
-        if is_row { Some(Likeness::Row) } else { is_damaged.then_some(Likeness::Damaged) }
+        if is_row { Some(RowMatch::Row) } else { is_damaged.then_some(RowMatch::Damaged) }
     }
 }
 
 /// Sizes come before nodes and nodes before ranks, and a plain name before a qualified one.
-fn best_extent(names: &[String], columns: &[Column]) -> Result<(usize, Extent), Unfit> {
+fn best_extent(names: &[String], columns: &[Column]) -> Result<(usize, Extent), Unusable> {
     let mut extents = Vec::new();
     for (place, column) in columns.iter().enumerate() {
         if let Column::Extent(extent) = column {
@@ -180,9 +180,9 @@ fn best_extent(names: &[String], columns: &[Column]) -> Result<(usize, Extent), 
     }
     extents.sort_by_key(|(_, it)| (it.is_qualified, *it));
     match extents[..] {
-        [] => Err(Unfit::NoAbscissa),
+        [] => Err(Unusable::NoAbscissa),
         [(one, best), (other, next), ..] if best == next => {
-            Err(Unfit::TwoAbscissas(names[one].clone(), names[other].clone()))
+            Err(Unusable::TwoAbscissas(names[one].clone(), names[other].clone()))
         }
         [best, ..] => Ok(best),
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::benchmark::{Benchmark, IntelPart, osu_init_row};
-use super::header::{Header, Likeness, Line, Separator};
+use super::header::{Header, Line, RowMatch, Separator};
 use super::table::{Row, Table};
 use super::{Cause, Fault, MEASUREMENTS_MAX, SERIES_MAX, pattern};
 
@@ -123,11 +123,11 @@ impl Log {
         let candidates = self.headings.iter().filter(|it| may_interrupt(&it.header));
         let readings = candidates.filter_map(|table| Some((table, table.header.row(line)?)));
         // Of equals, this takes the last.
-        let best = readings.max_by_key(|(table, (likeness, _))| {
-            (table.header.is_complete(), *likeness, table.header.extent.is_ok())
+        let best = readings.max_by_key(|(table, (row_match, _))| {
+            (table.header.is_complete(), *row_match, table.header.extent.is_ok())
         });
-        let Some((table, (likeness, cells))) = best else { return false };
-        if likeness == Likeness::Damaged && is_mid_benchmark {
+        let Some((table, (row_match, cells))) = best else { return false };
+        if row_match == RowMatch::Damaged && is_mid_benchmark {
             return false;
         }
         let table = table.clone();
@@ -171,7 +171,10 @@ impl Log {
         let Some(table) = self.open.take() else { return };
         let is_clutter = table.benchmark.is_none()
             && !table.header.is_complete()
-            && self.tables.iter().any(|it| it.header.lack() == table.header.lack());
+            && self
+                .tables
+                .iter()
+                .any(|it| it.header.missing_column() == table.header.missing_column());
         if !is_clutter {
             self.tables.push(table);
         }

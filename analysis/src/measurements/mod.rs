@@ -22,7 +22,7 @@ use regex::Regex;
 pub(crate) use series::{Abscissa, Operation, Series};
 
 use crate::Error;
-use series::Unfit;
+use series::Unusable;
 
 const MEASUREMENTS_MAX: usize = 100_000;
 const SERIES_MAX: usize = 2_000;
@@ -134,7 +134,7 @@ impl Measurements {
         let causes =
             self.series.iter().filter_map(|it| Some((it.line, it.operation.as_ref().err()?)));
         match causes.min_by_key(|(_, cause)| cause.distance()) {
-            None | Some((_, Unfit::NoColumns)) => Error::at(
+            None | Some((_, Unusable::NoColumns)) => Error::at(
                 &self.path,
                 "it has no header that names a column of bytes, nodes or ranks and one of times, with measurements under it",
             ),

@@ -26,7 +26,7 @@ pub(crate) enum Operation {
 
 /// Why a table cannot be fitted.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Unfit {
+pub(crate) enum Unusable {
     #[error(
         "it is from {0:?}, and of OSU's benchmarks, only osu_put_latency, osu_get_latency, osu_latency and osu_init can be fitted"
     )]
@@ -65,7 +65,7 @@ pub(crate) enum Unfit {
     NoColumns,
 }
 
-impl Unfit {
+impl Unusable {
     /// How far such a table is from one that can be fitted.
     pub(super) fn distance(&self) -> u8 {
         match self {
@@ -89,7 +89,7 @@ pub(crate) struct Series {
     pub(crate) column: String,
     pub(crate) abscissa: Abscissa,
     pub(crate) ranks_per_node: Option<u32>,
-    pub(super) operation: Result<Operation, Unfit>,
+    pub(super) operation: Result<Operation, Unusable>,
     /// Once concluded: in order of the abscissa, with the median of any repeats.
     pub(crate) points: Vec<(u64, Time)>,
 }

@@ -8,7 +8,7 @@ use super::benchmark::Benchmark;
 use super::column::{self, Column, Extent, Timing};
 use super::header::{Header, Line, Separator};
 use super::number::{self, DecimalMark, is_number};
-use super::series::{Abscissa, Operation, Series, Unfit};
+use super::series::{Abscissa, Operation, Series, Unusable};
 use super::{Cause, Fault, SERIES_MAX};
 
 #[derive(Debug, Clone)]
@@ -53,7 +53,7 @@ impl Table {
     }
 
     pub(super) fn series(&self) -> Result<Vec<Series>, Fault> {
-        let (Ok((x, extent)), None) = (&self.header.extent, self.header.lack()) else {
+        let (Ok((x, extent)), None) = (&self.header.extent, self.header.missing_column()) else {
             return Ok(vec![self.blank_series()]);
         };
         let reader = Reader {
@@ -87,7 +87,8 @@ impl Table {
             column: String::new(),
             abscissa: self.header.extent.as_ref().map_or(Abscissa::Bytes, |it| it.1.abscissa),
             ranks_per_node: None,
-            operation: titled.and_then(|operation| self.header.lack().map_or(Ok(operation), Err)),
+            operation: titled
+                .and_then(|operation| self.header.missing_column().map_or(Ok(operation), Err)),
             points: Vec::new(),
         }
     }
@@ -205,7 +206,7 @@ impl Reader<'_> {
             let cell = row.cell(key);
             if columns[key] == Column::Operation {
                 series.operation =
-                    column::operation(cell).ok_or_else(|| Unfit::Operation(cell.into()));
+                    column::operation(cell).ok_or_else(|| Unusable::Operation(cell.into()));
             }
             let is_telling = columns[key] == Column::Name || !(cell.is_empty() || is_number(cell));
             series.labels.push(if is_telling {

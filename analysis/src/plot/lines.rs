@@ -17,12 +17,12 @@ pub(crate) struct Lines {
 
 pub(crate) struct Series {
     pub(crate) name: String,
-    pub(crate) look: Look,
+    pub(crate) kind: CurveKind,
     pub(crate) data: Vec<Datum>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Look {
+pub(crate) enum CurveKind {
     Simulated,
     /// The same, with the local slope written on it if both axes are logarithmic.
     Scaling,
@@ -50,7 +50,7 @@ impl Lines {
     pub(super) fn draw<B: DrawingBackend>(&self, area: &Area<B>) -> Drawn<B> {
         let data = || self.series.iter().flat_map(|series| &series.data);
         let xs: Vec<_> = data().map(|it| it.x).collect();
-        let is_swept = self.series.iter().any(|series| series.look != Look::Curve);
+        let is_swept = self.series.iter().any(|series| series.kind != CurveKind::Curve);
         let x = if is_swept { Scale::swept(&xs, self.x.1) } else { Scale::fitting(&xs, self.x.1) };
         let y = Scale::fitting(&data().flat_map(|it| it.y).flatten().collect::<Vec<_>>(), self.y.1);
         let longest =
@@ -82,7 +82,7 @@ impl Lines {
                 .filter_map(|it| Some((it.x, it.y?)))
                 .filter(|it| y.can_show(it.1[1]));
             let points: Vec<_> = shown.clone().map(|(x, y)| (x, y[1])).collect();
-            if series.look != Look::Measured {
+            if series.kind != CurveKind::Measured {
                 chart.draw_series([PathElement::new(points.clone(), colour.stroke_width(2))])?;
             }
             let spread = shown.filter(|(_, [low, _, high])| low < high);
@@ -92,13 +92,13 @@ impl Lines {
             for point in &points {
                 let (left, top) = chart.backend_coord(point);
                 let (x0, y0) = plot.get_base_pixel();
-                marker(&plot, series.look, nth, (left - x0, top - y0))?;
+                marker(&plot, series.kind, nth, (left - x0, top - y0))?;
             }
             let suspects = series.data.iter().filter(|it| it.is_suspect || it.y.is_none());
             chart.draw_series(suspects.map(|it| {
                 Cross::new((it.x, it.y.map_or(y.low(), |y| y[1])), 7, colour.stroke_width(2))
             }))?;
-            if series.look == Look::Scaling && x.is_logarithmic && y.is_logarithmic {
+            if series.kind == CurveKind::Scaling && x.is_logarithmic && y.is_logarithmic {
                 // Series take turns, so that the labels of curves that lie together do not collide.
                 let segments = points.windows(2).rev().skip(nth % 3).step_by(3);
                 chart.draw_series(
@@ -108,10 +108,10 @@ impl Lines {
                 )?;
             }
             let row = 12 + 22 * nth as i32;
-            if series.look != Look::Measured {
+            if series.kind != CurveKind::Measured {
                 legend.draw(&PathElement::new([(14, row), (42, row)], colour.stroke_width(2)))?;
             }
-            marker(&legend, series.look, nth, (28, row))?;
+            marker(&legend, series.kind, nth, (28, row))?;
             legend.draw_text(&label(&series.name, LEGEND_CHARACTERS), &font(12), (48, row - 6))?;
         }
         Ok(())
@@ -133,14 +133,14 @@ fn slope(
 /// Shapes differ as well as colours, for a print in black and white.
 fn marker<B: DrawingBackend>(
     area: &Area<B>,
-    look: Look,
+    kind: CurveKind,
     nth: usize,
     (x, y): (i32, i32),
 ) -> Drawn<B> {
     let colour = PALETTE[nth % PALETTE.len()];
-    match (look, nth % 3) {
-        (Look::Curve, _) => Ok(()),
-        (Look::Measured, _) => area.draw(&Circle::new((x, y), 5, colour.stroke_width(2))),
+    match (kind, nth % 3) {
+        (CurveKind::Curve, _) => Ok(()),
+        (CurveKind::Measured, _) => area.draw(&Circle::new((x, y), 5, colour.stroke_width(2))),
         (_, 0) => area.draw(&Circle::new((x, y), 3, colour.filled())),
         (_, 1) => area.draw(&Rectangle::new([(x - 3, y - 3), (x + 3, y + 3)], colour.filled())),
         _ => area.draw(&TriangleMarker::new((x, y), 5, colour.filled())),

@@ -12,7 +12,7 @@ use plotters::prelude::*;
 use plotters::style::register_font;
 
 pub(crate) use bars::{Bar, Bars, Cell, Heat};
-pub(crate) use lines::{Datum, Lines, Look, Series};
+pub(crate) use lines::{CurveKind, Datum, Lines, Series};
 pub(crate) use scale::Dimension;
 
 use crate::markup::printable;

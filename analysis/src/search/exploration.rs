@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::shrink::{Failure, Shrinker};
-use super::tally::{Sightings, Tally};
-use super::{Distinct, Shrinking, Subject, Watch};
+use super::tally::{Occurrences, Tally};
+use super::{Distinct, Monitor, Shrinking, Subject};
 use crate::replay::traced_run;
 use crate::{Rate, Story};
 
@@ -42,7 +42,7 @@ pub enum Ending {
     Finished,
     /// It was to stop at the first failure.
     FirstFailure,
-    /// Its watch ended it, or its number of schedules did not cover its bound.
+    /// Its monitor ended it, or its number of schedules did not cover its bound.
     Unfinished,
 }
 
@@ -86,19 +86,19 @@ pub struct Exploration {
 impl FindingGroup {
     /// There is none if the finding does not come again.
     fn new(
-        sightings: &Sightings,
+        occurrences: &Occurrences,
         subject: Subject<'_>,
         shrinking: Shrinking,
-        watch: &dyn Watch,
+        monitor: &dyn Monitor,
     ) -> Result<Option<Self>, InternalError> {
-        let interrupts = watch.interrupts();
+        let interrupts = monitor.interrupts();
         let shrinker = Shrinker {
-            signature: &sightings.signature,
-            watch,
+            signature: &occurrences.signature,
+            monitor,
             interrupt: &interrupts.shrinking,
             internal_error: OnceCell::new(),
         };
-        let mut group = Self::shrunk(sightings, subject, shrinking, &shrinker);
+        let mut group = Self::shrunk(occurrences, subject, shrinking, &shrinker);
         shrinker.internal_error.into_inner().map_or(Ok(()), Err)?;
         if let Some(group) = &mut group
             && (shrinking == Shrinking::On || interrupts.schedules.is_raised())
@@ -109,16 +109,17 @@ impl FindingGroup {
     }
 
     fn shrunk(
-        sightings: &Sightings,
+        occurrences: &Occurrences,
         subject: Subject<'_>,
         shrinking: Shrinking,
         shrinker: &Shrinker<'_>,
     ) -> Option<Self> {
-        let mut failures = sightings.examples.iter().filter_map(|(trial, schedule)| {
+        let mut failures = occurrences.examples.iter().filter_map(|(trial, schedule)| {
             shrinker.reproduce(&subject.scenario(trial.seed), trial.seed, schedule)
         });
-        let specimen = || sightings.specimen.clone().filter(|_| shrinker.interrupt.is_raised());
-        let mut best = failures.next().or_else(|| specimen().map(|it| as_it_ran(subject, it)))?;
+        let sample_run =
+            || occurrences.sample_run.clone().filter(|_| shrinker.interrupt.is_raised());
+        let mut best = failures.next().or_else(|| sample_run().map(|it| as_it_ran(subject, it)))?;
         if shrinking == Shrinking::On {
             let size = |failure: &Failure| failure.outcome.decisions.len();
             best = shrinker.schedule(best);
@@ -130,12 +131,12 @@ impl FindingGroup {
             if let Subject::Generated(generator, _) = subject {
                 best = shrinker.program(generator, best.seed / subject.seeds_per_program(), best);
             }
-            best = shrinker.plainer(best);
+            best = shrinker.try_other_seeds(best);
         }
         Some(Self {
-            finding: sightings.signature.find(&best.outcome)?.clone(),
-            count: sightings.schedules,
-            first_seed: sightings.first.seed,
+            finding: occurrences.signature.find(&best.outcome)?.clone(),
+            count: occurrences.schedules,
+            first_seed: occurrences.first.seed,
             recording: Recording::new(&best.scenario, best.seed, &best.outcome),
             output: best.outcome.output,
             story: None,
@@ -173,7 +174,7 @@ impl Exploration {
         ending: Ending,
         subject: Subject<'_>,
         shrinking: Shrinking,
-        watch: &dyn Watch,
+        monitor: &dyn Monitor,
     ) -> Self {
         let mut tally = tally.with_nominal();
         // Each try might wait out the spin limit.
@@ -182,7 +183,7 @@ impl Exploration {
             Some((_, error)) => Err(error),
             None => {
                 let groups = tally.groups.par_iter();
-                let groups = groups.map(|it| FindingGroup::new(it, subject, shrinking, watch));
+                let groups = groups.map(|it| FindingGroup::new(it, subject, shrinking, monitor));
                 // Collected twice, so that the error is the first in order and not the first in time.
                 groups.collect::<Vec<_>>().into_iter().filter_map(Result::transpose).collect()
             }
@@ -190,7 +191,7 @@ impl Exploration {
         let (groups, internal_error) =
             groups.map_or_else(|error| (Vec::new(), Some(error)), |groups| (groups, None));
         if groups.is_empty() && internal_error.is_none() {
-            tally.doubt_failures(if model == ModelVersion::CURRENT {
+            tally.count_failures_as_inconclusive(if model == ModelVersion::CURRENT {
                 "so the program is nondeterministic"
             } else {
                 "perhaps because the model has changed"

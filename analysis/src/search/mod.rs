@@ -120,9 +120,9 @@ pub enum Shrinking {
 /// Whether a long job should go on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Patience {
-    /// It should.
-    GoOn,
+pub enum Control {
+    /// It should go on.
+    Continue,
     /// It should start no more schedules, and shrink what it has.
     WrapUp,
     /// It should return what it has.
@@ -130,13 +130,13 @@ pub enum Patience {
 }
 
 /// Follows a long job, and may end it early. `()` does neither.
-pub trait Watch: Sync {
+pub trait Monitor: Sync {
     /// One more unit of the work is done.
     fn advance(&self) {}
 
     /// Asked between runs.
-    fn patience(&self) -> Patience {
-        Patience::GoOn
+    fn control(&self) -> Control {
+        Control::Continue
     }
 
     /// What stops the runs that are in progress. By default, each goes on to its end.
@@ -145,19 +145,19 @@ pub trait Watch: Sync {
     }
 }
 
-/// For each part of a search, what stops its runs. A watch raises them in this order.
+/// For each part of a search, what stops its runs. A monitor raises them in this order.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Interrupts {
-    /// The schedules themselves. It goes with [`Patience::WrapUp`].
+    /// The schedules themselves. It goes with [`Control::WrapUp`].
     pub schedules: Interrupt,
-    /// Shrinking. It goes with [`Patience::Stop`].
+    /// Shrinking. It goes with [`Control::Stop`].
     pub shrinking: Interrupt,
     /// The replay that a story is told from.
     pub story: Interrupt,
 }
 
-impl Watch for () {}
+impl Monitor for () {}
 
 /// Which schedules to try. It runs on the current rayon pool.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -183,9 +183,13 @@ impl Search {
     }
 
     /// Searches `subject`.
-    pub fn explore<'a>(&self, subject: impl Into<Subject<'a>>, watch: &dyn Watch) -> Exploration {
+    pub fn explore<'a>(
+        &self,
+        subject: impl Into<Subject<'a>>,
+        monitor: &dyn Monitor,
+    ) -> Exploration {
         let subject = subject.into();
-        let (tally, ending) = workers::tally(self, Shard::WHOLE, subject, watch);
-        Exploration::new(tally, ModelVersion::CURRENT, ending, subject, self.shrinking, watch)
+        let (tally, ending) = workers::tally(self, Shard::WHOLE, subject, monitor);
+        Exploration::new(tally, ModelVersion::CURRENT, ending, subject, self.shrinking, monitor)
     }
 }

@@ -7,7 +7,7 @@ use rankle_scenarios::{Generator, Overrides, Scenario, Source};
 use serde::{Deserialize, Serialize};
 
 use super::tally::Tally;
-use super::{Ending, Exploration, Search, Subject, Watch, workers};
+use super::{Ending, Exploration, Monitor, Search, Subject, workers};
 use crate::files::{self, FORMAT};
 use crate::{Error, Shard};
 
@@ -38,8 +38,8 @@ pub struct SearchPart {
 
 impl SearchPart {
     /// Runs one shard of `search`.
-    pub fn run(search: Search, shard: Shard, subject: Subject<'_>, watch: &dyn Watch) -> Self {
-        let (tally, ending) = workers::tally(&search, shard, subject, watch);
+    pub fn run(search: Search, shard: Shard, subject: Subject<'_>, monitor: &dyn Monitor) -> Self {
+        let (tally, ending) = workers::tally(&search, shard, subject, monitor);
         let job = Job {
             rankle: env!("CARGO_PKG_VERSION").into(),
             model: ModelVersion::CURRENT,
@@ -119,12 +119,16 @@ impl SearchPart {
     }
 
     /// Shrinks its failures, which are runs of `scenario` or of programs generated for it.
-    pub fn conclude(self, scenario: &Scenario, watch: &dyn Watch) -> Result<Exploration, Error> {
+    pub fn conclude(
+        self,
+        scenario: &Scenario,
+        monitor: &dyn Monitor,
+    ) -> Result<Exploration, Error> {
         let generator = self.job.seeds_per_program.map(|_| Generator::new(scenario)).transpose()?;
         let generated = generator.as_ref().zip(self.job.seeds_per_program);
         let subject =
             generated.map_or(Subject::One(scenario), |(it, seeds)| Subject::Generated(it, seeds));
         let Job { model, search, .. } = self.job;
-        Ok(Exploration::new(self.tally, model, self.ending, subject, search.shrinking, watch))
+        Ok(Exploration::new(self.tally, model, self.ending, subject, search.shrinking, monitor))
     }
 }

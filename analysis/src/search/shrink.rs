@@ -7,7 +7,7 @@ use rankle_scenarios::{Generator, InternalError, Scenario};
 use rankle_sim_core::{Decision, Interrupt, Replay, Survey};
 
 use super::tally::Signature;
-use super::{Method, Patience, Watch, survey};
+use super::{Control, Method, Monitor, survey};
 
 /// A smaller program numbers its calls anew, so its race must be looked for again.
 const SEEDS_PER_SMALLER_PROGRAM: u64 = 60;
@@ -26,7 +26,7 @@ pub(super) struct Failure {
 
 pub(super) struct Shrinker<'a> {
     pub(super) signature: &'a Signature,
-    pub(super) watch: &'a dyn Watch,
+    pub(super) monitor: &'a dyn Monitor,
     pub(super) interrupt: &'a Interrupt,
     /// The first that any of its runs has met, which ends the shrinking.
     pub(super) internal_error: OnceCell<InternalError>,
@@ -67,7 +67,7 @@ impl Shrinker<'_> {
     }
 
     fn may_go_on(&self) -> bool {
-        self.internal_error.get().is_none() && self.watch.patience() != Patience::Stop
+        self.internal_error.get().is_none() && self.monitor.control() != Control::Stop
     }
 
     /// Goes on from `schedule` if it has the finding too. Decisions that never came up are dropped.
@@ -114,7 +114,7 @@ impl Shrinker<'_> {
 
     /// A schedule can be minimal and still long, if many small delays add up to just the right one.
     /// Another seed then often has the same finding more plainly.
-    pub(super) fn plainer(&self, mut best: Failure) -> Failure {
+    pub(super) fn try_other_seeds(&self, mut best: Failure) -> Failure {
         let is_plain = |failure: &Failure| failure.outcome.decisions.len() <= PLAIN_DECISIONS_MAX;
         if is_plain(&best) {
             return best;

@@ -36,7 +36,7 @@ pub(super) struct Trial {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Sightings {
+pub(super) struct Occurrences {
     pub(super) signature: Signature,
     pub(super) schedules: u64,
     pub(super) first: Trial,
@@ -44,7 +44,7 @@ pub(super) struct Sightings {
     pub(super) examples: Vec<(Trial, Vec<Decision>)>,
     /// One of the runs itself, with its seed, for when there is no time to make another.
     #[serde(skip)]
-    pub(super) specimen: Option<(u64, Outcome)>,
+    pub(super) sample_run: Option<(u64, Outcome)>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -56,7 +56,7 @@ pub(super) struct Tally {
     pub(super) digests: u64,
     pub(super) interleavings: Sketch,
     /// In order of signature.
-    pub(super) groups: Vec<Sightings>,
+    pub(super) groups: Vec<Occurrences>,
     /// The schedules with a finding of each kind, and those that reached each probe.
     pub(super) kinds: BTreeMap<FindingKind, u64>,
     pub(super) probes: BTreeMap<Cow<'static, str>, u64>,
@@ -109,7 +109,7 @@ impl Tally {
             if !earlier.iter().any(|other| Signature::of(other) == signature) {
                 let group = self.group(signature, trial);
                 group.add(1, trial, [(trial, &outcome.decisions[..])]);
-                group.specimen.get_or_insert_with(|| (trial.seed, outcome.clone()));
+                group.sample_run.get_or_insert_with(|| (trial.seed, outcome.clone()));
             }
         }
         let obstacle = outcome.obstacle.filter(|_| !outcome.was_interrupted());
@@ -130,13 +130,14 @@ impl Tally {
     pub(super) fn with_nominal(mut self) -> Self {
         let Some(nominal) = self.nominal.take() else { return self };
         let is_new =
-            |group: &Sightings| self.groups.iter().all(|it| it.signature != group.signature);
-        let is_news = nominal.groups.iter().any(is_new) || self.failed + self.inconclusive == 0;
-        if is_news { self.merge(*nominal) } else { self }
+            |group: &Occurrences| self.groups.iter().all(|it| it.signature != group.signature);
+        let is_informative =
+            nominal.groups.iter().any(is_new) || self.failed + self.inconclusive == 0;
+        if is_informative { self.merge(*nominal) } else { self }
     }
 
     /// Counts its failures as inconclusive, because none came again.
-    pub(super) fn doubt_failures(&mut self, why: &str) {
+    pub(super) fn count_failures_as_inconclusive(&mut self, why: &str) {
         self.inconclusive += std::mem::take(&mut self.failed);
         self.kinds.clear();
         let first = self.groups.iter().map(|it| (it.first, it.signature.0)).min();
@@ -148,11 +149,16 @@ impl Tally {
         }));
     }
 
-    fn group(&mut self, signature: Signature, first: Trial) -> &mut Sightings {
+    fn group(&mut self, signature: Signature, first: Trial) -> &mut Occurrences {
         let place = self.groups.binary_search_by(|it| it.signature.cmp(&signature));
         let place = place.unwrap_or_else(|place| {
-            let new =
-                Sightings { signature, schedules: 0, first, examples: Vec::new(), specimen: None };
+            let new = Occurrences {
+                signature,
+                schedules: 0,
+                first,
+                examples: Vec::new(),
+                sample_run: None,
+            };
             self.groups.insert(place, new);
             place
         });
@@ -178,11 +184,11 @@ impl Tally {
         self.events += other.events;
         self.digests = self.digests.wrapping_add(other.digests);
         self.interleavings.merge(other.interleavings);
-        for Sightings { signature, schedules, first, examples, specimen } in other.groups {
+        for Occurrences { signature, schedules, first, examples, sample_run } in other.groups {
             let examples = examples.iter().map(|(trial, decisions)| (*trial, &decisions[..]));
             let group = self.group(signature, first);
             group.add(schedules, first, examples);
-            group.specimen = group.specimen.take().or(specimen);
+            group.sample_run = group.sample_run.take().or(sample_run);
         }
         other.kinds.into_iter().for_each(|(kind, n)| *self.kinds.entry(kind).or_default() += n);
         other.probes.into_iter().for_each(|(name, n)| *self.probes.entry(name).or_default() += n);
@@ -196,7 +202,7 @@ impl Tally {
     }
 }
 
-impl Sightings {
+impl Occurrences {
     fn add<'a>(
         &mut self,
         schedules: u64,

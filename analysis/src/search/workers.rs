@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::systematic::Schedules;
 use super::tally::{Tally, Trial};
-use super::{Ending, Method, Patience, Search, Subject, Watch, repeat, survey};
+use super::{Control, Ending, Method, Monitor, Search, Subject, repeat, survey};
 use crate::Shard;
 
 /// So that a generated program is written once for several runs, and a search can still end soon.
@@ -31,7 +31,7 @@ type Batches<'a> = Box<dyn Iterator<Item = Batch> + Send + 'a>;
 struct Workers<'a> {
     search: &'a Search,
     subject: Subject<'a>,
-    watch: &'a dyn Watch,
+    monitor: &'a dyn Monitor,
     interrupt: &'a Interrupt,
     /// Of the one program that is searched by seeds.
     survey: Option<Survey>,
@@ -55,9 +55,9 @@ pub(super) fn tally(
     search: &Search,
     shard: Shard,
     subject: Subject<'_>,
-    watch: &dyn Watch,
+    monitor: &dyn Monitor,
 ) -> (Tally, Ending) {
-    let (first, interrupt) = (subject.scenario(search.first_seed), &watch.interrupts().schedules);
+    let (first, interrupt) = (subject.scenario(search.first_seed), &monitor.interrupts().schedules);
     let is_seeded = !matches!(search.method, Method::Systematic(_));
     let surveyed =
         (is_seeded && matches!(subject, Subject::One(_))).then(|| survey(&first, interrupt));
@@ -88,7 +88,7 @@ pub(super) fn tally(
     let workers = Workers {
         search,
         subject,
-        watch,
+        monitor,
         interrupt,
         survey,
         batches,
@@ -152,7 +152,7 @@ impl Workers<'_> {
         let has_end = self.may_end_early() && lock(&self.in_order).has_end;
         if has_end
             || self.has_internal_error.load(Ordering::Relaxed)
-            || self.watch.patience() != Patience::GoOn
+            || self.monitor.control() != Control::Continue
         {
             return None;
         }
@@ -187,7 +187,7 @@ impl Workers<'_> {
                     run()
                 };
                 self.add(tally, trial, &outcome, InternalError::of(scenario, trial.seed, &outcome));
-                self.watch.advance();
+                self.monitor.advance();
                 outcome.obstacle.is_some() || stop_at_first && outcome.verdict() == Verdict::Fail
             };
         match batch {

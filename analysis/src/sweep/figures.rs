@@ -8,7 +8,7 @@ use super::results::Row;
 use crate::Measurements;
 use crate::measurements::{self, Abscissa};
 use crate::plot::{
-    Bar, Bars, Body, Cell, Datum, Dimension, Figure, Heat, Lines, Look, PALETTE, Series,
+    Bar, Bars, Body, Cell, CurveKind, Datum, Dimension, Figure, Heat, Lines, PALETTE, Series,
 };
 
 const BANDWIDTH: &str = "bandwidth_bytes_per_s";
@@ -29,11 +29,11 @@ pub(super) struct View<'a> {
     scenario: &'a str,
     pub(super) grid: &'a Grid,
     pub(super) rows: &'a [Row],
-    pub(super) x: Option<Across>,
+    pub(super) x: Option<XAxis>,
 }
 
 /// The axis that plots run along: the numeric one with the most values.
-pub(super) struct Across {
+pub(super) struct XAxis {
     pub(super) axis: usize,
     values: Vec<f64>,
     pub(super) dimension: Dimension,
@@ -64,7 +64,7 @@ fn figure_name(grid: &Grid, kind: &str, sheet: usize) -> String {
     format!("{}-{kind}{suffix}", stem.trim_start_matches('-'))
 }
 
-impl Across {
+impl XAxis {
     fn new(grid: &Grid) -> Option<Self> {
         let numeric =
             grid.axes.iter().enumerate().filter_map(|(place, axis)| Some((place, axis.numbers()?)));
@@ -100,7 +100,7 @@ impl Across {
 
 impl<'a> View<'a> {
     pub(super) fn new(scenario: &'a str, grid: &'a Grid, rows: &'a [Row]) -> Self {
-        Self { scenario, grid, rows, x: Across::new(grid) }
+        Self { scenario, grid, rows, x: XAxis::new(grid) }
     }
 
     pub(super) fn title(&self) -> String {
@@ -195,12 +195,12 @@ impl<'a> View<'a> {
 
     fn curves(
         &self,
-        x: &Across,
+        x: &XAxis,
         metric: &str,
         (sheet, lines): (usize, &[(String, Vec<&Row>)]),
         measured: &[&measurements::Series],
     ) -> Figure {
-        let look = if x.is_job_size() { Look::Scaling } else { Look::Simulated };
+        let kind = if x.is_job_size() { CurveKind::Scaling } else { CurveKind::Simulated };
         let datum = |row: &&Row| Datum {
             x: x.at(row),
             y: row.measured.spread(metric).map(|spread| spread.map(|it| it as f64)),
@@ -210,7 +210,7 @@ impl<'a> View<'a> {
             .iter()
             .map(|(name, rows)| Series {
                 name: name.clone(),
-                look,
+                kind,
                 data: rows.iter().map(datum).collect(),
             })
             .collect();
@@ -218,7 +218,7 @@ impl<'a> View<'a> {
             |measurements::Series { name, points, .. }| {
                 Series {
                     name: format!("{name} measured").trim().into(),
-                    look: Look::Measured,
+                    kind: CurveKind::Measured,
                     data: points
                         .iter()
                         .map(|&(at, time)| Datum::at(at as f64, time.as_ps() as f64 / 1e3))
@@ -231,7 +231,7 @@ impl<'a> View<'a> {
             "Medians. Bars span the 5th to the 95th percentile of {over} {} seeds, and exclude model error.",
             self.grid.seeds
         );
-        if look == Look::Scaling {
+        if kind == CurveKind::Scaling {
             caption += " On log axes, a number by a curve is its local slope: 1 is linear, and 2 quadratic.";
         }
         if series.iter().flat_map(|it| &it.data).any(|it| it.is_suspect) {
@@ -265,7 +265,7 @@ impl<'a> View<'a> {
             lines.iter().filter_map(|(_, rows)| if by_size { rows.first() } else { rows.last() });
         let series = rows.filter(|row| !row.measured.latencies_ns.is_empty()).map(|row| Series {
             name: self.name(row, None),
-            look: Look::Curve,
+            kind: CurveKind::Curve,
             data: row
                 .measured
                 .latencies_ns

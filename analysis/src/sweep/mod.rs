@@ -21,7 +21,7 @@ pub use folder::Start;
 pub use results::Results;
 
 use crate::files::{self, FORMAT};
-use crate::{Error, Measurements, Patience, Shard, Watch};
+use crate::{Control, Error, Measurements, Monitor, Shard};
 use point::Measured;
 
 /// A sweep's manifest: all that is needed to run it again.
@@ -136,7 +136,7 @@ impl Sweep {
 
     /// Runs its points on the current rayon pool, but for those that an unfinished run left in `folder`.
     /// No more run at once than are likely to fit in `memory` bytes.
-    pub fn run(&self, folder: &Path, memory: u64, watch: &dyn Watch) -> Result<Results, Error> {
+    pub fn run(&self, folder: &Path, memory: u64, monitor: &dyn Monitor) -> Result<Results, Error> {
         let (entries, threads) = (self.entries()?, rayon::current_num_threads());
         let too_large =
             |entry: &Entry<'_>| self.load(entry.grid, &entry.point).ok()?.require_room().err();
@@ -151,7 +151,7 @@ impl Sweep {
             let scenario = self.load(entry.grid, &entry.point);
             let kept = folder::read_point(folder, self, entry.index);
             if kept.is_ok_and(|it| it.input == Measured::input_of(&scenario)) {
-                watch.advance();
+                monitor.advance();
                 return None;
             }
             let footprint = scenario.map_or(1, |it| it.footprint().max(1));
@@ -164,12 +164,16 @@ impl Sweep {
         }
         let run = |entry: &&Entry<'_>| {
             let go_on = || {
-                if watch.patience() == Patience::GoOn { Ok(()) } else { Err(Error::Interrupted) }
+                if monitor.control() == Control::Continue {
+                    Ok(())
+                } else {
+                    Err(Error::Interrupted)
+                }
             };
             go_on()?;
-            let measured = Measured::new(self.load(entry.grid, &entry.point), entry.grid, watch)?;
+            let measured = Measured::new(self.load(entry.grid, &entry.point), entry.grid, monitor)?;
             go_on()?;
-            watch.advance();
+            monitor.advance();
             folder::write_point(folder, self, entry.index, measured)
         };
         for (width, entries) in by_width.iter().rev() {

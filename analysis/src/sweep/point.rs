@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::statistics::percentile;
-use crate::{Error, Interrupts, Patience, Rate, Search, Shrinking, Watch};
+use crate::{Control, Error, Interrupts, Monitor, Rate, Search, Shrinking};
 
 pub(super) const LATENCY: &str = "latency_ns";
 
@@ -89,11 +89,11 @@ pub(super) fn require_metrics(wanted: &[String]) -> Result<(), Error> {
 }
 
 /// Ends a point's search with the sweep, and keeps its schedules off the sweep's progress bar.
-struct Quietly<'a>(&'a dyn Watch);
+struct WithoutProgress<'a>(&'a dyn Monitor);
 
-impl Watch for Quietly<'_> {
-    fn patience(&self) -> Patience {
-        self.0.patience()
+impl Monitor for WithoutProgress<'_> {
+    fn control(&self) -> Control {
+        self.0.control()
     }
 
     fn interrupts(&self) -> Interrupts {
@@ -110,7 +110,7 @@ impl Measured {
     pub(super) fn new(
         scenario: Result<Scenario, LoadError>,
         grid: &Grid,
-        watch: &dyn Watch,
+        monitor: &dyn Monitor,
     ) -> Result<Self, Error> {
         let input = Self::input_of(&scenario);
         let scenario = match scenario {
@@ -125,8 +125,8 @@ impl Measured {
         let seeds = (0..grid.seeds)
             .into_par_iter()
             .with_max_len(1)
-            .filter(|_| watch.patience() == Patience::GoOn);
-        let interrupt = &watch.interrupts().schedules;
+            .filter(|_| monitor.control() == Control::Continue);
+        let interrupt = &monitor.interrupts().schedules;
         let run =
             |seed: u32| (seed, scenario.run(|run| run.seed(seed.into()).interrupt(interrupt)));
         for (seed, outcome) in seeds.map(run).collect::<Vec<_>>() {
@@ -141,7 +141,7 @@ impl Measured {
             .collect();
         if grid.search > 0 {
             let search = Search { shrinking: Shrinking::Off, ..Search::new(grid.search) };
-            let found = search.explore(&scenario, &Quietly(watch));
+            let found = search.explore(&scenario, &WithoutProgress(monitor));
             found.internal_error.clone().map_or(Ok(()), Err)?;
             point.note_obstacle(found.obstacle.clone())?;
             point.searched = Some([found.schedules, found.failed, found.inconclusive]);

@@ -116,15 +116,15 @@ fn csv(rows: impl Iterator<Item = Key>) -> Vec<u8> {
     for (row, place) in rows.zip(0..) {
         // Every row has the same columns, and memory takes whatever is written.
         if place == 0 {
-            let _ = writer.write_record(row.keys().map(|name| inert(name)));
+            let _ = writer.write_record(row.keys().map(|name| escape_formula(name)));
         }
-        let _ = writer.write_record(row.values().map(|cell| inert(cell)));
+        let _ = writer.write_record(row.values().map(|cell| escape_formula(cell)));
     }
     writer.into_inner().unwrap_or_default()
 }
 
 /// A spreadsheet would run a cell that starts like a formula.
-fn inert(cell: &str) -> String {
+fn escape_formula(cell: &str) -> String {
     let is_formula =
         cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<i64>().is_err();
     if is_formula { format!("'{cell}") } else { cell.to_owned() }

@@ -9,7 +9,7 @@ use rankle_machine::fabric::Fabric;
 use rankle_machine::host::{Host, Memory, Placement, Process};
 use rankle_machine::transport::Network;
 use rankle_observation::{Obstacle, Probe};
-use rankle_sim_core::{Budget, Config, Interrupt, Panic, Retraceable, Sim, Stop, Strategy};
+use rankle_sim_core::{Budget, Config, Interrupt, Panic, Restartable, Sim, Stop, Strategy};
 
 use crate::comm::{Comm, Messaging};
 use crate::error::Result;
@@ -130,7 +130,7 @@ impl<'a> Simulation<'a> {
 
     /// Makes this run again and again. Each attempt takes the decisions that those before it took.
     pub fn attempts(mut self) -> impl FnMut() -> Self {
-        let strategy = self.config.strategy.take().map(Retraceable::new);
+        let strategy = self.config.strategy.take().map(Restartable::new);
         move || {
             let mut config = Config::default();
             (config.seed, config.traced) = (self.config.seed, self.config.traced);

@@ -4,11 +4,11 @@
 //! synchronisation, with a barrier between. Operations are drawn at random and kept only if they
 //! are legal beside those already in the phase.
 
-mod dice;
 mod operation;
 mod oracle;
 mod passive;
 mod phase;
+mod sampler;
 mod window;
 
 use std::collections::BTreeSet;
@@ -18,8 +18,8 @@ use crate::diagnostic::Problem;
 use crate::scenario::Document;
 use crate::steps::Program;
 use crate::{Expect, LoadError, Scenario, syntax};
-use dice::Dice;
 use phase::Phase;
+use sampler::Sampler;
 use window::Window;
 
 /// Each rank's steps are written out, so a program grows with their number.
@@ -79,9 +79,9 @@ impl Generator {
 
     /// The program as RON, and its number of parts.
     fn text(&self, number: u64, omitted: &BTreeSet<usize>) -> (String, usize) {
-        let (cluster, mut dice) = (self.base.cluster(), Dice::new(number, omitted));
-        let steps = steps(&mut dice, cluster.ranks, cluster.nodes_in_use());
-        (format!("(steps: [{}])", steps.join(",\n")), dice.parts)
+        let (cluster, mut sampler) = (self.base.cluster(), Sampler::new(number, omitted));
+        let steps = steps(&mut sampler, cluster.ranks, cluster.nodes_in_use());
+        (format!("(steps: [{}])", steps.join(",\n")), sampler.parts)
     }
 
     fn scenario(&self, number: u64, text: &str) -> Scenario {
@@ -104,23 +104,24 @@ impl Generator {
     }
 }
 
-fn steps(dice: &mut Dice, ranks: u32, nodes: u32) -> Vec<String> {
-    let mut windows: Vec<_> = ["a", "b"][..dice.between(1, 2)]
+fn steps(sampler: &mut Sampler, ranks: u32, nodes: u32) -> Vec<String> {
+    let mut windows: Vec<_> = ["a", "b"][..sampler.between(1, 2)]
         .iter()
-        .map(|name| Window::new(dice, name, ranks, nodes))
+        .map(|name| Window::new(sampler, name, ranks, nodes))
         .collect();
     let mut steps: Vec<_> =
         windows.iter().filter(|it| it.is_kept).flat_map(Window::creation).collect();
-    for _ in 0..dice.between(1, 4) {
-        if dice.one_in(2) {
+    for _ in 0..sampler.between(1, 4) {
+        if sampler.one_in(2) {
             windows.reverse();
         }
         let Some((first, others)) = windows.split_first_mut() else { break };
-        let outer = Phase::generate(dice, first);
+        let outer = Phase::generate(sampler, first);
         steps.extend(outer.opening);
         // An active-target epoch holds nobody up, so another window can go through a phase inside it.
-        if let Some(second) = others.first_mut().filter(|_| outer.can_enclose && dice.one_in(2)) {
-            let inner = Phase::generate(dice, second);
+        if let Some(second) = others.first_mut().filter(|_| outer.can_enclose && sampler.one_in(2))
+        {
+            let inner = Phase::generate(sampler, second);
             steps.extend(inner.opening.into_iter().chain(inner.closing));
         }
         steps.extend(outer.closing);

@@ -2,7 +2,7 @@
 
 use rankle_mpi::{Element, ReduceOp};
 
-use super::Dice;
+use super::Sampler;
 use super::oracle::Value;
 use super::window::Window;
 
@@ -19,7 +19,7 @@ pub(super) enum Kind {
 
 /// Where an operation stands among the synchronisation calls of its phase.
 #[derive(Clone, Copy)]
-pub(super) struct Standing {
+pub(super) struct SyncPosition {
     pub(super) origin: usize,
     /// Operations of one origin with different numbers have a completion at the target between them.
     pub(super) completions: usize,
@@ -30,7 +30,7 @@ pub(super) struct Standing {
 #[derive(Clone, Copy)]
 pub(super) struct Operation {
     pub(super) kind: Kind,
-    pub(super) standing: Standing,
+    pub(super) position: SyncPosition,
     pub(super) target: usize,
     start: usize,
     pub(super) count: usize,
@@ -72,11 +72,11 @@ impl Kind {
     }
 }
 
-pub(super) fn any_op(dice: &mut Dice, element: Element) -> ReduceOp {
+pub(super) fn any_op(sampler: &mut Sampler, element: Element) -> ReduceOp {
     let usable = |op: &ReduceOp| op.applies_to(element) && *op != ReduceOp::NoOp;
-    let common = dice.one_in(2);
+    let common = sampler.one_in(2);
     let ops = ReduceOp::ALL.iter().copied().filter(usable);
-    dice.pick(&Vec::from_iter(
+    sampler.pick(&Vec::from_iter(
         ops.filter(|op| !common || matches!(op, ReduceOp::Sum | ReduceOp::Replace)),
     ))
 }
@@ -85,17 +85,17 @@ impl Operation {
     /// Any operation on `target`, unless it has no memory. Most accumulates use `favourite`, so that
     /// they may overlap.
     pub(super) fn any(
-        dice: &mut Dice,
+        sampler: &mut Sampler,
         window: &Window,
-        standing: Standing,
+        position: SyncPosition,
         target: usize,
         favourite: ReduceOp,
     ) -> Option<Self> {
         let (element, size) = (window.element, window.contents[target].len());
         let last = size.checked_sub(1)?;
-        let op = if dice.one_in(6) { any_op(dice, element) } else { favourite };
-        let fetching_op = if dice.one_in(5) { ReduceOp::NoOp } else { op };
-        let compare = Value::any(dice, element);
+        let op = if sampler.one_in(6) { any_op(sampler, element) } else { favourite };
+        let fetching_op = if sampler.one_in(5) { ReduceOp::NoOp } else { op };
+        let compare = Value::any(sampler, element);
         let kinds = [
             Kind::Put,
             Kind::Get,
@@ -105,24 +105,29 @@ impl Operation {
             Kind::FetchAndOp(fetching_op),
             Kind::CompareAndSwap(compare),
         ];
-        let kind = dice.pick(&kinds[..if element.is_discrete() { 7 } else { 6 }]);
-        let start = if dice.one_in(2) { 0 } else { dice.between(0, last.min(8)) };
-        let (stride, origin_stride) = (dice.pick(&[1, 1, 1, 2]), dice.pick(&[1, 1, 1, 3]));
+        let kind = sampler.pick(&kinds[..if element.is_discrete() { 7 } else { 6 }]);
+        let start = if sampler.one_in(2) { 0 } else { sampler.between(0, last.min(8)) };
+        let (stride, origin_stride) = (sampler.pick(&[1, 1, 1, 2]), sampler.pick(&[1, 1, 1, 3]));
         let room =
             (size - start).div_ceil(stride).min(if stride * origin_stride > 1 { 6 } else { size });
-        let some = dice.between(0, room.min(6));
-        let count = if kind.can_have_request() { dice.pick(&[1, some, room]) } else { 1 };
-        let mut operand = Value::any(dice, element);
+        let some = sampler.between(0, room.min(6));
+        let count = if kind.can_have_request() { sampler.pick(&[1, some, room]) } else { 1 };
+        let mut operand = Value::any(sampler, element);
         // Products of anything else would soon be too large for a float to hold exactly.
         if kind.op() == Some(ReduceOp::Prod) {
-            operand.number = dice.pick(&[-1, 1]);
+            operand.number = sampler.pick(&[-1, 1]);
         }
-        Some(Self { kind, standing, target, start, count, stride, origin_stride, operand })
+        Some(Self { kind, position, target, start, count, stride, origin_stride, operand })
     }
 
     /// One element, for a polling loop.
-    pub(super) fn single(kind: Kind, standing: Standing, target: usize, operand: Value) -> Self {
-        Self { kind, standing, target, start: 0, count: 1, stride: 1, origin_stride: 1, operand }
+    pub(super) fn single(
+        kind: Kind,
+        position: SyncPosition,
+        target: usize,
+        operand: Value,
+    ) -> Self {
+        Self { kind, position, target, start: 0, count: 1, stride: 1, origin_stride: 1, operand }
     }
 
     pub(super) fn elements(&self) -> impl Iterator<Item = usize> + use<> {
@@ -136,7 +141,7 @@ impl Operation {
     }
 
     pub(super) fn is_legal_beside(&self, other: &Self) -> bool {
-        let (ours, theirs) = (self.standing, other.standing);
+        let (ours, theirs) = (self.position, other.position);
         let kept_apart = if ours.origin == theirs.origin {
             ours.completions != theirs.completions
         } else {
@@ -173,7 +178,8 @@ impl Operation {
             1 => format!("from: \"from{id}\""),
             stride => format!("from: \"from{id}[0..{} by {stride}]\"", self.count * stride),
         };
-        let (into, aim) = (format!("into: \"into{id}\""), window.aim(self.target, self.start));
+        let (into, aim) =
+            (format!("into: \"into{id}\""), window.target_fields(self.target, self.start));
         let rest = if self.stride == 1 {
             format!("{aim}{extra}")
         } else {

@@ -2,7 +2,7 @@
 
 use rankle_mpi::{Element, ReduceOp};
 
-use super::Dice;
+use super::Sampler;
 use super::operation::{Kind, Operation};
 
 /// An element: a whole number, with a location if it is a pair.
@@ -16,8 +16,8 @@ pub(super) struct Value {
 pub(super) type Cell = Option<Value>;
 
 impl Value {
-    pub(super) fn any(dice: &mut Dice, element: Element) -> Self {
-        let (number, location) = (dice.between(0, 5) as i64, dice.between(0, 3) as i64);
+    pub(super) fn any(sampler: &mut Sampler, element: Element) -> Self {
+        let (number, location) = (sampler.between(0, 5) as i64, sampler.between(0, 3) as i64);
         Self::from_bytes(element, &Self { number, location }.bytes(element))
     }
 
@@ -73,7 +73,7 @@ pub(super) fn expectations(buffer: &str, cells: &[Cell], element: Element) -> Ve
 }
 
 /// Applies a phase's `operations`, each origin's in its own order, and returns what each fetches.
-pub(super) fn settle(
+pub(super) fn compute_values(
     operations: &[Operation],
     contents: &mut [Vec<Cell>],
     element: Element,
@@ -98,13 +98,13 @@ pub(super) fn settle(
         for &(_, id, place) in accesses {
             let operation = &operations[id];
             fetched[id][place] = cell.filter(|_| {
-                writers().all(|writer| writer.standing.origin == operation.standing.origin)
+                writers().all(|writer| writer.position.origin == operation.position.origin)
             });
             cell = outcome(operation, cell, element);
         }
         let order_is_immaterial = writers().next().is_none_or(|first| {
             let commutes = first.kind.op().is_some_and(|op| op != ReduceOp::Replace);
-            writers().all(|it| it.standing.origin == first.standing.origin)
+            writers().all(|it| it.position.origin == first.position.origin)
                 || (commutes && writers().all(|it| it.kind.op() == first.kind.op()))
         });
         contents[target][index] = cell.filter(|_| order_is_immaterial);

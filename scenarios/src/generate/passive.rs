@@ -2,7 +2,7 @@
 
 use rankle_mpi::{LockType, ReduceOp};
 
-use super::operation::{Kind, Operation, Standing};
+use super::operation::{Kind, Operation, SyncPosition};
 use super::oracle::Value;
 use super::phase::{Draft, Line, Phase};
 use super::window::Flavor;
@@ -21,7 +21,7 @@ enum Regime {
 /// One rank's script, as far as it is written.
 struct Script {
     lines: Vec<Line>,
-    standing: Standing,
+    position: SyncPosition,
     /// Operations that are not yet complete at the origin.
     incomplete: Vec<usize>,
 }
@@ -42,8 +42,8 @@ impl Script {
 
 impl Draft<'_> {
     pub(super) fn locks(&mut self) -> Phase {
-        let owning = Regime::Owning(self.dice.between(0, self.window.ranks() - 1));
-        let regime = self.dice.pick(&[
+        let owning = Regime::Owning(self.sampler.between(0, self.window.ranks() - 1));
+        let regime = self.sampler.pick(&[
             Regime::Sharing,
             Regime::Sharing,
             Regime::Contending,
@@ -51,13 +51,13 @@ impl Draft<'_> {
             owning,
         ]);
         let scripts = (0..self.window.ranks()).map(|origin| {
-            let standing = Standing { origin, completions: 0, exclusive: false };
-            let mut script = Script { lines: Vec::new(), standing, incomplete: Vec::new() };
-            for _ in 0..self.dice.between(0, 3) {
+            let position = SyncPosition { origin, completions: 0, exclusive: false };
+            let mut script = Script { lines: Vec::new(), position, incomplete: Vec::new() };
+            for _ in 0..self.sampler.between(0, 3) {
                 let (kept, written, drawn) =
-                    (self.dice.keeps(), script.lines.len(), self.operations.len());
+                    (self.sampler.keeps(), script.lines.len(), self.operations.len());
                 self.epoch(regime, &mut script);
-                self.interlude(&mut script);
+                self.between_epochs(&mut script);
                 if !kept {
                     script.lines.truncate(written);
                     self.omitted.extend(drawn..self.operations.len());
@@ -71,29 +71,30 @@ impl Draft<'_> {
 
     fn epoch(&mut self, regime: Regime, script: &mut Script) {
         let (win, ranks) = (self.window.win(), self.window.ranks());
-        let mode = if regime == Regime::Contending { "" } else { self.dice.maybe("NoCheck") };
+        let mode = if regime == Regime::Contending { "" } else { self.sampler.maybe("NoCheck") };
         // Rank 0 is a hot spot, so that epochs meet.
-        let anyone = self.dice.between(0, ranks - 1);
-        let anyone = self.dice.pick(&[0, anyone]);
-        let either = self.dice.pick(&[LockType::Exclusive, LockType::Exclusive, LockType::Shared]);
+        let anyone = self.sampler.between(0, ranks - 1);
+        let anyone = self.sampler.pick(&[0, anyone]);
+        let either =
+            self.sampler.pick(&[LockType::Exclusive, LockType::Exclusive, LockType::Shared]);
         let locks = match regime {
-            Regime::Owning(shift) => Some((either, vec![(script.standing.origin + shift) % ranks])),
-            _ if self.dice.one_in(3) => None,
+            Regime::Owning(shift) => Some((either, vec![(script.position.origin + shift) % ranks])),
+            _ if self.sampler.one_in(3) => None,
             Regime::Contending => Some((either, vec![anyone])),
             Regime::Sharing => Some((
                 LockType::Shared,
-                (0..ranks).filter(|&rank| rank == anyone || self.dice.one_in(3)).collect(),
+                (0..ranks).filter(|&rank| rank == anyone || self.sampler.one_in(3)).collect(),
             )),
         };
         let Some((kind, targets)) = locks else {
-            script.standing.exclusive = false;
+            script.position.exclusive = false;
             script.step(format!("LockAll(assert: [{mode}], {win})"));
             self.accesses(&Vec::from_iter((0..ranks).chain([anyone; 2])), script);
             script.complete(format!("UnlockAll({win})"), |_| true);
-            script.standing.completions += 1;
+            script.position.completions += 1;
             return;
         };
-        script.standing.exclusive = kind == LockType::Exclusive;
+        script.position.exclusive = kind == LockType::Exclusive;
         targets.iter().for_each(|target| {
             script.step(format!("Lock(kind: {kind:?}, rank: {target}, assert: [{mode}], {win})"))
         });
@@ -103,23 +104,24 @@ impl Draft<'_> {
                 self.operations[operation].target == target
             });
         }
-        script.standing.completions += 1;
+        script.position.completions += 1;
     }
 
     fn accesses(&mut self, targets: &[usize], script: &mut Script) {
         let win = self.window.win();
-        for _ in 0..self.dice.between(0, 5) {
-            let target = self.dice.pick(targets);
-            let Some(operation) = self.draw(script.standing, target) else { continue };
-            let (kept, written) = (self.dice.keeps(), script.lines.len());
-            let awaited = self.operations[operation].kind.can_have_request() && self.dice.one_in(5);
+        for _ in 0..self.sampler.between(0, 5) {
+            let target = self.sampler.pick(targets);
+            let Some(operation) = self.draw(script.position, target) else { continue };
+            let (kept, written) = (self.sampler.keeps(), script.lines.len());
+            let awaited =
+                self.operations[operation].kind.can_have_request() && self.sampler.one_in(5);
             script.lines.extend(self.preparation(operation));
             script.incomplete.push(operation);
             script.step(self.call(operation, if awaited { ", request: \"request\"" } else { "" }));
             if awaited {
                 let test = "Poll(steps: [TestRequest(request: \"request\", flag: \"done\")], until: \"done\")";
                 script.complete(
-                    self.dice.pick(&["WaitRequest(request: \"request\")", test]).into(),
+                    self.sampler.pick(&["WaitRequest(request: \"request\")", test]).into(),
                     |it| it == operation,
                 );
             }
@@ -131,17 +133,17 @@ impl Draft<'_> {
                 continue;
             }
             let on_target = |operation: usize| self.operations[operation].target == target;
-            match self.dice.between(0, 11) {
+            match self.sampler.between(0, 11) {
                 0 => script.complete(format!("FlushLocal(rank: {target}, {win})"), on_target),
                 1 => script.complete(format!("FlushLocalAll({win})"), |_| true),
                 2 => {
                     script.complete(format!("Flush(rank: {target}, {win})"), on_target);
-                    script.standing.completions +=
+                    script.position.completions +=
                         usize::from(targets.iter().all(|&it| it == target));
                 }
                 3 => {
                     script.complete(format!("FlushAll({win})"), |_| true);
-                    script.standing.completions += 1;
+                    script.position.completions += 1;
                 }
                 4 => script.step(format!("Sync({win})")),
                 _ => {}
@@ -150,13 +152,13 @@ impl Draft<'_> {
     }
 
     /// What a rank may do between epochs, while others go on.
-    fn interlude(&mut self, script: &mut Script) {
-        if self.window.flavor == Flavor::Dynamic && self.dice.one_in(2) {
+    fn between_epochs(&mut self, script: &mut Script) {
+        if self.window.flavor == Flavor::Dynamic && self.sampler.one_in(2) {
             let fields = format!("buffer: \"{}_spare\", {}", self.window.name, self.window.win());
             script.step(format!("Attach({fields})"));
             script.step("Compute(\"2us\")".into());
             script.step(format!("Detach({fields})"));
-        } else if self.dice.one_in(6) {
+        } else if self.sampler.one_in(6) {
             script.step("Compute(\"2us\")".into());
         }
     }
@@ -164,9 +166,9 @@ impl Draft<'_> {
     /// One rank polls an element atomically until another replaces it.
     pub(super) fn signal(&mut self) -> Phase {
         let (win, ranks) = (self.window.win(), self.window.ranks());
-        let [poller, signaller, elsewhere] = [(); 3].map(|()| self.dice.between(0, ranks - 1));
-        let holder = self.dice.pick(&[poller, poller, elsewhere]);
-        let news = Value::any(self.dice, self.window.element);
+        let [poller, signaller, elsewhere] = [(); 3].map(|()| self.sampler.between(0, ranks - 1));
+        let holder = self.sampler.pick(&[poller, poller, elsewhere]);
+        let news = Value::any(self.sampler, self.window.element);
         let is_news = self.window.contents[holder]
             .first()
             .is_some_and(|old| old.is_some_and(|old| old.number != news.number));
@@ -180,14 +182,14 @@ impl Draft<'_> {
         ] {
             let operation = self.add(Operation::single(
                 kind,
-                Standing { origin, completions: 0, exclusive: false },
+                SyncPosition { origin, completions: 0, exclusive: false },
                 holder,
                 news,
             ));
             let mut body = format!(
                 "{}, {}(rank: {holder}, {win})",
                 self.call(operation, ""),
-                self.dice.pick(&["Flush", "FlushLocal"])
+                self.sampler.pick(&["Flush", "FlushLocal"])
             );
             if origin == poller {
                 body = format!(
@@ -204,8 +206,8 @@ impl Draft<'_> {
 
     /// Ends a phase: once all are done, each rank locks its own part and checks it.
     fn finish(&mut self, scripts: &[Vec<Line>]) -> Phase {
-        self.settle();
-        let inspected = self.dice.keeps();
+        self.compute_values();
+        let inspected = self.sampler.keeps();
         let (win, barrier) = (self.window.win(), self.window.on_all(&[self.window.barrier()]));
         let inspect = |rank| {
             let lock = format!("Lock(kind: Shared, rank: {rank}, {win})");

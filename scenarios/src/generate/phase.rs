@@ -2,9 +2,9 @@
 
 use rankle_mpi::ReduceOp;
 
-use super::Dice;
-use super::operation::{Kind, Operation, Standing, any_op};
-use super::oracle::{Cell, Value, expectations, settle};
+use super::Sampler;
+use super::operation::{Kind, Operation, SyncPosition, any_op};
+use super::oracle::{Cell, Value, compute_values, expectations};
 use super::window::Window;
 
 /// The steps of a phase, for all ranks.
@@ -24,7 +24,7 @@ pub(super) enum Line {
 
 /// A phase in the making.
 pub(super) struct Draft<'a> {
-    pub(super) dice: &'a mut Dice,
+    pub(super) sampler: &'a mut Sampler,
     pub(super) window: &'a mut Window,
     pub(super) operations: Vec<Operation>,
     /// Those that are drawn, and then left out of a shrunk program.
@@ -34,12 +34,12 @@ pub(super) struct Draft<'a> {
 }
 
 impl Phase {
-    pub(super) fn generate(dice: &mut Dice, window: &mut Window) -> Self {
-        let before = (!(dice.keeps() && window.is_kept)).then(|| window.contents.clone());
-        let favourite = any_op(dice, window.element);
+    pub(super) fn generate(sampler: &mut Sampler, window: &mut Window) -> Self {
+        let before = (!(sampler.keeps() && window.is_kept)).then(|| window.contents.clone());
+        let favourite = any_op(sampler, window.element);
         let (operations, omitted, fetched) = Default::default();
-        let mut draft = Draft { dice, window, operations, omitted, favourite, fetched };
-        let phase = match draft.dice.between(0, 7) {
+        let mut draft = Draft { sampler, window, operations, omitted, favourite, fetched };
+        let phase = match draft.sampler.between(0, 7) {
             0 => draft.fence(),
             1 => draft.pscw(),
             2 => draft.signal(),
@@ -57,9 +57,9 @@ impl Draft<'_> {
     }
 
     /// Draws an operation on `target` that is legal in the phase, if one comes up in a few tries.
-    pub(super) fn draw(&mut self, standing: Standing, target: usize) -> Option<usize> {
+    pub(super) fn draw(&mut self, position: SyncPosition, target: usize) -> Option<usize> {
         let mut candidates = (0..4).filter_map(|_| {
-            Operation::any(self.dice, self.window, standing, target, self.favourite)
+            Operation::any(self.sampler, self.window, position, target, self.favourite)
         });
         let legal =
             candidates.find(|new| self.operations.iter().all(|old| new.is_legal_beside(old)))?;
@@ -87,10 +87,10 @@ impl Draft<'_> {
     }
 
     /// Works out the values, once every operation is drawn.
-    pub(super) fn settle(&mut self) {
+    pub(super) fn compute_values(&mut self) {
         let mut operations = self.operations.clone();
         self.omitted.iter().for_each(|&id| operations[id].count = 0);
-        self.fetched = settle(&operations, &mut self.window.contents, self.window.element);
+        self.fetched = compute_values(&operations, &mut self.window.contents, self.window.element);
     }
 
     pub(super) fn render(&self, lines: &[Line]) -> Vec<String> {
@@ -121,7 +121,7 @@ impl Draft<'_> {
     fn local_stores(&mut self) -> Vec<String> {
         let (name, element) = (self.window.name, self.window.element);
         let values: Vec<_> = (0..self.window.ranks())
-            .map(|_| self.dice.one_in(2).then(|| Value::any(self.dice, element)))
+            .map(|_| self.sampler.one_in(2).then(|| Value::any(self.sampler, element)))
             .collect();
         for (contents, value) in
             self.window.contents.iter_mut().zip(&values).filter(|(_, value)| value.is_some())
@@ -142,12 +142,12 @@ impl Draft<'_> {
         let (mut issues, mut completions) = (Vec::new(), Vec::new());
         for (origin, targets) in targets.iter().enumerate() {
             let (mut issued, mut completed) = (Vec::new(), Vec::new());
-            for _ in 0..if targets.is_empty() { 0 } else { self.dice.between(0, 4) } {
-                let target = self.dice.pick(targets);
+            for _ in 0..if targets.is_empty() { 0 } else { self.sampler.between(0, 4) } {
+                let target = self.sampler.pick(targets);
                 if let Some(operation) =
-                    self.draw(Standing { origin, completions: 0, exclusive: false }, target)
+                    self.draw(SyncPosition { origin, completions: 0, exclusive: false }, target)
                 {
-                    if !self.dice.keeps() {
+                    if !self.sampler.keeps() {
                         self.omitted.push(operation);
                         continue;
                     }
@@ -160,7 +160,7 @@ impl Draft<'_> {
             issues.push(issued);
             completions.push(completed);
         }
-        self.settle();
+        self.compute_values();
         opening.extend(self.window.on_each(|rank| self.render(&issues[rank])));
         let mut closing = self.window.on_each(|rank| {
             [closers(rank), self.render(&completions[rank]), self.inspection(rank)].concat()
@@ -172,7 +172,7 @@ impl Draft<'_> {
     fn fence(&mut self) -> Phase {
         let (win, ranks) = (self.window.win(), self.window.ranks());
         let [open, close] = ["NoPrecede", "NoSucceed"]
-            .map(|mode| format!("Fence(assert: [{}], {win})", self.dice.maybe(mode)));
+            .map(|mode| format!("Fence(assert: [{}], {win})", self.sampler.maybe(mode)));
         let opening = [self.local_stores(), self.window.on_all(&[open])].concat();
         self.active(opening, &vec![Vec::from_iter(0..ranks); ranks], |_| vec![close.clone()])
     }
@@ -180,10 +180,10 @@ impl Draft<'_> {
     fn pscw(&mut self) -> Phase {
         let (win, ranks) = (self.window.win(), self.window.ranks());
         let targets: Vec<Vec<_>> =
-            (0..ranks).map(|_| (0..ranks).filter(|_| !self.dice.one_in(3)).collect()).collect();
+            (0..ranks).map(|_| (0..ranks).filter(|_| !self.sampler.one_in(3)).collect()).collect();
         let origins =
             |target| Vec::from_iter((0..ranks).filter(|&origin| targets[origin].contains(&target)));
-        let mode = if self.dice.one_in(4) { "NoCheck" } else { "" };
+        let mode = if self.sampler.one_in(4) { "NoCheck" } else { "" };
         let mut opening = self.local_stores();
         opening.extend(self.window.on_each(|rank| {
             vec![format!("Post(group: {:?}, assert: [{mode}], {win})", origins(rank))]
@@ -194,7 +194,7 @@ impl Draft<'_> {
         opening.extend(self.window.on_each(|rank| {
             vec![format!("Start(group: {:?}, assert: [{mode}], {win})", targets[rank])]
         }));
-        let wait = match self.dice.one_in(3) {
+        let wait = match self.sampler.one_in(3) {
             true => format!("Poll(steps: [Test(flag: \"done\", {win})], until: \"done\")"),
             false => format!("Wait({win})"),
         };

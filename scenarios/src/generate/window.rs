@@ -3,7 +3,7 @@
 use rankle_mpi::Element;
 
 use super::oracle::{Cell, Value};
-use super::{Dice, when};
+use super::{Sampler, when};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Flavor {
@@ -26,26 +26,26 @@ pub(super) struct Window {
 }
 
 impl Window {
-    pub(super) fn new(dice: &mut Dice, name: &'static str, ranks: u32, nodes: u32) -> Self {
+    pub(super) fn new(sampler: &mut Sampler, name: &'static str, ranks: u32, nodes: u32) -> Self {
         let flavors =
             [Flavor::Create, Flavor::Create, Flavor::Allocate, Flavor::Dynamic, Flavor::Shared];
-        let flavor = dice.pick(&flavors[..if nodes == 1 { 5 } else { 4 }]);
-        let element = if dice.one_in(2) {
-            dice.pick(&[Element::Int, Element::Long])
+        let flavor = sampler.pick(&flavors[..if nodes == 1 { 5 } else { 4 }]);
+        let element = if sampler.one_in(2) {
+            sampler.pick(&[Element::Int, Element::Long])
         } else {
-            dice.pick(Element::ALL)
+            sampler.pick(Element::ALL)
         };
-        let is_world = !dice.one_in(4);
-        let first = if is_world { 0 } else { dice.between(0, ranks as usize / 2) as u32 };
+        let is_world = !sampler.one_in(4);
+        let first = if is_world { 0 } else { sampler.between(0, ranks as usize / 2) as u32 };
         let members: Vec<_> =
             if is_world { (0..ranks).collect() } else { (first..ranks).rev().collect() };
         // Small windows make operations meet. The others pass 32 elements, and 4 KiB.
-        let usual = dice.pick(&[1, 2, 4, 4, 8, 8, 40, 4200 / element.size() as usize]);
-        let uneven = dice.one_in(3);
-        let size = |_| if uneven { dice.pick(&[0, usual, usual + 3]) } else { usual };
+        let usual = sampler.pick(&[1, 2, 4, 4, 8, 8, 40, 4200 / element.size() as usize]);
+        let uneven = sampler.one_in(3);
+        let size = |_| if uneven { sampler.pick(&[0, usual, usual + 3]) } else { usual };
         let contents =
             members.iter().map(size).map(|size| vec![Some(Value::default()); size]).collect();
-        Self { name, flavor, element, members, is_world, is_kept: dice.keeps(), contents }
+        Self { name, flavor, element, members, is_world, is_kept: sampler.keeps(), contents }
     }
 
     pub(super) fn ranks(&self) -> usize {
@@ -91,7 +91,7 @@ impl Window {
     }
 
     /// The fields that aim an operation at an element.
-    pub(super) fn aim(&self, target: usize, index: usize) -> String {
+    pub(super) fn target_fields(&self, target: usize, index: usize) -> String {
         let at = match self.flavor {
             Flavor::Dynamic => {
                 format!("\"{}_at[{target}] + {}\"", self.name, index as u64 * self.element.size())

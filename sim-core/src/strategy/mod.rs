@@ -4,14 +4,14 @@ mod hold;
 mod priority;
 mod random;
 mod replay;
-mod retraceable;
+mod restartable;
 mod survey;
 
 pub use hold::LongHold;
 pub use priority::Priorities;
 pub use random::RandomDelays;
 pub use replay::Replay;
-pub use retraceable::Retraceable;
+pub use restartable::Restartable;
 pub use survey::Survey;
 
 use crate::decision::DELAY_FACTORS;

@@ -33,7 +33,7 @@ impl Hostfile {
         if self.hosts.is_empty() && TITLES.contains(&title.as_str()) {
             return Err(LaunchError::Title(line.into()));
         }
-        let line = close_up(line);
+        let line = trim_around_equals(line);
         let mut words = line.split_whitespace();
         let list = words.next().unwrap_or_default();
         let mut named = hosts::parse_list(list, place)?;
@@ -94,7 +94,7 @@ pub(super) fn read_rankfile(path: &str) -> Result<Vec<String>> {
 }
 
 fn rank_line(line: &str) -> Result<(u32, String)> {
-    let closed = close_up(line);
+    let closed = trim_around_equals(line);
     let mut words = closed.split_whitespace();
     let assignment = words.next().filter(|it| it.eq_ignore_ascii_case("rank")).and(words.next());
     let (rank, host) = assignment
@@ -112,6 +112,6 @@ fn lines(source: &Source) -> impl Iterator<Item = (String, &str)> {
 }
 
 /// `line` without the spaces round each `=`.
-fn close_up(line: &str) -> String {
+fn trim_around_equals(line: &str) -> String {
     line.split('=').map(str::trim).collect::<Vec<_>>().join("=")
 }

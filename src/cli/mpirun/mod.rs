@@ -26,7 +26,7 @@ use rankle_scenarios::{Recording, Scenario, Source};
 
 use self::job::Job;
 use super::arguments::duration;
-use super::output::{complain, print, warn};
+use super::output::{print, print_to_stderr, warn};
 use super::saved::{DEFAULT_FOLDER, Saved};
 use super::search::runnable;
 use super::supervisor::{Jobs, Supervisor, was_interrupted};
@@ -93,7 +93,7 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Status, Failure>
     // The search comes first, so that it finds the files as the user left them.
     let supervisor = Supervisor::new("schedules", Some(search.seeds), None);
     let exploration =
-        supervisor.run(Jobs::default().on(files), |watch| search.explore(&scenario, watch))?;
+        supervisor.run(Jobs::default().on(files), |monitor| search.explore(&scenario, monitor))?;
     let exploration = runnable(exploration, &out)?;
     if let Some(group) = exploration.groups.first() {
         program::show_output(&group.output)?;
@@ -104,11 +104,11 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Status, Failure>
     let outcome =
         scenario.clone().with_files(Files::Real).with_echo(Echo::On).run(|nominal| nominal);
     internal_error::refuse(&scenario, 0, &outcome, &out)?;
-    program::require_made(&outcome)?;
+    program::require_simulated(&outcome)?;
     if outcome.verdict() != Verdict::Pass {
         let saved =
             Saved::recording(&Recording::new(&scenario, 0, &outcome), &outcome.output, &out)?;
-        complain(&format!(
+        print_to_stderr(&format!(
             "{}{}replay: {}",
             text::heading(&scenario, &outcome.paths),
             text::run(&outcome),
@@ -120,7 +120,7 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Status, Failure>
         return report(&scenario, &search, &exploration, &out);
     }
     let searched = text::counted(exploration.schedules + 1, "schedule");
-    complain(&format!(
+    print_to_stderr(&format!(
         "rankle: no finding in {searched} of {} on {}, {}. That is no proof.",
         text::counted(scenario.cluster().ranks, "rank"),
         text::counted(scenario.cluster().nodes_in_use(), "node"),
@@ -137,7 +137,7 @@ fn status(verdict: Verdict, output: Option<&Output>) -> Status {
 fn scenario(words: &[String]) -> Result<(Scenario, Files), Failure> {
     let job = Job::new(words, &ambient::variables())?;
     job.warnings.iter().for_each(|warning| warn(warning));
-    job.map_to_display.iter().for_each(|map| complain(map));
+    job.map_to_display.iter().for_each(|map| print_to_stderr(map));
     let mut overrides = job.overrides;
     overrides.stack = overrides.stack.or(variable("RANKLE_STACK", str::parse::<String>)?);
     let mut name = String::new();
@@ -169,6 +169,6 @@ fn report(
     let saved: Result<Vec<_>, _> =
         exploration.groups.iter().map(|group| Saved::replay(group, out)).collect();
     let report = explore::report(search, exploration, saved.as_deref().unwrap_or_default());
-    complain((text::heading(scenario, &exploration.paths) + &report).trim_end());
+    print_to_stderr((text::heading(scenario, &exploration.paths) + &report).trim_end());
     saved.map(|_| status(exploration.verdict(), exploration.groups.first().map(|it| &it.output)))
 }

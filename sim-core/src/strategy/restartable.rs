@@ -7,14 +7,14 @@ use super::{Choice, Strategy};
 
 /// A strategy, and the answers that it has given. A run that starts again meets the same decisions in
 /// the same order, so it gets those answers first, and the strategy is asked each question once.
-pub struct Retraceable(Rc<RefCell<Log>>);
+pub struct Restartable(Rc<RefCell<Log>>);
 
 struct Log {
     strategy: Box<dyn Strategy>,
     answers: Vec<u8>,
 }
 
-impl Retraceable {
+impl Restartable {
     /// For a run that has not begun.
     pub fn new(strategy: Box<dyn Strategy>) -> Self {
         Self(Rc::new(RefCell::new(Log { strategy, answers: Vec::new() })))

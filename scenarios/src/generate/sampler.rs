@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use rankle_sim_core::Rng;
 
-pub(super) struct Dice {
+pub(super) struct Sampler {
     rng: Rng,
     /// How many parts that could be left out have come up, and the numbers of those that are.
     pub(super) parts: usize,
     omitted: BTreeSet<usize>,
 }
 
-impl Dice {
+impl Sampler {
     pub(super) fn new(program: u64, omitted: &BTreeSet<usize>) -> Self {
         Self { rng: Rng::new(program, "generator"), parts: 0, omitted: omitted.clone() }
     }
