@@ -122,6 +122,17 @@ impl Default for Document {
 /// A problem with the field at a path.
 pub(crate) type Invalid = (Vec<String>, Problem);
 
+/// Scenario and replay files are UTF-8, so they can name no other folder.
+pub(crate) fn require_utf8_folders(executable: &Executable) -> Result<(), Problem> {
+    match executable.apps().into_iter().find(|app| app.directory.to_str().is_none()) {
+        Some(app) => {
+            let cause = format!("the path of the folder {} is not UTF-8", app.directory.display());
+            Err(Problem::new(cause).help("no replay file could name it; run in another folder"))
+        }
+        None => Ok(()),
+    }
+}
+
 /// A scenario that is ready to run. Clones are cheap.
 #[derive(Clone)]
 pub struct Scenario {
@@ -153,6 +164,8 @@ impl Scenario {
             executable
                 .inspect()
                 .map_err(|cause| (vec!["executable".into()], Problem::new(cause.to_string())))?;
+            require_utf8_folders(executable)
+                .map_err(|problem| (vec!["executable".into()], problem))?;
             document.program.clear_steps();
         }
         document.program.resolve()?;

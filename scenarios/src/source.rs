@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Problem;
 use crate::overrides::assign;
-use crate::scenario::{Document, FORMAT};
+use crate::scenario::{Document, FORMAT, require_utf8_folders};
 use crate::syntax::{self, Children};
 use crate::{Grid, LoadError, Overrides, Scenario, catalogue, preset};
 
@@ -125,6 +125,7 @@ impl Source {
             Author::Flag(value) => problem.within(&format!("--set {path}={value}")),
         };
         self.require_distinct_names(root)?;
+        overrides.executable.iter().try_for_each(require_utf8_folders).map_err(Problem::alone)?;
         let variant = self.entry("variant", &document.variants, overrides.variant.as_deref())?;
         let experiment =
             self.entry("experiment", &document.experiments, overrides.experiment.as_deref())?;

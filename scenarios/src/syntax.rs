@@ -34,8 +34,9 @@ pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, (Problem, Rang
 /// Writes the first `depth` levels with a line for each item.
 pub(crate) fn write(value: &impl Serialize, depth: usize) -> String {
     let style = ron::ser::PrettyConfig::new().new_line("\n").depth_limit(depth);
-    // Writing recurses no deeper than the reading that made the value, and cannot otherwise fail.
-    options().without_recursion_limit().to_string_pretty(value, style).unwrap_or_default() + "\n"
+    // Writing recurses no deeper than the reading that made the value.
+    let text = options().without_recursion_limit().to_string_pretty(value, style);
+    text.expect("a scenario holds only what RON can") + "\n"
 }
 
 fn offset(text: &str, position: Position) -> usize {

@@ -71,17 +71,22 @@ impl Executor {
         self.running.map(|slot| TaskId { slot, generation: self.slots[slot as usize].generation })
     }
 
+    /// The slot of the task that is about to wait.
+    #[inline]
+    fn waiter(&self) -> u32 {
+        self.running.expect("only a running task waits")
+    }
+
     #[inline]
     pub(crate) fn park(&mut self) {
-        if let Some(index) = self.running {
-            self.slots[index as usize].parked = true;
-        }
+        let index = self.waiter();
+        self.slots[index as usize].parked = true;
     }
 
     #[inline]
     pub(crate) fn wake(&mut self, id: TaskId) {
         let waker = self.lineage().and_then(|lineage| lineage.cause);
-        let Some(slot) = self.slots.get_mut(id.slot as usize) else { return };
+        let slot = self.slots.get_mut(id.slot as usize).expect("the task is of this simulation");
         if slot.parked && slot.generation == id.generation {
             slot.parked = false;
             slot.lineage.woken_by = waker.or(slot.lineage.woken_by);
@@ -90,7 +95,7 @@ impl Executor {
     }
 
     pub(crate) fn yield_now(&mut self) -> Suspend {
-        self.yielded.extend(self.running);
+        self.yielded.push_back(self.waiter());
         Suspend::ONCE
     }
 
@@ -110,10 +115,8 @@ impl Executor {
             self.events += 1;
             return Suspend::NEVER;
         }
-        if let Some(index) = self.running {
-            self.sleeping.push(deadline, index);
-            self.horizon = self.horizon.max(deadline);
-        }
+        self.sleeping.push(deadline, self.waiter());
+        self.horizon = self.horizon.max(deadline);
         Suspend::ONCE
     }
 
@@ -146,7 +149,7 @@ impl Executor {
 
     /// Takes the next task out to be polled, moving the clock if it must.
     #[inline]
-    pub(crate) fn resume(&mut self) -> Result<Option<BoxedTask>, Stop> {
+    pub(crate) fn resume(&mut self) -> Result<BoxedTask, Stop> {
         let runnable = !self.ready.is_empty() || !self.yielded.is_empty();
         let deadline = if runnable { Some(self.now) } else { self.sleeping.next_deadline() };
         let Some(deadline) = deadline else {
@@ -163,13 +166,14 @@ impl Executor {
         self.running = (self.ready.pop_front())
             .or_else(|| self.yielded.pop_front())
             .or_else(|| self.pop_sleeper());
-        Ok(self.running.and_then(|index| self.slots[index as usize].task.take()))
+        let index = self.running.expect("a deadline has a task");
+        Ok(self.slots[index as usize].task.take().expect("a task awaits every wait that it begins"))
     }
 
     /// Puts the running task back, or frees its slot if it has finished.
     #[inline]
     pub(crate) fn suspend(&mut self, unfinished: Option<BoxedTask>) {
-        let Some(index) = self.running.take() else { return };
+        let index = self.running.take().expect("a task was resumed");
         let slot = &mut self.slots[index as usize];
         if unfinished.is_none() {
             slot.generation = slot.generation.wrapping_add(1);

@@ -169,10 +169,9 @@ impl Sim {
                 Ok(task) => task,
                 Err(stop) => return stop,
             };
-            if task.as_mut().is_some_and(|task| task.as_mut().poll(&mut context).is_ready()) {
-                task = None;
-            }
-            self.executor().suspend(task);
+            // A finished task is dropped while it still counts as running.
+            let unfinished = task.as_mut().poll(&mut context).is_pending().then_some(task);
+            self.executor().suspend(unfinished);
         }
     }
 
@@ -273,7 +272,7 @@ impl Sim {
         let Some(trace) = &self.0.trace else { return };
         let latest = self.executor().lineage().and_then(|lineage| lineage.cause);
         let mut trace = trace.borrow_mut();
-        let record = latest.and_then(|id| trace.get_mut(id.index()));
+        let record = latest.map(|id| &mut trace[id.index()]);
         if let Some(record) = record.filter(|record| record.time == self.now()) {
             change(record);
         }

@@ -10,7 +10,8 @@ pub struct RecordId(NonZeroU32);
 
 impl RecordId {
     pub(crate) fn new(index: usize) -> Self {
-        Self(NonZeroU32::MIN.saturating_add(index as u32))
+        let number = u32::try_from(index + 1).ok().and_then(NonZeroU32::new);
+        Self(number.expect("no host has room for 2^32 records"))
     }
 
     /// The record's index in [`Summary::trace`](crate::Summary::trace).

@@ -168,7 +168,7 @@ impl Checked {
 }
 
 fn report(family: &[Checked], tell_stories: bool) -> String {
-    let Some(base) = family.first() else { return String::new() };
+    let base = family.first().expect("a family begins with its scenario");
     let explained = |checked: &&Checked| {
         !checked.is_as_expected() || (tell_stories && checked.scenario.variant().is_none())
     };
@@ -180,7 +180,7 @@ fn report(family: &[Checked], tell_stories: bool) -> String {
 }
 
 fn describe(family: &[Checked], page: &mut Page) {
-    let Some(base) = family.first() else { return };
+    let base = family.first().expect("a family begins with its scenario");
     page.heading(base.scenario.name());
     page.paragraph(base.scenario.about());
     page.paragraph(base.scenario.upstream());

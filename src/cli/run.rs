@@ -43,9 +43,8 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Verdict, Fail
 
 /// The metrics under their JSON names.
 fn table(metrics: &Metrics) -> String {
-    let Ok(serde_json::Value::Object(fields)) = serde_json::to_value(metrics) else {
-        return String::new();
-    };
+    let metrics = serde_json::to_value(metrics).expect("metrics are numbers");
+    let fields = metrics.as_object().expect("metrics have names");
     let width = fields.keys().map(String::len).max().unwrap_or(0);
     fields
         .iter()

@@ -76,7 +76,7 @@ impl Supervisor {
             ),
             None => (ProgressBar::no_length(), format!("{{human_pos}} {units} in {{elapsed}}")),
         };
-        let style = ProgressStyle::with_template(&template).unwrap_or(ProgressStyle::default_bar());
+        let style = ProgressStyle::with_template(&template).expect("the template is valid");
         Self {
             bar: bar.with_style(style),
             deadline: time_limit.and_then(|limit| Instant::now().checked_add(limit)),

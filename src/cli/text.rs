@@ -31,7 +31,8 @@ pub(super) fn counted(count: impl Into<u64>, noun: &str) -> String {
 /// `words`, quoted for a shell.
 pub(super) fn command(words: impl IntoIterator<Item = OsString>) -> String {
     let words: Vec<_> = words.into_iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    quoter.join(words.iter().map(String::as_str)).expect("only a NUL cannot be quoted")
 }
 
 /// `text`, with an escape for each character that a terminal would act on and not show.

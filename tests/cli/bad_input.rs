@@ -87,3 +87,13 @@ fn what_would_be_misread_in_silence_is_refused() {
         desk.assert_refuses("run mine.ron", words);
     }
 }
+
+#[test]
+fn a_program_in_a_folder_that_no_file_can_name_is_refused() {
+    let desk = Desk::new();
+    desk.compile("examples/c/hello.c");
+    for command in ["explore", "run --set limits.events=9999", "sweep --vary ranks=2,3 --out x"] {
+        let script = format!("mkdir -p $'\\xff'; cd $'\\xff'; rankle {command} -- ../hello");
+        desk.shell(&script).assert(2, "UTF-8");
+    }
+}

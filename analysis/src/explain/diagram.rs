@@ -82,7 +82,7 @@ impl Canvas {
     }
 
     fn x(&self, actor: Actor) -> usize {
-        let lane = self.lanes.iter().position(|&it| it == actor).unwrap_or(0);
+        let lane = self.lanes.iter().position(|&it| it == actor).expect("every actor has a lane");
         MARGIN + GAP_COLUMN + lane * self.lane_width + self.lane_width / 2
     }
 

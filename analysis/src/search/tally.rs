@@ -122,7 +122,7 @@ impl Tally {
                 self.inconclusive += 1;
                 self.note_cut_short(outcome.cut_short.clone().map(|cause| (trial, cause)));
             }
-            _ => {}
+            verdict => assert_eq!(verdict, Verdict::Pass),
         }
     }
 

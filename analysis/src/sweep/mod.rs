@@ -73,9 +73,10 @@ impl Sweep {
             grids: Vec::new(),
             scenario: source,
         };
-        let mut hashed =
-            serde_json::json!([sweep.rankle, sweep.scenario.text(), sweep.overrides, grids])
-                .to_string();
+        let identity = (&sweep.rankle, sweep.scenario.text(), &sweep.overrides, &grids);
+        let mut hashed = serde_json::to_value(identity)
+            .map_err(|cause| Error::Request(format!("no manifest can hold this sweep: {cause}")))?
+            .to_string();
         for grid in &grids {
             point::require_metrics(&grid.plot)?;
             for variant in grid.variants.iter().filter(|&name| name != Grid::AS_IT_STANDS) {
@@ -124,7 +125,7 @@ impl Sweep {
 
     /// How many points its shard has.
     pub fn points(&self) -> u64 {
-        self.entries().map_or(0, |entries| entries.len() as u64)
+        self.entries().expect("its grids were checked when it was made").len() as u64
     }
 
     /// How it would begin in `folder`. It is refused if its files would replace `measured`, another

@@ -68,7 +68,7 @@ fn named(metrics: &Metrics, virtual_time: Time, events: u64) -> Map<String, u64>
     let whole = [("virtual_time_ns".to_owned(), virtual_time.as_ns())];
     whole
         .into_iter()
-        .chain(fields.unwrap_or_default())
+        .chain(fields.expect("every metric is a named whole number"))
         .chain([("events".to_owned(), events)])
         .collect()
 }
@@ -159,7 +159,9 @@ impl Measured {
             Some((Obstacle::Limit, cause)) => {
                 (self.status, self.message) = (Status::Invalid, cause)
             }
-            _ => {}
+            Some((Obstacle::Internal, _)) => unreachable!("an internal error has ended the sweep"),
+            // These only make the point inconclusive.
+            Some((Obstacle::Spin | Obstacle::Unsupported | Obstacle::Interrupted, _)) | None => {}
         }
         Ok(())
     }

@@ -27,7 +27,11 @@ pub struct Results {
 impl Results {
     pub(super) fn read(sweep: &Sweep, folder: &Path) -> Result<Self, Error> {
         let rows = sweep.entries()?.into_iter().map(|entry| {
-            let grid = sweep.grids.iter().position(|it| std::ptr::eq(it, entry.grid)).unwrap_or(0);
+            let grid = sweep
+                .grids
+                .iter()
+                .position(|it| std::ptr::eq(it, entry.grid))
+                .expect("an entry is of one of the sweep's grids");
             Ok(Row {
                 grid,
                 measured: folder::read_point(folder, sweep, entry.index)?,

@@ -114,13 +114,16 @@ impl Results {
 fn csv(rows: impl Iterator<Item = Key>) -> Vec<u8> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     for (row, place) in rows.zip(0..) {
-        // Every row has the same columns, and memory takes whatever is written.
         if place == 0 {
-            let _ = writer.write_record(row.keys().map(|name| escape_formula(name)));
+            writer
+                .write_record(row.keys().map(|name| escape_formula(name)))
+                .expect("memory takes any write");
         }
-        let _ = writer.write_record(row.values().map(|cell| escape_formula(cell)));
+        writer
+            .write_record(row.values().map(|cell| escape_formula(cell)))
+            .expect("every row has the same columns");
     }
-    writer.into_inner().unwrap_or_default()
+    writer.into_inner().expect("memory takes any write")
 }
 
 /// A spreadsheet would run a cell that starts like a formula.
