@@ -135,7 +135,8 @@ fn coverage_tells_whether_the_dangerous_condition_was_met() {
         search.shrinking = Shrinking::Off;
         search.explore(&load("pscw-early-counter", Overrides::default().variant(variant)), &())
     };
-    let reached = |variant| !explore(variant).probes.contains(&(Probe::LandedAfterCompletion, 0));
+    let late = Probe::new("a put landed after its completion was reported");
+    let reached = |variant| !explore(variant).probes.contains(&(late, 0));
     assert_eq!(
         ["one-rank-per-node", "rdma-transmit", "rdma-delivery"].map(reached),
         [true, true, false]

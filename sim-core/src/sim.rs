@@ -7,7 +7,7 @@ use std::task::{Context, Waker};
 use crate::decision::DELAY_FACTORS;
 use crate::executor::{Executor, Suspend};
 use crate::{
-    Actor, Agent, Budget, Choice, Decision, Digest, Interrupt, Menu, Panic, Record, RecordId,
+    Actor, Agent, Budget, Choice, Decision, Digest, Interrupt, Menu, Panic, Probe, Record, RecordId,
     RecordKind, Rng, Site, Stop, Strategy, TaskId, Time,
 };
 
@@ -45,8 +45,8 @@ pub struct Summary {
     pub digest: Digest,
     /// The same without the times: equal if they happened in the same order.
     pub interleaving: Digest,
-    /// A bit for each probe that was [reached](Sim::reach).
-    pub probes: u64,
+    /// The probes that were [reached](Probe::reach), in the order in which they first were.
+    pub probes: Vec<Probe>,
     /// How many events there were, as a [`Budget`] counts them.
     pub events: u64,
     /// The answers that differed from nominal, in the order given.
@@ -70,7 +70,7 @@ struct Shared {
     decisions: RefCell<Vec<Decision>>,
     digest: Cell<Digest>,
     interleaving: Cell<Digest>,
-    probes: Cell<u64>,
+    probes: RefCell<Vec<Probe>>,
     trace: Option<RefCell<Vec<Record>>>,
 }
 
@@ -86,7 +86,7 @@ impl Sim {
             decisions: RefCell::default(),
             digest: Cell::default(),
             interleaving: Cell::default(),
-            probes: Cell::new(0),
+            probes: RefCell::default(),
             trace: config.traced.then(RefCell::default),
         }))
     }
@@ -183,7 +183,7 @@ impl Sim {
         Summary {
             digest: self.0.digest.get(),
             interleaving: self.0.interleaving.get(),
-            probes: self.0.probes.get(),
+            probes: self.0.probes.take(),
             events: self.0.executor.borrow().events,
             decisions: self.0.decisions.borrow().clone(),
             trace: self.0.trace.as_ref().map(RefCell::take).unwrap_or_default(),
@@ -260,10 +260,9 @@ impl Sim {
         self.0.interleaving.update(|order| order.with(what));
     }
 
-    /// Notes that the run has met the condition that the model numbers `probe`, below 64.
     #[inline]
-    pub fn reach(&self, probe: u8) {
-        self.0.probes.update(|reached| reached | 1 << (probe % 64));
+    pub(crate) fn probes(&self) -> RefMut<'_, Vec<Probe>> {
+        self.0.probes.borrow_mut()
     }
 
     /// Lets `change` add to the running task's latest record, if that is of this instant.

@@ -33,8 +33,9 @@ mod version;
 
 pub use rankle_observation::{
     Address, Assertion, Blame, Buffer, CallId, Element, Finding, FindingKind, Flush, Group, Layout,
-    LockType, Obstacle, OperationKind, Probe, Rank, ReduceOp, Run,
+    LockType, Obstacle, OperationKind, Rank, ReduceOp, Run,
 };
+pub use rankle_sim_core::Probe;
 
 pub use comm::{Comm, SendMode, Status};
 pub use error::{Error, ErrorClass, Result, require};

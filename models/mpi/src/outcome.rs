@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use rankle_observation::{Finding, Obstacle, Probe};
-use rankle_sim_core::{Decision, Digest, Record, Time};
+use rankle_observation::{Finding, Obstacle};
+use rankle_sim_core::{Decision, Digest, Probe, Record, Time};
 use serde::Serialize;
 
 /// The judgement on a run.

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rankle_sim_core::{Budget, Bytes, Time};
+use rankle_sim_core::{Budget, Bytes, Probe, Time};
 use serde::{Deserialize, Serialize};
 
 pub use rankle_machine::fabric::{FabricSettings, Topology};
@@ -36,9 +36,9 @@ pub use crate::startup::{
     SlowPeer, StartupSettings,
 };
 
-use crate::osc::Protocol;
-use rankle_machine::host::Placement;
-use rankle_observation::{Area, Probe};
+use crate::comm;
+use crate::osc::{self, Protocol};
+use rankle_machine::host::{self, Placement};
 
 /// A setting that cannot be simulated.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -250,14 +250,15 @@ impl Stack {
 
     /// The probes in the parts that it loads.
     pub fn probes(&self) -> impl Iterator<Item = Probe> {
-        let loads = |kind| self.transports.loaded.contains(&kind);
-        Probe::ALL.iter().copied().filter(move |probe| match probe.area() {
-            Area::Anywhere => true,
-            Area::Nic => loads(TransportKind::Rdma) || loads(TransportKind::Ugni),
-            Area::Ugni => loads(TransportKind::Ugni),
-            Area::OscUcx => self.osc == OscKind::Ucx,
-            Area::DirectModex => !matches!(self.startup.modex, Modex::Full | Modex::InstantOn),
-        })
+        let ucx = (self.osc == OscKind::Ucx).then_some(osc::ucx::PROBES);
+        (self.transports.probes())
+            .chain(comm::PROBES)
+            .chain(osc::LOCK_PROBES)
+            .chain(host::PROBES)
+            .chain(osc::PROBES)
+            .chain(ucx.into_iter().flatten())
+            .chain(self.startup.probes())
+            .chain(self.transports.device_probes())
     }
 
     /// The one-sided protocol that it selects.

@@ -8,7 +8,7 @@ use rankle_checkers::{Checkers, assign_blame};
 use rankle_machine::fabric::Fabric;
 use rankle_machine::host::{Host, Memory, Placement, Process};
 use rankle_machine::transport::Network;
-use rankle_observation::{Obstacle, Probe};
+use rankle_observation::Obstacle;
 use rankle_sim_core::{Budget, Config, Interrupt, Panic, Restartable, Sim, Stop, Strategy};
 
 use crate::comm::{Comm, Messaging};
@@ -274,7 +274,7 @@ impl Layers {
             paths: host.witness.paths.take().into_iter().map(ProtocolPath).collect(),
             digest: summary.digest,
             interleaving: summary.interleaving,
-            probes: Probe::among(summary.probes),
+            probes: summary.probes,
             events: summary.events,
             decisions: summary.decisions,
             trace: summary.trace,

@@ -10,7 +10,6 @@ mod layout;
 mod number;
 mod operation;
 mod pages;
-mod probe;
 mod reduce;
 
 use std::fmt;
@@ -31,8 +30,6 @@ pub use number::load_integer;
 pub use operation::Epoch;
 pub use operation::{Operation, OperationKind};
 pub use pages::{PAGE, PageEvent, RegistrationId, pages_of};
-pub use probe::Area;
-pub use probe::Probe;
 pub use reduce::ReduceOp;
 
 /// One thing that happened.

@@ -15,7 +15,7 @@ mod witness;
 
 use std::cell::{OnceCell, RefCell};
 
-use rankle_sim_core::{Bandwidth, Sim, Time};
+use rankle_sim_core::{Bandwidth, Probe, Sim, Time};
 use serde::{Deserialize, Serialize};
 
 pub use access::{OnBehalfOf, Payload};
@@ -33,6 +33,9 @@ use process::ProcessState;
 use rankle_observation::{Observation, Observer};
 pub use spin::Quiet;
 use spin::{NodeWatch, Watchdog};
+
+/// The probes of the retry and polling loops that run on any host.
+pub const PROBES: [Probe; 1] = [spin::BACKED_OFF];
 
 /// What things cost a rank's CPU. The defaults are round figures, not measurements.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

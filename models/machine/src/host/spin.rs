@@ -7,10 +7,12 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 
-use rankle_observation::{LockType, Observation, Probe, Rank, Round};
-use rankle_sim_core::{Rng, Steering, Time};
+use rankle_observation::{LockType, Observation, Rank, Round};
+use rankle_sim_core::{Probe, Rng, Steering, Time};
 
 use super::{Host, Process, Word};
+
+pub(super) const BACKED_OFF: Probe = Probe::new("a retry loop ran long enough to back off");
 
 /// The retries after which one call counts as starved, even if other ranks get on. Until it ends, the
 /// strategy is paused and each retry is a little late: a slowed holder, or exact costs that keep two
@@ -191,7 +193,7 @@ impl Process {
         let rounds = rounds - ROUNDS_TO_SUSPECT;
         host.watchdog.suspect.set(Some(suspect));
         host.steer();
-        Probe::BackedOff.reach(sim);
+        BACKED_OFF.reach(sim);
         let trip = host.hold_scale.max(Time::from_ns(1));
         // A hold or a long transfer that is still under way may yet change things.
         let all_settled = sim.horizon() <= sim.now() + trip * (2 << BACKOFF_DOUBLINGS);

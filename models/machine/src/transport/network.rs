@@ -4,7 +4,7 @@ use std::any::Any;
 use std::rc::Rc;
 
 use rankle_observation::{Address, Rank};
-use rankle_sim_core::{Bytes, Time};
+use rankle_sim_core::{Bytes, Probe, Time};
 use serde::{Deserialize, Serialize};
 
 use super::emulation::REQUEST_HEADER;
@@ -14,7 +14,7 @@ use super::tcp::Tcp;
 use super::ugni::{self, UgniSettings};
 use super::{
     AtomicScope, Capabilities, Completion, Emulate, EmulationSettings, Endpoint, OpenError,
-    RdmaSettings, Route, SharedMemorySettings, TcpSettings, Transport,
+    RdmaSettings, Route, SharedMemorySettings, TcpSettings, Transport, order, rdma, request,
 };
 use crate::fabric::{Fabric, FabricSettings};
 use crate::host::{AccessError, Host, Process, RemoteKey};
@@ -86,6 +86,23 @@ impl Default for TransportSettings {
 impl TransportSettings {
     /// A send must hold an active message's header and one word.
     pub const MAX_SEND_MIN: Bytes = Bytes(REQUEST_HEADER + 8);
+
+    /// The probes of transfers, as far as the loaded transports can reach them.
+    pub fn probes(&self) -> impl Iterator<Item = Probe> {
+        let has_nic = self
+            .loaded
+            .iter()
+            .any(|kind| matches!(kind, TransportKind::Rdma | TransportKind::Ugni));
+        let on_nic = has_nic.then_some([order::OVERTOOK, rdma::SOURCE_READ_LATE]);
+        [request::LANDED_AFTER_COMPLETION, request::TORN, order::KEPT_IN_ORDER]
+            .into_iter()
+            .chain(on_nic.into_iter().flatten())
+    }
+
+    /// The probes that a loaded transport has to itself.
+    pub fn device_probes(&self) -> impl Iterator<Item = Probe> {
+        self.loaded.contains(&TransportKind::Ugni).then_some(ugni::PROBES).into_iter().flatten()
+    }
 
     /// One trip of a small message on the slowest transport.
     pub fn slowest_trip(&self, fabric: &FabricSettings) -> Time {

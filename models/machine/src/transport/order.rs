@@ -3,11 +3,14 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
-use rankle_observation::{Probe, Rank};
-use rankle_sim_core::{Map, Sim, TaskId};
+use rankle_observation::Rank;
+use rankle_sim_core::{Map, Probe, Sim, TaskId};
 use serde::{Deserialize, Serialize};
 
 use super::Route;
+
+pub(super) const KEPT_IN_ORDER: Probe = Probe::new("a transfer waited for an earlier one");
+pub(super) const OVERTOOK: Probe = Probe::new("a transfer overtook an earlier one");
 
 /// An order kept between one origin and one peer, as in libfabric's `FI_ORDER_*` flags. An atomic
 /// counts as both a read and a write.
@@ -132,7 +135,7 @@ impl Sequencer {
         if blocked {
             line.entries[place].waiter = self.sim.current();
             line.waiters += 1;
-            Probe::KeptInOrder.reach(&self.sim);
+            KEPT_IN_ORDER.reach(&self.sim);
         }
         blocked
     }
@@ -142,7 +145,7 @@ impl Sequencer {
         let mut lines = self.lines.borrow_mut();
         let Some((index, _, line)) = lines.get_full_mut(&ticket.pair) else { return };
         if ticket.number > line.first {
-            Probe::Overtook.reach(&self.sim);
+            OVERTOOK.reach(&self.sim);
         }
         let left = std::mem::take(&mut line.entries[(ticket.number - line.first) as usize].classes);
         while line.entries.front().is_some_and(|entry| entry.classes == 0) {

@@ -3,18 +3,20 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use rankle_observation::{Probe, Rank};
-use rankle_sim_core::{Actor, Bytes, RecordKind, Sim, Site, Time};
+use rankle_observation::Rank;
+use rankle_sim_core::{Actor, Bytes, Probe, RecordKind, Sim, Site, Time};
 use serde::{Deserialize, Serialize};
 
 use super::order::{Sequencer, Ticket};
-use super::request::{Request, TEAR, WIRE, tear_point};
+use super::request::{LANDED_AFTER_COMPLETION, Request, TEAR, TORN, WIRE, tear_point};
 use super::{
     Action, Arrival, AtomicScope, Capabilities, Completion, Order, Route, Traffic, Transport,
     TransportKind,
 };
 use crate::fabric::Fabric;
 use crate::host::{Atomic, Location, Payload, Process};
+
+pub(super) const SOURCE_READ_LATE: Probe = Probe::new("a NIC read a buffer late");
 
 static SOURCE_READ: Site = Site::new("source-read", "has its NIC's read of a buffer delayed");
 static LANDING: Site =
@@ -211,7 +213,7 @@ impl Flight {
             Source::Read(local, len, posted, lateness) => {
                 self.departure += lateness;
                 if lateness > Time::ZERO {
-                    Probe::SourceReadLate.reach(&host.sim);
+                    SOURCE_READ_LATE.reach(&host.sim);
                 }
                 host.sim.sleep_until(posted + self.nic.settings.dma + lateness).await;
                 self.note(&self.route.from, || format!("reads {len} bytes of {local}"));
@@ -230,7 +232,7 @@ impl Flight {
             host.write(&remote, &bytes[start as usize..end as usize], self.request.tag());
         }
         if self.reported.as_ref().is_some_and(|reported| reported.get()) {
-            Probe::LandedAfterCompletion.reach(&host.sim);
+            LANDED_AFTER_COMPLETION.reach(&host.sim);
         }
         self.nic.order.leave(ticket);
         self.report_at(Completion::Delivery, "the data is in the target's memory");
@@ -306,7 +308,7 @@ impl Flight {
 
     async fn pause_before(&self, piece_start: u64) {
         if piece_start > 0 {
-            Probe::Torn.reach(self.route.to.sim());
+            TORN.reach(self.route.to.sim());
             self.route.to.sim().sleep(self.gap).await;
             if self.nic.settings.landing == Landing::TargetPolls {
                 self.route.to.turn().await;

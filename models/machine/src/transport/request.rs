@@ -4,10 +4,14 @@ use std::fmt;
 use std::rc::Rc;
 
 use rankle_observation::Operation;
-use rankle_sim_core::Site;
+use rankle_sim_core::{Probe, Site};
 
 use super::Counter;
 use crate::host::{Atomic, Location, OnBehalfOf, Process};
+
+pub(super) const LANDED_AFTER_COMPLETION: Probe =
+    Probe::new("a put landed after its completion was reported");
+pub(super) const TORN: Probe = Probe::new("a transfer landed in two pieces");
 
 pub(super) static WIRE: Site = Site::new("wire", "has a message delayed on its way");
 pub(super) static TEAR: Site = Site::new("tear", "has the second half of a transfer delayed");

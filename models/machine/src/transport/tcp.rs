@@ -3,12 +3,12 @@
 
 use std::rc::Rc;
 
-use rankle_observation::{Probe, Rank};
+use rankle_observation::Rank;
 use rankle_sim_core::{Bandwidth, Bytes, Sim, Time};
 use serde::{Deserialize, Serialize};
 
 use super::order::Sequencer;
-use super::request::{Request, TEAR, WIRE, tear_point};
+use super::request::{LANDED_AFTER_COMPLETION, Request, TEAR, TORN, WIRE, tear_point};
 use super::{
     Action, Arrival, Capabilities, Completion, Order, Route, Traffic, Transport, TransportKind,
 };
@@ -115,7 +115,7 @@ impl Tcp {
             let (head, tail) = bytes.split_at(bytes.len().min(tear as usize));
             let land = |offset: u64, piece: &[u8]| {
                 self.system_call(target, piece.len() as u64);
-                Probe::LandedAfterCompletion.reach(target.sim());
+                LANDED_AFTER_COMPLETION.reach(target.sim());
                 let what = || format!("{} bytes of {}'s put", piece.len(), origin.rank());
                 target.note(tag, || format!("reads {} from the socket into memory", what()));
                 target.host.write(&request.remote.offset(offset), piece, tag);
@@ -130,7 +130,7 @@ impl Tcp {
                 target.sim().sleep(gap).await;
                 self.order.leave(ticket);
                 target.turn().await;
-                Probe::Torn.reach(target.sim());
+                TORN.reach(target.sim());
                 land(tear, tail);
             }
         });

@@ -6,12 +6,17 @@ use std::rc::Rc;
 
 use rankle_machine::host::{Payload, Process};
 use rankle_machine::transport::{Counter, Endpoint};
-use rankle_observation::{Buffer, ContextId, Envelope, Observation, Probe, Rank};
+use rankle_observation::{Buffer, ContextId, Envelope, Observation, Rank};
+use rankle_sim_core::Probe;
 
 use super::wire::{MATCH_HEADER, Offer, Wire};
 use super::{CollectiveSettings, Comm};
 use crate::error::Result;
 use crate::startup::Startup;
+
+const UNEXPECTED: Probe = Probe::new("a message came before its receive");
+const RENDEZVOUS: Probe = Probe::new("a message went by rendezvous");
+pub(crate) const PROBES: [Probe; 2] = [UNEXPECTED, RENDEZVOUS];
 
 /// Keeps the runtime's messages apart from the program's and from each other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -196,7 +201,7 @@ impl Comm {
         let pattern = Pattern { from: Some(from), tag: Some(tag) };
         let mut message = self.take(pattern);
         if message.is_some() {
-            Probe::Unexpected.reach(self.process().sim());
+            UNEXPECTED.reach(self.process().sim());
         } else {
             let arrived = || {
                 message = self.take(pattern);
@@ -230,7 +235,7 @@ impl Comm {
         {
             self.send_eager(endpoint, Tag::User(tag), len, self.process().pack(buffer));
         } else {
-            Probe::Rendezvous.reach(self.process().sim());
+            RENDEZVOUS.reach(self.process().sim());
             self.offer(endpoint, Tag::User(tag), buffer, &sent);
         }
         Ok(sent)
@@ -241,7 +246,7 @@ impl Comm {
         let receive = Rc::new(Receive { context: self.context(), pattern, buffer, status, done });
         receive.done.add();
         if let Some(message) = self.take(pattern) {
-            Probe::Unexpected.reach(self.process().sim());
+            UNEXPECTED.reach(self.process().sim());
             message.deliver(&self.0.messaging.wire, self.process(), receive.clone());
         } else {
             let posted = &mut self.queues().borrow_mut().posted;

@@ -15,7 +15,7 @@ use rankle_sim_core::{Digest, Map};
 pub use collective::{CollectiveSettings, Signedness};
 pub use message::SendMode;
 pub use message::Status;
-pub(crate) use message::{Messaging, Pattern, Receive, Tag};
+pub(crate) use message::{Messaging, PROBES, Pattern, Receive, Tag};
 pub(crate) use node_map::NodeMap;
 
 use crate::error::{Error, ErrorClass, Result};

@@ -4,13 +4,17 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use rankle_machine::host::Block;
-use rankle_observation::{Address, LockType, PAGE, Probe};
+use rankle_observation::{Address, LockType, PAGE};
+use rankle_sim_core::Probe;
 use serde::{Deserialize, Serialize};
 
 use super::lock::Hold;
 use super::peer::{Path, Peer};
 use super::state::{DYNAMIC_REGIONS_MAX, REGION_COUNT, REGIONS, REGIONS_LOCK};
 use crate::error::{Error, ErrorClass, Result};
+
+pub(super) const REGIONS_REFRESHED: Probe =
+    Probe::new("an origin refreshed its cache of dynamic regions");
 
 const READING: Hold = Hold::new(REGIONS_LOCK, LockType::Shared, 1 << 63);
 const WRITING: Hold = Hold::new(REGIONS_LOCK, LockType::Exclusive, 1 << 63);
@@ -158,7 +162,7 @@ impl Regions {
         if stamp as u32 == 0 {
             peer.regions.take();
         } else if stamp >> 32 != peer.regions.borrow().generation {
-            Probe::RegionsRefreshed.reach(peer.origin.sim());
+            REGIONS_REFRESHED.reach(peer.origin.sim());
             peer.origin.premise(|| {
                 format!(
                     "needs {}'s regions_lock shared, to refresh its cache of regions",

@@ -2,11 +2,15 @@
 
 use rankle_machine::host::Atomic;
 use rankle_machine::transport::Action;
-use rankle_observation::{LockType, Probe};
+use rankle_observation::LockType;
+use rankle_sim_core::Probe;
 
 use super::peer::{Path, Peer};
 use super::state::Field;
 use crate::error::Result;
+
+pub(super) const READER_TURNED_AWAY: Probe = Probe::new("a shared lock was turned away");
+pub(super) const WRITER_TURNED_AWAY: Probe = Probe::new("an exclusive lock was turned away");
 
 /// One way of holding a lock word.
 #[derive(Debug, Clone, Copy)]
@@ -47,9 +51,9 @@ impl Peer {
             return Ok(None);
         }
         if hold.kind == LockType::Exclusive {
-            Probe::WriterTurnedAway.reach(self.origin.sim());
+            WRITER_TURNED_AWAY.reach(self.origin.sim());
         } else {
-            Probe::ReaderTurnedAway.reach(self.origin.sim());
+            READER_TURNED_AWAY.reach(self.origin.sim());
             self.atomic(hold.field, Atomic::add(hold.mark.wrapping_neg())).await?;
         }
         Ok(Some(old))

@@ -14,9 +14,15 @@ use std::rc::Rc;
 use async_trait::async_trait;
 use rankle_machine::transport::Counter;
 use rankle_observation::{Address, Assertion, Flush, Group, LockType, Operation};
+use rankle_sim_core::Probe;
 
 use crate::comm::Comm;
 use crate::error::{Error, ErrorClass, Result};
+
+/// The probes of the locks that both protocols use.
+pub(crate) const LOCK_PROBES: [Probe; 2] = [lock::READER_TURNED_AWAY, lock::WRITER_TURNED_AWAY];
+/// Those of the rest that they share.
+pub(crate) const PROBES: [Probe; 2] = [pscw::POST_SLOT_TAKEN, dynamic::REGIONS_REFRESHED];
 
 /// Where a window's memory came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

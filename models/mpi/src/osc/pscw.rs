@@ -5,13 +5,16 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rankle_machine::host::{Atomic, Block};
-use rankle_observation::{Assertion, Group, Probe};
+use rankle_observation::{Assertion, Group};
+use rankle_sim_core::Probe;
 use serde::{Deserialize, Serialize};
 
 use super::peer::Peer;
 use super::state::{NUM_COMPLETE_MSGS, POST_INDEX, POST_SLOTS, post_slot};
 use crate::comm::{Comm, Tag};
 use crate::error::Result;
+
+pub(super) const POST_SLOT_TAKEN: Probe = Probe::new("a post found its slot taken");
 
 /// What a post does when its slot, one of 32 at the origin, is taken.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,7 +71,7 @@ impl Pscw {
         );
         let claim = Atomic::compare_swap(0, u64::from(self.comm.rank()) + 1);
         while let occupant @ 1.. = origin.atomic(slot, claim).await? {
-            Probe::PostSlotTaken.reach(origin.origin.sim());
+            POST_SLOT_TAKEN.reach(origin.origin.sim());
             if self.full_slot == FullPostSlot::SendMessage {
                 return self.comm.send_internal(rank, Tag::Post, 0, &[]).await;
             }

@@ -4,11 +4,13 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rankle_machine::fabric::{Fabric, Node};
-use rankle_observation::Probe;
-use rankle_sim_core::{Actor, Agent, Map, RecordKind, Rng, Sim, Site, TaskId, Time};
+use rankle_sim_core::{Actor, Agent, Map, Probe, RecordKind, Rng, Sim, Site, TaskId, Time};
 
 use super::tree::Tree;
 use super::{DaemonSettings, Launcher, Refusal, Routing};
+
+pub(super) const CONNECTIONS_CROSSED: Probe =
+    Probe::new("two daemons connected to each other at once");
 
 static WIRE: Site = Site::new("daemon-wire", "has a message to another daemon delayed");
 
@@ -183,7 +185,7 @@ impl Daemons {
         self.hop(from, to, 0).await;
         let refused = to > from && self.sockets.borrow().contains_key(&(to, from));
         if refused {
-            Probe::ConnectionsCrossed.reach(&self.sim);
+            CONNECTIONS_CROSSED.reach(&self.sim);
             self.premise(to, || {
                 format!("refuses daemon {from}'s connection, which has crossed its own")
             });

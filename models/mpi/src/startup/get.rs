@@ -5,12 +5,15 @@
 
 use rankle_machine::fabric::Node;
 use rankle_machine::host::Process;
-use rankle_observation::{Lookup, Observation, Probe, Rank};
-use rankle_sim_core::Time;
+use rankle_observation::{Lookup, Observation, Rank};
+use rankle_sim_core::{Probe, Time};
 
 use super::server::Tracker;
 use super::store::{Blob, Key, Scope};
 use super::{LocalTargets, MissingKey, Startup};
+
+pub(super) const AWAITED_COMMIT: Probe = Probe::new("a get waited for its target to commit");
+pub(super) const JOINED_FETCH: Probe = Probe::new("a get joined another's fetch");
 
 const RECHECK: Time = Time::from_secs(2);
 
@@ -94,7 +97,7 @@ impl Startup {
             }
         };
         if joined {
-            Probe::JoinedFetch.reach(sim);
+            JOINED_FETCH.reach(sim);
             sim.park().await;
         } else {
             let outcome = self
@@ -169,7 +172,7 @@ impl Startup {
             if let Some(blob) = self.clients[target.index()].committed.get() {
                 return blob;
             }
-            Probe::AwaitedCommit.reach(&self.daemons.sim);
+            AWAITED_COMMIT.reach(&self.daemons.sim);
             self.park_at(self.placement.node(target), Some(target)).await;
         }
     }

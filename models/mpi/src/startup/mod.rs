@@ -15,7 +15,7 @@ mod wire_up;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
-use rankle_sim_core::{Site, Time};
+use rankle_sim_core::{Probe, Site, Time};
 use smallvec::SmallVec;
 
 pub use pml_settings::{Pml, PmlCheck, PmlCheckers, PmlPriorities, PmlSettings};
@@ -34,6 +34,9 @@ use rankle_machine::transport::Network;
 use rankle_observation::Rank;
 use server::{Fence, Server};
 use store::{Blob, Key, Scope};
+
+pub(crate) const FETCH_PROBES: [Probe; 3] =
+    [get::AWAITED_COMMIT, get::JOINED_FETCH, daemon::CONNECTIONS_CROSSED];
 
 static OPEN: Site = Site::new("open", "is held back, while it opens its components,");
 

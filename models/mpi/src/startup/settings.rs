@@ -1,6 +1,6 @@
 //! The design choices of start-up. Every default is sound.
 
-use rankle_sim_core::{Bytes, Time};
+use rankle_sim_core::{Bytes, Probe, Time};
 use serde::{Deserialize, Serialize};
 
 use super::PmlSettings;
@@ -29,6 +29,14 @@ pub struct StartupSettings {
     pub pmix: PmixSettings,
     /// The choice of the point-to-point layer.
     pub pml: PmlSettings,
+}
+
+impl StartupSettings {
+    /// The probes of fetching on demand, if this modex ever does.
+    pub(crate) fn probes(&self) -> impl Iterator<Item = Probe> + use<> {
+        let fetches = !matches!(self.modex, Modex::Full | Modex::InstantOn);
+        fetches.then_some(super::FETCH_PROBES).into_iter().flatten()
+    }
 }
 
 impl Default for StartupSettings {

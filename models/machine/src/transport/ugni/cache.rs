@@ -5,12 +5,14 @@ use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
-use rankle_observation::{Address, Probe, pages_of};
-use rankle_sim_core::Time;
+use rankle_observation::{Address, pages_of};
+use rankle_sim_core::{Probe, Time};
 
 use super::section::{Guard, Section};
 use super::{CacheMode, Domain, Locks, Notification};
 use crate::host::{Pinned, Process, Registrar};
+
+pub(super) const CACHE_HIT: Probe = Probe::new("a registration came from the cache");
 
 const SEARCH: &str = "the registration cache's search";
 const SEARCH_TIME: Time = Time::from_ns(200);
@@ -65,7 +67,7 @@ impl Domain {
         let hit = entries.borrow().iter().position(|entry| entry.covers(&pages));
         let entry = if let Some(place) = hit {
             self.driver.metrics.borrow_mut().cache_hits += 1;
-            Probe::CacheHit.reach(process.sim());
+            CACHE_HIT.reach(process.sim());
             process.premise(|| "finds the buffer's address in its registration cache".into());
             entries.borrow_mut().remove(place)
         } else {

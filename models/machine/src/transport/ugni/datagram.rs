@@ -5,12 +5,14 @@
 
 use std::rc::Rc;
 
-use rankle_observation::{Probe, Rank};
-use rankle_sim_core::{Site, Time};
+use rankle_observation::Rank;
+use rankle_sim_core::{Probe, Site, Time};
 
 use super::station::Connection;
 use super::{Connections, Ugni};
 use crate::host::Process;
+
+pub(super) const OUT_OF_WILDCARDS: Probe = Probe::new("a datagram found no wildcard");
 
 static DATAGRAM: Site = Site::new("datagram", "has a datagram delayed");
 
@@ -88,7 +90,7 @@ impl Ugni {
         if by_wildcard {
             let mut office = self.office(to);
             let Some(left) = office.wildcards.checked_sub(1) else {
-                Probe::OutOfWildcards.reach(callee.sim());
+                OUT_OF_WILDCARDS.reach(callee.sim());
                 return office.callers.push_back(from);
             };
             office.wildcards = left;

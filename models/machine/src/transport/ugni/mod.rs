@@ -17,7 +17,7 @@ use std::cell::RefMut;
 use std::pin::Pin;
 use std::rc::Rc;
 
-use rankle_sim_core::{Bytes, Time};
+use rankle_sim_core::{Bytes, Probe, Time};
 
 use domain::Domain;
 pub(super) use driver::Driver;
@@ -39,6 +39,9 @@ use super::{
 use crate::host::{Host, Process, Registrar};
 use rankle_observation::Rank;
 use station::{PostOffice, Station};
+
+pub(super) const PROBES: [Probe; 4] =
+    [smsg::OUT_OF_CREDITS, datagram::OUT_OF_WILDCARDS, smsg::QUEUE_OVERRAN, cache::CACHE_HIT];
 
 /// MPI's transport.
 pub(super) struct Ugni {

@@ -2,13 +2,18 @@
 
 use std::rc::Rc;
 
-use rankle_observation::{Probe, Rank};
+use rankle_observation::Rank;
+use rankle_sim_core::Probe;
 
 use super::station::Connection;
 use super::{Overrun, Ugni};
 use crate::host::Process;
 use crate::transport::request::WIRE;
 use crate::transport::{Arrival, Route, Traffic};
+
+pub(super) const OUT_OF_CREDITS: Probe =
+    Probe::new("a message waited for a connection or a credit");
+pub(super) const QUEUE_OVERRAN: Probe = Probe::new("a receive queue overran");
 
 const HEADER: u64 = 32;
 const SEND: &str = "GNI_SmsgSendWTag";
@@ -35,7 +40,7 @@ impl Ugni {
         Box::pin(async move {
             let sim = from.sim();
             if !self.has_credit(&from, to.rank(), number) {
-                Probe::OutOfCredits.reach(sim);
+                OUT_OF_CREDITS.reach(sim);
                 self.join_backlog(&from, to.rank(), number);
                 sim.park().await;
             }
@@ -76,7 +81,7 @@ impl Ugni {
             office.notifications.push(from);
         } else if !std::mem::replace(&mut office.overrun, true) {
             self.driver.metrics.borrow_mut().queue_overruns += 1;
-            Probe::QueueOverran.reach(receiver.sim());
+            QUEUE_OVERRAN.reach(receiver.sim());
             receiver.premise(|| {
                 format!("has a full receive queue, which loses word of {from}'s message")
             });

@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 
 use rankle_machine::host::Atomic;
 use rankle_machine::transport::Counter;
-use rankle_observation::{LockType, OperationKind, Probe, ReduceOp};
+use rankle_observation::{LockType, OperationKind, ReduceOp};
+use rankle_sim_core::Probe;
 
 use super::{
     AccumulateMode, EXCLUSIVE, GetAccumulate, HardwareAtomics, Overlap, TrailingFlush, Window,
@@ -14,6 +15,8 @@ use crate::osc::Flavor;
 use crate::osc::access::Access;
 use crate::osc::lock::Hold;
 use crate::osc::state::ACCUMULATE_LOCK;
+
+pub(super) const OVERLAP_FLUSHED: Probe = Probe::new("an accumulate waited for an overlapping one");
 
 const ACCUMULATING: Hold = Hold::new(ACCUMULATE_LOCK, LockType::Exclusive, EXCLUSIVE);
 /// The size of the overlap table, and `outstanding_ops_flush_threshold`.
@@ -149,7 +152,7 @@ impl Window {
             }
         };
         if must_flush && !self.deferred.is_drained() {
-            Probe::OverlapFlushed.reach(self.comm.process().sim());
+            OVERLAP_FLUSHED.reach(self.comm.process().sim());
             self.wait_for(&self.worker).await;
         }
         let mut ranges = self.ranges_in_flight.borrow_mut();

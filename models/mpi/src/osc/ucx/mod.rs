@@ -12,7 +12,7 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use async_trait::async_trait;
-use rankle_sim_core::{Map, Site};
+use rankle_sim_core::{Map, Probe, Site};
 
 pub use settings::{
     AccumulateMode, ExclusiveRelease, GetAccumulate, HardwareAtomics, NoCheckType, OscUcxSettings,
@@ -30,6 +30,8 @@ use crate::error::Result;
 use rankle_machine::host::{Atomic, Block, RemoteKey};
 use rankle_machine::transport::{Completion, Counter, Emulate};
 use rankle_observation::{Address, Assertion, Flush, Group, LockType, Operation};
+
+pub(crate) const PROBES: [Probe; 1] = [accumulate::OVERLAP_FLUSHED];
 
 static HEAP: Site =
     Site::new("uninitialised-lock-type", "gets a lock record whose unset type is not zero");
