@@ -298,7 +298,7 @@ fn sixty_four_ranks_contending_for_one_lock_all_get_it() {
             let scenario = Source::new("test", &text).load(&Overrides::default()).unwrap();
             let outcome = scenario.run(|run| run);
             assert_eq!(outcome.verdict(), Verdict::Pass, "{text}");
-            assert!(outcome.metrics.lock_retries >= 63);
+            assert!(outcome.metrics.machine["lock_retries"] >= 63);
             assert_passes(&Search::new(4).explore(&scenario, &()));
         }
     }

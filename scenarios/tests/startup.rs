@@ -43,11 +43,11 @@ fn a_full_modex_moves_bytes_in_the_square_of_the_nodes_by_any_algorithm() {
         for (algorithm, messages, payload) in expected {
             let metrics = scaling("full", n, &[("fence", algorithm), NO_CHECK]);
             assert_eq!(
-                (metrics.modex_messages, metrics.modex_bytes),
+                (metrics.machine["modex_messages"], metrics.machine["modex_bytes"]),
                 (messages, payload + messages * HEADER),
                 "{algorithm}"
             );
-            assert_eq!(metrics.direct_fetches, 0);
+            assert_eq!(metrics.machine["direct_fetches"], 0);
         }
     }
 }
@@ -56,8 +56,11 @@ fn a_full_modex_moves_bytes_in_the_square_of_the_nodes_by_any_algorithm() {
 fn all_to_all_under_direct_modex_fetches_each_remote_rank_once_for_each_node() {
     for n in [2, 5, 16] {
         let expected = n * (n * P_PER_NODE - P_PER_NODE);
-        assert_eq!(scaling("direct-all-to-all", n, &[]).direct_fetches, expected);
-        assert_eq!(scaling("direct", n, &[("add_procs_cutoff", "1000")]).direct_fetches, expected);
+        assert_eq!(scaling("direct-all-to-all", n, &[]).machine["direct_fetches"], expected);
+        assert_eq!(
+            scaling("direct", n, &[("add_procs_cutoff", "1000")]).machine["direct_fetches"],
+            expected
+        );
     }
 }
 
@@ -68,38 +71,45 @@ fn everyone_reading_rank_0_is_one_fetch_for_each_other_node_and_a_hot_spot() {
         .set("program.values.peers", "0")
         .set("stack.startup.pml.check", "RankZero");
     for n in [2, 9, 100] {
-        assert_eq!(run("modex-scaling", n, &overrides).metrics.direct_fetches, n - 1);
+        assert_eq!(run("modex-scaling", n, &overrides).metrics.machine["direct_fetches"], n - 1);
     }
     let at_once = overrides
         .set("cluster.management", "None")
         .set("stack.startup.daemons.launch_skew", "0")
         .set("stack.startup.daemons.service", "100us");
-    assert!(run("modex-scaling", 60, &at_once).metrics.deepest_server_queue > 30);
+    assert!(run("modex-scaling", 60, &at_once).metrics.machine["deepest_server_queue"] > 30);
 }
 
 #[test]
 fn a_neighbour_exchange_under_direct_modex_is_linear() {
     let [small, large] = [20, 200].map(|n| scaling("direct", n, &[]));
-    assert_eq!((small.direct_fetches, large.direct_fetches), (20, 200));
-    assert_eq!(large.modex_bytes, 10 * small.modex_bytes);
+    assert_eq!((small.machine["direct_fetches"], large.machine["direct_fetches"]), (20, 200));
+    assert_eq!(large.machine["modex_bytes"], 10 * small.machine["modex_bytes"]);
 }
 
 #[test]
 fn instant_on_fetches_nothing_unless_a_check_asks_for_more_than_addresses() {
     let metrics = scaling("instant-on", 8, &[]);
-    assert_eq!([metrics.direct_fetches, metrics.modex_messages, metrics.modex_bytes], [0; 3]);
-    assert_eq!(scaling("instant-on", 8, &[("pml.check", "EachPeer")]).direct_fetches, 8);
+    assert_eq!(
+        [
+            metrics.machine["direct_fetches"],
+            metrics.machine["modex_messages"],
+            metrics.machine["modex_bytes"]
+        ],
+        [0; 3]
+    );
+    assert_eq!(scaling("instant-on", 8, &[("pml.check", "EachPeer")]).machine["direct_fetches"], 8);
 }
 
 #[test]
 fn the_forms_of_the_check_cost_what_they_publish() {
     const ENTRY: u64 = 32;
     let n = 6;
-    let bytes = |check| scaling("full", n, &[("fence", "Ring"), ("pml.check", check)]).modex_bytes;
+    let bytes = |check| scaling("full", n, &[("fence", "Ring"), ("pml.check", check)]).machine["modex_bytes"];
     let extra = ["NodeLeader", "RankZero", "NodeLeaderGlobal", "EachPeer"]
         .map(|check| bytes(check) - bytes("Skipped"));
     assert_eq!(extra, [0, 1, n, n * P_PER_NODE].map(|publishers| publishers * ENTRY * (n - 1)));
-    let messages = |check| scaling("direct", n, &[("pml.check", check)]).modex_messages;
+    let messages = |check| scaling("direct", n, &[("pml.check", check)]).machine["modex_messages"];
     let extra = ["RankZeroOptional", "EachPeer", "GatherAtRoot"]
         .map(|check| messages(check) - messages("Skipped"));
     assert_eq!(extra, [0, 0, n - 1]);
@@ -123,13 +133,12 @@ fn the_phases_add_up_and_a_background_fence_leaves_mpi_init() {
     );
     let background = scaling("full", 64, &[no_barrier[0], NO_CHECK, ("modex", "Background")]);
     assert!(background.modex_time_ns * 100 < blocking.modex_time_ns);
-    assert!(background.direct_fetches > 0);
+    assert!(background.machine["direct_fetches"] > 0);
 }
 
 #[test]
 fn direct_routing_relays_nothing_but_has_to_connect() {
-    let hops =
-        |variant, routing| scaling(variant, 8, &[("daemons.routing", routing)]).daemon_messages;
+    let hops = |variant, routing| scaling(variant, 8, &[("daemons.routing", routing)]).machine["daemon_messages"];
     assert!(hops("direct-all-to-all", "Direct") < hops("direct-all-to-all", "Tree"));
     assert!(hops("direct", "Direct") > 8 * 2 + 4 * 7);
 }

@@ -50,8 +50,8 @@ const FLOOD: &str = r#"Buffer(name: "x", count: 1),
 
 #[test]
 fn an_overrun_of_the_receive_queue_loses_no_message() {
-    assert!(passing(6, "receive_queue: 2", FLOOD).queue_overruns > 0);
-    assert_eq!(passing(6, "", FLOOD).queue_overruns, 0);
+    assert!(passing(6, "receive_queue: 2", FLOOD).machine["queue_overruns"] > 0);
+    assert_eq!(passing(6, "", FLOOD).machine["queue_overruns"], 0);
     assert!(
         schedules(&scenario(6, "receive_queue: 2", FLOOD)).all(|it| it.verdict() == Verdict::Pass)
     );
@@ -76,9 +76,12 @@ const RING: &str =
 fn static_connections_trade_memory_for_no_datagram_after_start_up() {
     let mailbox = 32 * 8192;
     let [on_demand, all] = ["", "connections: Static"].map(|ugni| passing(16, ugni, RING));
-    assert_eq!((on_demand.datagrams_after_init, on_demand.mailbox_bytes), (16, 16 * 2 * mailbox));
-    assert_eq!((all.datagrams, all.datagrams_after_init), (16 * 15, 0));
-    assert_eq!(all.mailbox_bytes, 16 * 15 * mailbox);
+    assert_eq!(
+        (on_demand.machine["datagrams_after_init"], on_demand.machine["mailbox_bytes"]),
+        (16, 16 * 2 * mailbox)
+    );
+    assert_eq!((all.machine["datagrams"], all.machine["datagrams_after_init"]), (16 * 15, 0));
+    assert_eq!(all.machine["mailbox_bytes"], 16 * 15 * mailbox);
 }
 
 fn puts(count: u32, buffers: u32) -> String {
@@ -94,17 +97,17 @@ fn puts(count: u32, buffers: u32) -> String {
 #[test]
 fn only_a_put_above_the_threshold_registers_its_source() {
     let windows = 2;
-    assert_eq!(passing(2, "", &puts(1024, 1)).registrations, windows);
+    assert_eq!(passing(2, "", &puts(1024, 1)).machine["registrations"], windows);
     let large = passing(2, "", &puts(1025, 1));
-    assert_eq!((large.registrations, large.cache_hits), (windows + 1, 5));
+    assert_eq!((large.machine["registrations"], large.machine["cache_hits"]), (windows + 1, 5));
 }
 
 #[test]
 fn a_cache_that_is_too_small_evicts_what_is_wanted_next() {
     let [small, enough] = [2, 3]
         .map(|entries| passing(2, &format!("mpi: (cache: (entries: {entries}))"), &puts(2048, 3)));
-    assert_eq!((small.cache_hits, enough.cache_hits), (0, 3));
-    assert!(small.cache_evictions > enough.cache_evictions);
+    assert_eq!((small.machine["cache_hits"], enough.machine["cache_hits"]), (0, 3));
+    assert!(small.machine["cache_evictions"] > enough.machine["cache_evictions"]);
 }
 
 #[test]
@@ -115,7 +118,10 @@ fn turning_the_cache_off_cures_the_stale_registration_at_a_cost() {
     let wrong = stale.findings.iter().find(|it| it.kind == FindingKind::WrongValue).unwrap();
     assert!(wrong.message.contains("is 100, not 101"), "{}", wrong.message);
     assert_eq!(off.verdict(), Verdict::Pass);
-    assert_eq!((stale.metrics.registrations, off.metrics.registrations), (2, 16));
+    assert_eq!(
+        (stale.metrics.machine["registrations"], off.metrics.machine["registrations"]),
+        (2, 16)
+    );
     assert!(off.metrics.program_time_ns > stale.metrics.program_time_ns);
 }
 

@@ -22,7 +22,7 @@ struct Waiter<'a> {
     call: &'a Call,
     excuse: Option<Excuse>,
     retry: Option<(LockWord, u64)>,
-    lookup: Option<Lookup>,
+    lookup: Option<&'a Lookup>,
 }
 
 pub(super) fn diagnose(checkers: &Checkers) -> Option<Finding> {
@@ -85,7 +85,7 @@ fn who_waits(checkers: &Checkers) -> (Vec<Waiter<'_>>, Vec<ThreadId>) {
     };
     let mut excuser = Excuser::new(checkers);
     let waiters = waits.blocked().filter(|(id, _)| !goes_round(&id.caller())).map(|(id, call)| {
-        let lookup = waits.lookups.get(&id.rank).copied();
+        let lookup = waits.lookups.get(&id.rank);
         // Every rank publishes its keys in MPI_Init, so none can be blamed for a get that hangs.
         let excuse = excuser.excuse(id.rank, call).filter(|_| lookup.is_none());
         Waiter { id, call, excuse, retry: progress.retries.get(&id.rank).copied(), lookup }

@@ -27,7 +27,7 @@ impl Waits {
             Observation::Return(id, _) if id.thread == 0 => self.main[id.rank.index()] = None,
             Observation::Return(id, _) => self.helpers.get_mut(&id.rank)?.retain(|it| it.0 != id),
             Observation::LookingUp(id, lookup) => {
-                self.lookups.insert(id.rank, lookup);
+                self.lookups.insert(id.rank, lookup.clone());
             }
             Observation::LookedUp(id, ..) => {
                 self.lookups.swap_remove(&id.rank);

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use rankle_machine::Machine;
 use rankle_observation::{Finding, Obstacle};
-use rankle_sim_core::{Decision, Digest, Probe, Record, Time};
+use rankle_sim_core::{Decision, Digest, Probe, Readings, Record, Time};
 use serde::Serialize;
 
 /// The judgement on a run.
@@ -31,7 +32,7 @@ impl fmt::Display for Verdict {
 }
 
 /// What a run cost. Each phase of start-up ends when the last rank finishes it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Metrics {
     /// From the start of the launcher until the last rank has done `MPI_Init`: the next five together.
@@ -52,40 +53,33 @@ pub struct Metrics {
     pub latency_ns: u64,
     /// The bytes that it moved in those, over the time that they took.
     pub bandwidth_bytes_per_s: u64,
-    /// Messages between nodes that carry or ask for ranks' keys. One that is relayed counts once.
-    pub modex_messages: u64,
-    /// Their bytes, headers included.
-    pub modex_bytes: u64,
-    /// Round trips for one rank's keys.
-    pub direct_fetches: u64,
-    /// Every message between daemons, at every hop.
-    pub daemon_messages: u64,
-    /// Their bytes, headers included.
-    pub daemon_bytes: u64,
-    /// The most work that waited at one daemon at once.
-    pub deepest_server_queue: u64,
-    /// Packets between nodes, on the fabric.
-    pub fabric_packets: u64,
-    /// Their bytes, headers included.
-    pub fabric_bytes: u64,
-    /// Attempts on a lock or a slot that had to be made again.
-    pub lock_retries: u64,
-    /// uGNI's bound datagrams.
-    pub datagrams: u64,
-    /// Those of them that were posted after `MPI_Init`.
-    pub datagrams_after_init: u64,
-    /// The memory of all its mailboxes.
-    pub mailbox_bytes: u64,
-    /// How often a receive queue overran.
-    pub queue_overruns: u64,
-    /// Calls of `GNI_MemRegister`.
-    pub registrations: u64,
-    /// The CPU time of those and of deregistering, over all ranks.
-    pub registration_time_ns: u64,
-    /// Registrations that a cache had already.
-    pub cache_hits: u64,
-    /// Those that it gave up for lack of room.
-    pub cache_evictions: u64,
+    /// What the machine's components have counted, such as `modex_bytes` and `fabric_packets`.
+    #[serde(flatten)]
+    pub machine: Readings,
+}
+
+impl Metrics {
+    /// These readings, with every time at zero.
+    pub(crate) fn of_machine(machine: Readings) -> Self {
+        Self {
+            init_time_ns: 0,
+            launch_time_ns: 0,
+            open_time_ns: 0,
+            modex_time_ns: 0,
+            add_procs_time_ns: 0,
+            barrier_time_ns: 0,
+            program_time_ns: 0,
+            latency_ns: 0,
+            bandwidth_bytes_per_s: 0,
+            machine,
+        }
+    }
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        Self::of_machine(Machine::initial_metrics())
+    }
 }
 
 /// A way that the runtime took, such as "put native to TCP".

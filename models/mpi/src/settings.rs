@@ -4,11 +4,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rankle_sim_core::{Budget, Bytes, Probe, Time};
+use rankle_sim_core::{Budget, Probe, Time};
 use serde::{Deserialize, Serialize};
 
+pub use rankle_machine::daemon::{DaemonSettings, FenceAlgorithm, Launcher, Refusal, Routing};
 pub use rankle_machine::fabric::{FabricSettings, Topology};
 pub use rankle_machine::host::CpuSettings;
+pub use rankle_machine::pmix::{LocalTargets, MissingKey, PmixSettings};
 pub use rankle_machine::transport::ugni::{
     CacheMode, CacheSettings, CompletionEvent, Connections, InstanceIds, LibrarySettings, Locks,
     Notification, Overrun, Pids, ThreadSafety, UgniSettings,
@@ -18,6 +20,7 @@ pub use rankle_machine::transport::{
     SelfConnection, SharedMemorySettings, SingleCopy, TcpSettings, TransportKind,
     TransportSettings,
 };
+pub use rankle_machine::{SettingError, ensure};
 
 pub use crate::comm::{CollectiveSettings, Signedness};
 pub use crate::osc::dynamic::{DynamicSettings, FullTable, RegionCount, Translation};
@@ -31,34 +34,14 @@ pub use crate::osc::ucx::{
     Overlap, TrailingFlush,
 };
 pub use crate::startup::{
-    ClosingBarrier, DaemonSettings, FenceAlgorithm, Launcher, LocalTargets, MissingKey, Modex,
-    PmixSettings, Pml, PmlCheck, PmlCheckers, PmlPriorities, PmlSettings, Refusal, Routing,
-    SlowPeer, StartupSettings,
+    ClosingBarrier, Modex, Pml, PmlCheck, PmlCheckers, PmlPriorities, PmlSettings, SlowPeer,
+    StartupSettings,
 };
 
 use crate::comm;
 use crate::osc::{self, Protocol};
+use rankle_machine::MachineSettings;
 use rankle_machine::host::{self, Placement};
-
-/// A setting that cannot be simulated.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{path}: {cause}")]
-#[non_exhaustive]
-pub struct SettingError {
-    /// The field, as a scenario names it.
-    pub path: &'static str,
-    /// What is wrong with its value.
-    pub cause: String,
-}
-
-/// Refuses the setting at `path` unless it is `sound`.
-pub fn ensure(
-    sound: bool,
-    path: &'static str,
-    cause: impl FnOnce() -> String,
-) -> Result<(), SettingError> {
-    if sound { Ok(()) } else { Err(SettingError { path, cause: cause() }) }
-}
 
 /// The machine, and where the ranks run on it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -112,20 +95,7 @@ impl Cluster {
     /// Checks that `stack` can be simulated on it.
     pub fn validate(&self, stack: &Stack) -> Result<(), SettingError> {
         let nodes = self.placement()?.nodes;
-        let with_launcher = nodes + stack.startup.daemons.launcher.extra_nodes();
-        let networks = [
-            (
-                "cluster.fabric.topology",
-                Some(&self.fabric),
-                if self.management.is_some() { nodes } else { with_launcher },
-            ),
-            ("cluster.management.topology", self.management.as_ref(), with_launcher),
-        ];
-        for (path, network, nodes) in networks {
-            network
-                .map_or(Ok(()), |it| it.topology.validate(nodes))
-                .map_err(|cause| SettingError { path, cause })?;
-        }
+        self.machine(stack).validate(nodes)?;
         for (path, what, last, count) in [
             ("cluster.late_ranks", "rank", self.late_ranks.keys().last(), self.ranks),
             (
@@ -141,6 +111,19 @@ impl Cluster {
             })?;
         }
         stack.validate()
+    }
+
+    /// The settings that concern the machine, from it and from `stack`.
+    pub(crate) fn machine(&self, stack: &Stack) -> MachineSettings {
+        MachineSettings {
+            fabric: self.fabric.clone(),
+            management: self.management.clone(),
+            cpu: self.cpu,
+            transports: stack.transports.clone(),
+            daemons: stack.startup.daemons,
+            fence: stack.startup.fence,
+            pmix: stack.startup.pmix,
+        }
     }
 
     /// How many nodes get a rank.
@@ -174,7 +157,7 @@ impl Cluster {
         })?;
         let placement = Placement::mapped(&self.node_of_rank).map_err(|skipped| {
             let cause = format!("it skips node {}; nodes count from 0, without gaps", skipped.0);
-            SettingError { path, cause }
+            SettingError::new(path, cause)
         })?;
         ensure(placement.nodes <= self.nodes, path, || {
             format!("it uses {} nodes, and `nodes` is {}", placement.nodes, self.nodes)
@@ -215,37 +198,13 @@ pub enum OscKind {
 
 impl Stack {
     fn validate(&self) -> Result<(), SettingError> {
-        let StartupSettings { daemons, pml, address_bytes, .. } = &self.startup;
-        ensure(daemons.radix >= 2, "stack.startup.daemons.radix", || {
-            "a tree needs a radix of at least 2".into()
-        })?;
-        ensure(daemons.noise_percent <= 100, "stack.startup.daemons.noise_percent", || {
-            "it is at most 100".into()
-        })?;
+        let StartupSettings { pml, address_bytes, .. } = &self.startup;
         ensure(address_bytes.0 <= 1 << 30, "stack.startup.address_bytes", || {
             "it is at most 1GiB".into()
         })?;
         let no_pml = || "every node needs a viable PML".into();
         ensure(!pml.viable.is_empty(), "stack.startup.pml.viable", no_pml)?;
-        ensure(!pml.viable_on.values().any(Vec::is_empty), "stack.startup.pml.viable_on", no_pml)?;
-        let TransportSettings { rdma, ugni, tcp, shared_memory, .. } = &self.transports;
-        for (path, count) in [
-            ("stack.transports.ugni.wildcards", ugni.wildcards),
-            ("stack.transports.ugni.credits", ugni.credits),
-            ("stack.transports.ugni.receive_queue", ugni.receive_queue),
-        ] {
-            ensure((1..=1 << 20).contains(&count), path, || "it is from 1 to 1,048,576".into())?;
-        }
-        let limits = [
-            ("stack.transports.rdma.max_send", rdma.max_send),
-            ("stack.transports.ugni.smsg_limit", ugni.smsg_limit.unwrap_or(Bytes(u64::MAX))),
-            ("stack.transports.tcp.max_send", tcp.max_send),
-            ("stack.transports.shared_memory.max_send", shared_memory.max_send),
-        ];
-        let least = TransportSettings::MAX_SEND_MIN;
-        limits.into_iter().try_for_each(|(path, max_send)| {
-            ensure(max_send >= least, path, || format!("a send must hold at least {least}"))
-        })
+        ensure(!pml.viable_on.values().any(Vec::is_empty), "stack.startup.pml.viable_on", no_pml)
     }
 
     /// The probes in the parts that it loads.

@@ -5,9 +5,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rankle_checkers::{Checkers, assign_blame};
-use rankle_machine::fabric::Fabric;
-use rankle_machine::host::{Host, Memory, Placement, Process};
-use rankle_machine::transport::Network;
+use rankle_machine::Machine;
+use rankle_machine::host::{Memory, Placement, Report};
 use rankle_observation::Obstacle;
 use rankle_sim_core::{Budget, Config, Interrupt, Panic, Restartable, Sim, Stop, Strategy};
 
@@ -156,19 +155,18 @@ impl<'a> Simulation<'a> {
         let sim = Sim::new(self.config);
         self.engine.set(Some(sim.clone()));
         let protocol = self.protocol.unwrap_or_else(|| stack.protocol());
-        let layers = Layers::new(sim, cluster, stack, placement.clone(), protocol);
+        let layers = Layers::new(sim, cluster, stack, placement.clone(), protocol)?;
 
         let messaging = Messaging::new(layers.startup.clone(), stack.collectives, placement.size);
         let world = Comm::world(messaging, placement.size);
         if let Some(memory) = memory {
-            layers.host.memory.replace(memory);
+            layers.machine.use_memory(memory);
         }
-        let (host, job, late) =
-            (layers.host.clone(), layers.job.clone(), cluster.late_ranks.clone());
-        layers.startup.launch(Rc::new(move |rank, start| {
-            let start = start + late.get(&rank.0).copied().unwrap_or_default();
-            job.launch(world(&Process::new(&host, rank)), start, life.clone());
-        }));
+        let (job, late) = (layers.job.clone(), cluster.late_ranks.clone());
+        layers.startup.launch(move |process, start| {
+            let start = start + late.get(&process.rank().0).copied().unwrap_or_default();
+            job.launch(world(&process), start, life.clone());
+        });
         let stop = layers.sim.run();
         Ok(layers.conclude(stop, budget))
     }
@@ -177,8 +175,7 @@ impl<'a> Simulation<'a> {
 /// The parts of one run that outlive its tasks.
 struct Layers {
     sim: Sim,
-    fabric: Rc<Fabric>,
-    host: Rc<Host>,
+    machine: Rc<Machine>,
     startup: Rc<Startup>,
     job: Rc<Job>,
 }
@@ -190,75 +187,58 @@ impl Layers {
         stack: &Stack,
         placement: Placement,
         protocol: Arc<dyn Protocol>,
-    ) -> Self {
-        let daemons = placement.nodes + stack.startup.daemons.launcher.extra_nodes();
-        let network = |name, settings, nodes| Rc::new(Fabric::new(&sim, name, settings, nodes));
-        let management =
-            cluster.management.as_ref().map(|settings| network("management", settings, daemons));
-        let fabric = network(
-            "fabric",
-            &cluster.fabric,
-            if management.is_some() { placement.nodes } else { daemons },
-        );
-        let management = management.unwrap_or_else(|| fabric.clone());
-
-        let hold_scale = stack.transports.slowest_trip(&cluster.fabric);
+    ) -> Result<Self, SettingError> {
         let checkers = Box::new(Checkers::new(placement.size));
-        let host = Rc::new(Host::new(&sim, placement, cluster.cpu, hold_scale, checkers));
-        let transports = Network::new(&host, &fabric, &stack.transports);
-        let startup = Rc::new(Startup::new(&host, &stack.startup, transports, management));
-        Self { sim, fabric, host, startup, job: Rc::new(Job::new(protocol)) }
+        let machine = Rc::new(Machine::new(&sim, placement, &cluster.machine(stack), checkers)?);
+        let startup = Rc::new(Startup::new(&machine, &stack.startup));
+        Ok(Self { sim, machine, startup, job: Rc::new(Job::new(protocol)) })
     }
 
     /// Says why the ranks did not all finish: as a finding if they never could, or else in words.
     fn explain_unfinished(&self, stop: Stop, budget: Budget) -> Option<String> {
-        let witness = &self.host.witness;
         let exhausted = match stop {
             Stop::EventBudget => format!("{} events", budget.events),
             Stop::TimeBudget => format!("{} of simulated time", budget.time),
             Stop::Halted | Stop::Interrupted => return None,
             _ => {
-                let Some(hang) = witness.diagnose_hang() else {
+                let Some(hang) = self.machine.diagnose_hang() else {
                     return Some(
                         "a rank awaits something that is no part of the simulation".into(),
                     );
                 };
-                witness.report(hang);
+                self.machine.report(hang);
                 return None;
             }
         };
         let waits =
-            witness.diagnose_hang().map(|hang| format!("; at that moment, {}", hang.message));
+            self.machine.diagnose_hang().map(|hang| format!("; at that moment, {}", hang.message));
         Some(format!("the budget of {exhausted} ran out{}", waits.unwrap_or_default()))
     }
 
     fn conclude(self, stop: Stop, budget: Budget) -> Outcome {
         let (finished, finish_time) = self.job.finished.get();
-        let (cut_short, virtual_time) = if finished == self.host.placement.size {
+        let (cut_short, virtual_time) = if finished == self.machine.placement().size {
             (None, finish_time)
         } else {
             (self.explain_unfinished(stop, budget), self.sim.now())
         };
-        let Self { sim, fabric, host, startup, job } = self;
+        let Self { sim, machine, startup, job } = self;
         if stop == Stop::Interrupted {
-            host.witness.obstruct(Obstacle::Interrupted, "the run was interrupted".into());
+            machine.obstruct(Obstacle::Interrupted, "the run was interrupted".into());
         }
-        let (obstacle, cause) = host.witness.obstacle.get().cloned().unzip();
+        let Report { mut findings, obstacle, paths } = machine.take_report();
+        let (obstacle, cause) = obstacle.unzip();
         let (mut samples, bytes) = job.samples.take();
         samples.sort_unstable();
         let picoseconds: u128 = samples.iter().map(|it| u128::from(it.as_ps())).sum();
         let bandwidth =
             (u128::from(bytes) * 1_000_000_000_000).checked_div(picoseconds).unwrap_or(0);
-        let mut findings = host.witness.findings.take();
         assign_blame(&mut findings);
         let startup = startup.metrics();
         let metrics = Metrics {
             program_time_ns: virtual_time.as_ns().saturating_sub(startup.init_time_ns),
             latency_ns: samples.get(samples.len() / 2).map_or(0, |median| median.as_ns()),
             bandwidth_bytes_per_s: bandwidth.try_into().unwrap_or(u64::MAX),
-            fabric_packets: fabric.packets.get(),
-            fabric_bytes: fabric.bytes.get(),
-            lock_retries: host.watchdog.retries.get(),
             ..startup
         };
         let summary = sim.finish();
@@ -271,7 +251,7 @@ impl Layers {
             samples,
             ranks_finished: finished,
             virtual_time,
-            paths: host.witness.paths.take().into_iter().map(ProtocolPath).collect(),
+            paths: paths.into_iter().map(ProtocolPath).collect(),
             digest: summary.digest,
             interleaving: summary.interleaving,
             probes: summary.probes,

@@ -13,6 +13,7 @@ mod pages;
 mod reduce;
 
 use std::fmt;
+use std::rc::Rc;
 
 use rankle_sim_core::{Digest, Time};
 
@@ -50,9 +51,9 @@ pub enum Observation<'a> {
     /// It found this value in the word, and will try again.
     Retry(Rank, LockWord, u64),
     /// A call has to wait for a key of another rank's.
-    LookingUp(CallId, Lookup),
+    LookingUp(CallId, &'a Lookup),
     /// That wait is over. If a time-out ended it: whose, and after how long.
-    LookedUp(CallId, Lookup, Option<(&'static str, Time)>),
+    LookedUp(CallId, &'a Lookup, Option<(&'static str, Time)>),
     /// The program entered a polling loop that waits for this.
     PollBegan(ThreadId, &'a str),
     PollRound(ThreadId, Round),
@@ -63,9 +64,11 @@ pub enum Observation<'a> {
 }
 
 /// A `PMIx_Get`.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Lookup {
-    pub key: &'static str,
+    /// The key that it asks for.
+    pub key: Rc<str>,
+    /// The rank that is to post the key.
     pub target: Rank,
 }
 
@@ -124,4 +127,17 @@ pub trait Observer {
 
     /// Says who waits for what, if any rank does.
     fn diagnose_hang(&self) -> Option<Finding>;
+}
+
+/// The observer of a run that nobody checks.
+impl Observer for () {
+    fn observe(&mut self, _: Observation<'_>, _: &dyn Peek, _: &mut Vec<Finding>) {}
+
+    fn futile_rounds(&self, _: Rank) -> u32 {
+        0
+    }
+
+    fn diagnose_hang(&self) -> Option<Finding> {
+        None
+    }
 }

@@ -70,7 +70,7 @@ fn set(mut document: Document, key: &str, value: &str) -> Result<Document, Probl
 
 fn chooses_pml_ucx(stack: &Stack) -> bool {
     let pml = &stack.startup.pml;
-    pml.priorities.choose(&pml.viable) == Pml::Ucx
+    pml.priorities.choose(&pml.viable) == Some(Pml::Ucx)
 }
 
 /// UCX uses no BTL, so only osc/rdma is left to heed the list. It gives way to osc/ucx if no BTL

@@ -4,7 +4,7 @@ mod topology;
 
 use std::cell::{Cell, RefCell};
 
-use rankle_sim_core::{Bandwidth, Rng, Sim, Time};
+use rankle_sim_core::{Bandwidth, Rng, Sim, Time, metrics};
 use serde::{Deserialize, Serialize};
 
 use topology::Switches;
@@ -57,6 +57,7 @@ impl FabricSettings {
 pub struct Node(pub u32);
 
 impl Node {
+    /// Its number, for indexing.
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -69,35 +70,43 @@ struct Port {
     receiving: Cell<Time>,
 }
 
-pub struct Fabric {
-    pub settings: FabricSettings,
+metrics! {
+    /// What a fabric has carried.
+    pub(crate) struct FabricMetrics {
+        /// Packets between nodes.
+        fabric_packets,
+        /// Their bytes, headers included.
+        fabric_bytes,
+    }
+}
+
+pub(crate) struct Fabric {
+    pub(crate) settings: FabricSettings,
     sim: Sim,
     ports: Vec<Port>,
     switches: Option<Switches>,
     noise: Option<RefCell<Rng>>,
-    pub packets: Cell<u64>,
-    pub bytes: Cell<u64>,
+    pub(crate) metrics: FabricMetrics,
 }
 
 impl Fabric {
     /// `name` names the stream of its jitter.
-    pub fn new(sim: &Sim, name: &str, settings: &FabricSettings, nodes: u32) -> Self {
+    pub(crate) fn new(sim: &Sim, name: &str, settings: &FabricSettings, nodes: u32) -> Self {
         Self {
             settings: settings.clone(),
             switches: Switches::new(&settings.topology, nodes),
             sim: sim.clone(),
             ports: vec![Port::default(); nodes as usize],
             noise: (settings.jitter > Time::ZERO).then(|| sim.noise(name, 0).into()),
-            packets: Cell::new(0),
-            bytes: Cell::new(0),
+            metrics: FabricMetrics::default(),
         }
     }
 
     /// Sends a packet, and returns when its last byte has arrived.
-    pub async fn carry(&self, from: Node, to: Node, bytes: u64) {
+    pub(crate) async fn carry(&self, from: Node, to: Node, bytes: u64) {
         if from != to {
-            self.packets.update(|packets| packets + 1);
-            self.bytes.update(|total| total.saturating_add(bytes));
+            self.metrics.fabric_packets.add(1);
+            self.metrics.fabric_bytes.add(bytes);
         }
         let serialisation = self.settings.bandwidth.time(bytes);
         let sending = &self.ports[from.index()].sending;

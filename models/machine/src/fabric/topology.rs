@@ -84,7 +84,7 @@ impl Topology {
         Ok(Some(shape))
     }
 
-    pub fn validate(&self, nodes: u32) -> Result<(), String> {
+    pub(crate) fn validate(&self, nodes: u32) -> Result<(), String> {
         self.shape(nodes).map(drop)
     }
 }

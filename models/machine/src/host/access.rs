@@ -19,7 +19,7 @@ pub type Payload = SmallVec<[u8; 32]>;
 pub type OnBehalfOf<'a> = Option<&'a Operation>;
 
 impl Host {
-    pub fn read(&self, at: &Location, len: u64, tag: OnBehalfOf<'_>) -> Payload {
+    pub(crate) fn read(&self, at: &Location, len: u64, tag: OnBehalfOf<'_>) -> Payload {
         match at {
             Location::Runtime(word) => {
                 let mut bytes = Payload::from_elem(0, len as usize);
@@ -36,7 +36,7 @@ impl Host {
         }
     }
 
-    pub fn write(&self, at: &Location, bytes: &[u8], tag: OnBehalfOf<'_>) {
+    pub(crate) fn write(&self, at: &Location, bytes: &[u8], tag: OnBehalfOf<'_>) {
         // A fault of a tagged write is the checkers' business.
         let _ = self.try_write(at, bytes, tag);
     }
@@ -69,7 +69,7 @@ impl Host {
     }
 
     /// The part `packed` of a buffer's data, with the gaps taken out.
-    pub fn gather(
+    pub(crate) fn gather(
         &self,
         rank: Rank,
         buffer: &Buffer,
@@ -85,7 +85,7 @@ impl Host {
     }
 
     /// Writes `data` into a buffer, from `start` bytes into its packed data.
-    pub fn scatter(
+    pub(crate) fn scatter(
         &self,
         rank: Rank,
         buffer: &Buffer,
@@ -141,7 +141,7 @@ impl Host {
     }
 
     /// Both halves at one instant. Returns the old value.
-    pub fn update(&self, at: &Location, atomic: Atomic, tag: OnBehalfOf<'_>) -> u64 {
+    pub(crate) fn update(&self, at: &Location, atomic: Atomic, tag: OnBehalfOf<'_>) -> u64 {
         let old = self.read_element(at, atomic, tag);
         self.write_element(at, atomic, old, tag);
         old

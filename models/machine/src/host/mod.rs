@@ -15,7 +15,7 @@ mod witness;
 
 use std::cell::{OnceCell, RefCell};
 
-use rankle_sim_core::{Bandwidth, Probe, Sim, Time};
+use rankle_sim_core::{Bandwidth, Probe, Sim, Time, metrics};
 use serde::{Deserialize, Serialize};
 
 pub use access::{OnBehalfOf, Payload};
@@ -27,7 +27,8 @@ pub use placement::Placement;
 pub use process::Process;
 pub use regions::{AccessError, RemoteKey};
 pub(crate) use regions::{RegionTable, Registrar};
-pub use witness::Witness;
+pub use witness::Report;
+use witness::Witness;
 
 use process::ProcessState;
 use rankle_observation::{Observation, Observer};
@@ -63,18 +64,27 @@ impl Default for CpuSettings {
     }
 }
 
+metrics! {
+    /// What the processes have counted.
+    pub(crate) struct HostMetrics {
+        /// Attempts on a lock or a slot that had to be made again.
+        lock_retries,
+    }
+}
+
 /// Every process of the job.
-pub struct Host {
-    pub sim: Sim,
-    pub placement: Placement,
-    pub cpu: CpuSettings,
-    pub memory: RefCell<Box<dyn Memory>>,
-    pub witness: Witness,
+pub(crate) struct Host {
+    pub(crate) sim: Sim,
+    pub(crate) placement: Placement,
+    pub(crate) cpu: CpuSettings,
+    pub(crate) memory: RefCell<Box<dyn Memory>>,
+    pub(crate) witness: Witness,
     /// The scale of a hold: one trip on the slowest transport, so that a hold can lose any race.
     pub(crate) hold_scale: Time,
     processes: Vec<ProcessState>,
     nodes: Vec<NodeWatch>,
-    pub watchdog: Watchdog,
+    watchdog: Watchdog,
+    pub(crate) metrics: HostMetrics,
     pub(crate) pages: pages::PageTable,
     /// What is registered with the transports.
     pub(crate) regions: RegionTable,
@@ -85,7 +95,7 @@ pub struct Host {
 type PollHook = Box<dyn Fn(&Process)>;
 
 impl Host {
-    pub fn new(
+    pub(crate) fn new(
         sim: &Sim,
         placement: Placement,
         cpu: CpuSettings,
@@ -102,13 +112,14 @@ impl Host {
             nodes: (0..placement.nodes).map(|_| NodeWatch::default()).collect(),
             placement,
             watchdog: Watchdog::default(),
+            metrics: HostMetrics::default(),
             pages: Default::default(),
             regions: RegionTable::default(),
             every_poll: OnceCell::new(),
         }
     }
 
-    pub fn observe(&self, observation: Observation<'_>) {
+    pub(crate) fn observe(&self, observation: Observation<'_>) {
         self.witness.observe(observation, self);
         self.stand_down_if_moving();
     }

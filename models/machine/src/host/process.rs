@@ -40,7 +40,7 @@ impl ProcessState {
 
 impl Host {
     /// Makes the idle threads of `rank` look again at what they wait for.
-    pub fn wake(&self, rank: Rank) {
+    pub(crate) fn wake(&self, rank: Rank) {
         let Some(state) = self.processes.get(rank.index()) else { return };
         state.main.wake(&self.sim);
         if let Some(helpers) = state.helpers.get() {
@@ -57,7 +57,7 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn new(host: &Rc<Host>, rank: Rank) -> Self {
+    pub(crate) fn new(host: &Rc<Host>, rank: Rank) -> Self {
         Self { host: host.clone(), rank }
     }
 

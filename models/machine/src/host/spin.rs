@@ -31,7 +31,7 @@ const BACKOFF_SLICES: u64 = 4;
 const ROUNDS_DURING_DELAY: u32 = 256;
 
 #[derive(Default)]
-pub struct Watchdog {
+pub(super) struct Watchdog {
     /// When the schedule's latest delay ends, and the rounds that have gone by under it.
     delayed_until: Cell<Time>,
     rounds_delayed: Cell<u32>,
@@ -42,7 +42,6 @@ pub struct Watchdog {
     /// The rank whose starving has.
     starved: Cell<Option<Rank>>,
     jitter: OnceCell<RefCell<Rng>>,
-    pub retries: Cell<u64>,
 }
 
 /// The application memory of one node, as polling loops see it.
@@ -98,7 +97,7 @@ impl Process {
     /// Says that an attempt on `word` found `value` there, and makes progress before the next. A
     /// loop that calls this is found out if it never ends.
     pub async fn retry(&self, word: &Word, value: u64) {
-        self.host.watchdog.retries.update(|retries| retries + 1);
+        self.host.metrics.lock_retries.add(1);
         self.host.observe(Observation::Retry(self.rank(), word.as_lock(), value));
         self.back_off_if_stalled().await;
         let retries = &self.thread().retries;

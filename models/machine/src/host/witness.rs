@@ -11,17 +11,28 @@ use super::Process;
 /// A loop can break one rule a million times, and the first few tell all.
 const FINDINGS_PER_GROUP_MAX: usize = 3;
 
-pub struct Witness {
+/// What a machine has taken down of a run.
+#[derive(Debug, Clone)]
+pub struct Report {
+    /// The rules that were broken, in the order in which they were.
+    pub findings: Vec<Finding>,
+    /// What kept the run from going on, and how, if anything did.
+    pub obstacle: Option<(Obstacle, String)>,
+    /// The [protocol paths](Process::note_path) that were taken.
+    pub paths: Vec<[&'static str; 3]>,
+}
+
+pub(crate) struct Witness {
     sim: Sim,
     observer: RefCell<Box<dyn Observer>>,
-    pub findings: RefCell<Vec<Finding>>,
+    findings: RefCell<Vec<Finding>>,
     aborted: Cell<bool>,
     /// What has kept the run from going on, and how.
-    pub obstacle: OnceCell<(Obstacle, String)>,
+    obstacle: OnceCell<(Obstacle, String)>,
     /// The first limit of rankle's or of the host's that the program has been told of.
     limit: OnceCell<String>,
     /// The protocol paths taken.
-    pub paths: RefCell<Vec<[&'static str; 3]>>,
+    paths: RefCell<Vec<[&'static str; 3]>>,
 }
 
 impl Witness {
@@ -87,7 +98,7 @@ impl Witness {
         self.sim.amend(|record| record.object = Some(word.object()));
     }
 
-    pub fn report(&self, mut finding: Finding) {
+    pub(crate) fn report(&self, mut finding: Finding) {
         if let Some(limit) = self.limit.get() {
             return self.obstruct(Obstacle::Limit, limit.clone());
         }
@@ -109,7 +120,7 @@ impl Witness {
     }
 
     /// Reports what ends the job. Whatever else runs in that instant is not heard.
-    pub fn abort(&self, finding: Finding) {
+    pub(crate) fn abort(&self, finding: Finding) {
         if !self.aborted.replace(true) {
             self.report(finding);
             self.sim.halt();
@@ -117,26 +128,31 @@ impl Witness {
     }
 
     /// Ends the run for something that is not the program's fault or the runtime's.
-    pub fn obstruct(&self, obstacle: Obstacle, cause: String) {
+    pub(crate) fn obstruct(&self, obstacle: Obstacle, cause: String) {
         self.obstacle.get_or_init(|| (obstacle, cause));
         self.sim.halt();
     }
 
     /// The program may cope with it. If it does not, it is not to blame.
-    pub fn note_limit(&self, cause: String) {
+    pub(crate) fn note_limit(&self, cause: String) {
         self.limit.get_or_init(|| cause);
+    }
+
+    pub(crate) fn take_report(&self) -> Report {
+        let obstacle = self.obstacle.get().cloned();
+        Report { findings: self.findings.take(), obstacle, paths: self.paths.take() }
     }
 
     pub(super) fn futile_rounds(&self, rank: Rank) -> u32 {
         self.observer.borrow().futile_rounds(rank)
     }
 
-    pub fn diagnose_hang(&self) -> Option<Finding> {
+    pub(crate) fn diagnose_hang(&self) -> Option<Finding> {
         self.observer.borrow().diagnose_hang()
     }
 
     /// Notes a protocol path, as three words that read as a phrase: what, how and through which.
-    pub fn took(&self, path: [&'static str; 3]) {
+    pub(crate) fn took(&self, path: [&'static str; 3]) {
         let mut paths = self.paths.borrow_mut();
         if !paths.contains(&path) {
             paths.push(path);

@@ -1,13 +1,15 @@
 //! Put, get and atomics as active messages. The target's CPU does the work inside its progress
 //! engine and always replies, so completion means delivery on any carrier.
 
+use rankle_sim_core::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::request::Request;
 use super::{Action, AtomicScope, Completion, Counter, Endpoint, Traffic};
 use crate::host::{Atomic, Location};
+use crate::{SettingError, ensure};
 
-pub(super) const REQUEST_HEADER: u64 = 48;
+const REQUEST_HEADER: u64 = 48;
 const REPLY_HEADER: u64 = 24;
 
 /// Which operations go as active messages.
@@ -33,6 +35,12 @@ impl Default for EmulationSettings {
     fn default() -> Self {
         Self { advertised_atomics: AtomicScope::NicAndCpu }
     }
+}
+
+/// Refuses a `max_send` that cannot hold an active message's header and one word.
+pub(super) fn require_room(path: &'static str, max_send: Bytes) -> Result<(), SettingError> {
+    let least = Bytes(REQUEST_HEADER + 8);
+    ensure(max_send >= least, path, || format!("a send must hold at least {least}"))
 }
 
 pub(super) fn start(endpoint: Endpoint, request: Request) {

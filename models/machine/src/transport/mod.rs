@@ -17,8 +17,6 @@ mod rdma;
 mod request;
 mod shared_memory;
 mod tcp;
-#[cfg(test)]
-mod tests;
 pub mod ugni;
 
 use std::pin::Pin;

@@ -4,10 +4,10 @@ use std::any::Any;
 use std::rc::Rc;
 
 use rankle_observation::{Address, Rank};
-use rankle_sim_core::{Bytes, Probe, Time};
+use rankle_sim_core::{Probe, Readings, Time};
 use serde::{Deserialize, Serialize};
 
-use super::emulation::REQUEST_HEADER;
+use super::emulation::require_room;
 use super::rdma::Rdma;
 use super::shared_memory::SharedMemory;
 use super::tcp::Tcp;
@@ -16,6 +16,7 @@ use super::{
     AtomicScope, Capabilities, Completion, Emulate, EmulationSettings, Endpoint, OpenError,
     RdmaSettings, Route, SharedMemorySettings, TcpSettings, Transport, order, rdma, request,
 };
+use crate::SettingError;
 use crate::fabric::{Fabric, FabricSettings};
 use crate::host::{AccessError, Host, Process, RemoteKey};
 
@@ -84,8 +85,12 @@ impl Default for TransportSettings {
 }
 
 impl TransportSettings {
-    /// A send must hold an active message's header and one word.
-    pub const MAX_SEND_MIN: Bytes = Bytes(REQUEST_HEADER + 8);
+    pub(crate) fn validate(&self) -> Result<(), SettingError> {
+        self.ugni.validate()?;
+        require_room("stack.transports.rdma.max_send", self.rdma.max_send)?;
+        require_room("stack.transports.tcp.max_send", self.tcp.max_send)?;
+        require_room("stack.transports.shared_memory.max_send", self.shared_memory.max_send)
+    }
 
     /// The probes of transfers, as far as the loaded transports can reach them.
     pub fn probes(&self) -> impl Iterator<Item = Probe> {
@@ -105,7 +110,7 @@ impl TransportSettings {
     }
 
     /// One trip of a small message on the slowest transport.
-    pub fn slowest_trip(&self, fabric: &FabricSettings) -> Time {
+    pub(crate) fn slowest_trip(&self, fabric: &FabricSettings) -> Time {
         let trips = self.loaded.iter().map(|kind| match kind {
             TransportKind::Loopback | TransportKind::SharedMemory => {
                 self.shared_memory.latency + self.shared_memory.overhead * 2
@@ -118,17 +123,22 @@ impl TransportSettings {
     }
 }
 
+/// The native interface of a device, which counts what that device does for any client.
+pub(super) trait Provider: Any {
+    fn add_metrics(&self, readings: Readings) -> Readings;
+}
+
 /// The transports that are loaded: where endpoints come from, and where memory is registered.
 pub struct Network {
     /// In order of preference.
     transports: Vec<Rc<dyn Transport>>,
     emulation: EmulationSettings,
     /// What a library may use beside the transports, whichever of them are loaded.
-    providers: Vec<Box<dyn Any>>,
+    providers: Vec<Box<dyn Provider>>,
 }
 
 impl Network {
-    pub fn new(host: &Host, fabric: &Rc<Fabric>, settings: &TransportSettings) -> Self {
+    pub(crate) fn new(host: &Host, fabric: &Rc<Fabric>, settings: &TransportSettings) -> Self {
         let (sim, nodes) = (&host.sim, host.placement.nodes);
         let driver = Rc::new(ugni::Driver::new(settings.ugni, fabric));
         let load = |kind: TransportKind| -> Rc<dyn Transport> {
@@ -146,13 +156,23 @@ impl Network {
         };
         let loaded = TransportKind::ALL.into_iter().filter(|kind| settings.loaded.contains(kind));
         let transports = loaded.map(load).collect();
-        let providers: Vec<Box<dyn Any>> = vec![Box::new(ugni::Provider::new(driver))];
+        let providers: Vec<Box<dyn Provider>> = vec![Box::new(ugni::Provider::new(driver))];
         Self { transports, emulation: settings.emulation, providers }
     }
 
     /// The native interface of a device, by its type, if the machine has that device.
     pub fn provider<T: Any>(&self) -> Option<&T> {
-        self.providers.iter().find_map(|provider| provider.downcast_ref())
+        self.providers.iter().find_map(|provider| (provider.as_ref() as &dyn Any).downcast_ref())
+    }
+
+    /// Adds what the devices have counted to `readings`.
+    pub(crate) fn add_metrics(&self, readings: Readings) -> Readings {
+        self.providers.iter().fold(readings, |readings, provider| provider.add_metrics(readings))
+    }
+
+    /// The same before a run, when every count is zero.
+    pub(crate) fn add_initial_metrics(readings: Readings) -> Readings {
+        readings.and(&ugni::Metrics::default().readings())
     }
 
     /// Opens every transport in `process`. It must do so once, before it uses any of them.

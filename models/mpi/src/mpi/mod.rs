@@ -105,7 +105,7 @@ impl Mpi {
     }
 
     fn network(&self) -> &Network {
-        &self.world.messaging().startup.network
+        self.world.messaging().startup.network()
     }
 
     /// Makes a call that has been found valid.

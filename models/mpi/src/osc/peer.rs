@@ -98,7 +98,7 @@ impl Path {
 
 /// The key under which this rank's part of a new window is registered, for it to give its peers.
 pub(super) fn own_key(comm: &Comm, region: Region) -> Option<RemoteKey> {
-    let network = &comm.messaging().startup.network;
+    let network = comm.messaging().startup.network();
     (region.size > 0).then(|| {
         let key = network.key_of(comm.process(), region.base, region.size);
         key.expect("a window's memory is registered before its protocol is called")

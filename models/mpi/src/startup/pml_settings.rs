@@ -58,23 +58,22 @@ impl Default for PmlPriorities {
 }
 
 impl PmlPriorities {
-    /// The one of `viable` that a rank keeps.
-    pub fn choose(&self, viable: &[Pml]) -> Pml {
+    /// The one of `viable` that a rank keeps, unless there is none.
+    pub fn choose(&self, viable: &[Pml]) -> Option<Pml> {
         let priority = |pml: &Pml| match pml {
             Pml::Ob1 => self.ob1,
             Pml::Cm => self.cm,
             Pml::Ucx => self.ucx,
         };
-        viable.iter().copied().max_by_key(priority).unwrap_or_default()
+        viable.iter().copied().max_by_key(priority)
     }
 }
 
 /// A point-to-point layer. They differ here only in name.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Pml {
     /// pml/ob1.
-    #[default]
     Ob1,
     /// pml/cm.
     Cm,

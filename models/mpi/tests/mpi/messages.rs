@@ -63,7 +63,7 @@ fn a_barrier_is_real_messages_and_waiting_costs_no_events() {
             mpi.barrier(mpi.world()).await
         })
     };
-    assert_eq!(barrier_after(1).metrics.fabric_packets, 8 * 3);
+    assert_eq!(barrier_after(1).metrics.machine["fabric_packets"], 8 * 3);
     assert_eq!(barrier_after(1).events, barrier_after(1000).events);
 }
 

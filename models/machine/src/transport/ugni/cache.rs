@@ -42,7 +42,7 @@ impl Registrar for Domain {
         let is_released = |entry: &Rc<Pinned>| Rc::strong_count(entry) == 1;
         let released = self.cache.entries.borrow().iter().filter(|it| is_released(it)).count();
         let mut excess = released.saturating_sub(self.settings().cache.entries as usize);
-        self.driver.metrics.borrow_mut().cache_evictions += excess as u64;
+        self.driver.metrics.cache_evictions.add(excess as u64);
         self.remove(process, |entry| {
             let evicted = excess > 0 && is_released(entry);
             excess -= usize::from(evicted);
@@ -66,7 +66,7 @@ impl Domain {
         }
         let hit = entries.borrow().iter().position(|entry| entry.covers(&pages));
         let entry = if let Some(place) = hit {
-            self.driver.metrics.borrow_mut().cache_hits += 1;
+            self.driver.metrics.cache_hits.add(1);
             CACHE_HIT.reach(process.sim());
             process.premise(|| "finds the buffer's address in its registration cache".into());
             entries.borrow_mut().remove(place)
@@ -93,7 +93,7 @@ impl Domain {
 
     fn pin(&self, process: &Process, pages: Range<u64>) -> Rc<Pinned> {
         let count = pages.end - pages.start;
-        self.driver.metrics.borrow_mut().registrations += 1;
+        self.driver.metrics.registrations.add(1);
         self.enter_kernel(process, "GNI_MemRegister", self.driver.settings.pin * count);
         process.note(None, || format!("registers memory, which pins its pages ({count})"));
         Rc::new(process.host.pin(process.rank(), pages))
@@ -107,7 +107,7 @@ impl Domain {
 
     fn enter_kernel(&self, process: &Process, function: &'static str, work: Time) {
         self.system_call(process, function, work);
-        let time = &mut self.driver.metrics.borrow_mut().registration_time_ns;
-        *time = time.saturating_add((self.driver.settings.system_call + work).as_ns());
+        let time = self.driver.settings.system_call + work;
+        self.driver.metrics.registration_time_ns.add(time.as_ns());
     }
 }

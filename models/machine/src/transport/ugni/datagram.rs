@@ -55,9 +55,9 @@ impl Ugni {
         }
         self.allocate(process, to, Connection::Posted);
         process.note(None, || format!("posts a datagram, to connect to {to}"));
-        let mut metrics = self.driver.metrics.borrow_mut();
-        metrics.datagrams += 1;
-        metrics.datagrams_after_init += u64::from(!process.call().is_init());
+        let metrics = &self.driver.metrics;
+        metrics.datagrams.add(1);
+        metrics.datagrams_after_init.add(u64::from(!process.call().is_init()));
         let latency = self.driver.fabric.settings.latency;
         let departure = self.system_call(process, POST) + process.delay(&DATAGRAM, latency);
         let (ugni, caller, callee) = (self.clone(), process.clone(), process.peer(to));
@@ -76,8 +76,7 @@ impl Ugni {
         let mut office = self.office(process.rank());
         office.mailboxes.entry(peer).or_default().state = state;
         office.connecting += 1;
-        let bytes = &mut self.driver.metrics.borrow_mut().mailbox_bytes;
-        *bytes = bytes.saturating_add(self.smsg_limit.saturating_mul(self.credits()));
+        self.driver.metrics.mailbox_bytes.add(self.smsg_limit.saturating_mul(self.credits()));
     }
 
     /// The caller's datagram has reached the callee's kernel.

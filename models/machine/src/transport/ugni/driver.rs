@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rankle_observation::Rank;
-use rankle_sim_core::{Map, Time};
+use rankle_sim_core::{Map, Time, metrics};
 
 use super::section::Section;
 use super::{CacheMode, Domain, InstanceIds, LibrarySettings, Notification, UgniSettings};
@@ -22,17 +22,26 @@ pub(super) enum Library {
     Provider,
 }
 
-/// What uGNI has counted.
-#[derive(Clone, Copy, Default)]
-pub struct Metrics {
-    pub datagrams: u64,
-    pub datagrams_after_init: u64,
-    pub mailbox_bytes: u64,
-    pub queue_overruns: u64,
-    pub registrations: u64,
-    pub registration_time_ns: u64,
-    pub cache_hits: u64,
-    pub cache_evictions: u64,
+metrics! {
+    /// What uGNI has counted.
+    pub(crate) struct Metrics {
+        /// Bound datagrams.
+        datagrams,
+        /// Those of them that were posted after `MPI_Init`.
+        datagrams_after_init,
+        /// The memory of all mailboxes.
+        mailbox_bytes,
+        /// How often a receive queue overran.
+        queue_overruns,
+        /// Calls of `GNI_MemRegister`.
+        registrations,
+        /// The CPU time of those and of deregistering, over all ranks.
+        registration_time_ns,
+        /// Registrations that a cache had already.
+        cache_hits,
+        /// Those that it gave up for lack of room.
+        cache_evictions,
+    }
 }
 
 /// What the domains of one process have in common.
@@ -58,7 +67,7 @@ pub(crate) struct Driver {
     pub(super) fabric: Rc<Fabric>,
     devices: RefCell<Map<Node, Device>>,
     tenants: RefCell<Map<Rank, Rc<Tenant>>>,
-    pub(super) metrics: RefCell<Metrics>,
+    pub(super) metrics: Metrics,
 }
 
 impl Driver {

@@ -20,8 +20,8 @@ use std::rc::Rc;
 use rankle_sim_core::{Bytes, Probe, Time};
 
 use domain::Domain;
-pub(super) use driver::Driver;
 use driver::Library;
+pub(super) use driver::{Driver, Metrics};
 pub use provider::{Provider, ProviderDomain};
 pub use settings::{
     CacheMode, CacheSettings, CompletionEvent, Connections, InstanceIds, LibrarySettings, Locks,

@@ -3,11 +3,12 @@
 use std::rc::Rc;
 
 use rankle_observation::Address;
+use rankle_sim_core::Readings;
 
 use super::transfer::End;
 use super::{Direction, Domain, Driver, Library};
 use crate::host::{AccessError, Location, Process, RegionTable, RemoteKey};
-use crate::transport::{OpenError, Route};
+use crate::transport::{OpenError, Route, network};
 
 /// The second library. Its keys are its own, and mean nothing to the transports.
 ///
@@ -21,13 +22,15 @@ pub struct Provider {
 #[derive(Clone)]
 pub struct ProviderDomain(Rc<Domain>);
 
+impl network::Provider for Provider {
+    fn add_metrics(&self, readings: Readings) -> Readings {
+        readings.and(&self.driver.metrics.readings())
+    }
+}
+
 impl Provider {
     pub(crate) fn new(driver: Rc<Driver>) -> Self {
         Self { driver, regions: RegionTable::default() }
-    }
-
-    pub fn metrics(&self) -> super::driver::Metrics {
-        *self.driver.metrics.borrow()
     }
 
     /// `fi_domain`, with its endpoint: creates a communication domain, and attaches it to the NIC.

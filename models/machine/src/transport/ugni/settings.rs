@@ -3,6 +3,9 @@
 use rankle_sim_core::{Bandwidth, Bytes, Time};
 use serde::{Deserialize, Serialize};
 
+use crate::transport::emulation::require_room;
+use crate::{SettingError, ensure};
+
 /// Cray's uGNI. Its speed is the fabric's. Sizes are btl/ugni's, and times are round figures.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -69,6 +72,18 @@ impl Default for UgniSettings {
 }
 
 impl UgniSettings {
+    pub(crate) fn validate(&self) -> Result<(), SettingError> {
+        for (path, count) in [
+            ("stack.transports.ugni.wildcards", self.wildcards),
+            ("stack.transports.ugni.credits", self.credits),
+            ("stack.transports.ugni.receive_queue", self.receive_queue),
+        ] {
+            ensure((1..=1 << 20).contains(&count), path, || "it is from 1 to 1,048,576".into())?;
+        }
+        self.smsg_limit
+            .map_or(Ok(()), |limit| require_room("stack.transports.ugni.smsg_limit", limit))
+    }
+
     pub(super) fn smsg_limit(&self, ranks: u32) -> u64 {
         let by_size = match ranks {
             ..=512 => 8192,

@@ -80,7 +80,7 @@ impl Ugni {
         if office.notifications.len() < self.driver.settings.receive_queue as usize {
             office.notifications.push(from);
         } else if !std::mem::replace(&mut office.overrun, true) {
-            self.driver.metrics.borrow_mut().queue_overruns += 1;
+            self.driver.metrics.queue_overruns.add(1);
             QUEUE_OVERRAN.reach(receiver.sim());
             receiver.premise(|| {
                 format!("has a full receive queue, which loses word of {from}'s message")

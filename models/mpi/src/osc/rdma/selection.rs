@@ -17,7 +17,7 @@ pub(super) struct Selection {
 
 impl Selection {
     pub(super) fn new(settings: OscRdmaSettings, comm: &Comm) -> Self {
-        let network = &comm.messaging().startup.network;
+        let network = comm.messaging().startup.network();
         let accelerated = network.offering_all_of_rdma(match settings.accelerated {
             Accelerated::NeedsDelivery => Completion::Delivery,
             Accelerated::AnyCompletion => Completion::Inject,

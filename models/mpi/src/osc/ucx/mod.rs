@@ -99,7 +99,7 @@ impl Window {
             return Ok(peer.clone());
         }
         let native =
-            self.comm.messaging().startup.network.offering_all_of_rdma(Completion::Delivery);
+            self.comm.messaging().startup.network().offering_all_of_rdma(Completion::Delivery);
         let endpoint =
             self.comm.connect(rank, |kind| native.is_none_or(|offer| offer.kind == kind)).await?;
         let path = Path::Through(

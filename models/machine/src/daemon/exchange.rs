@@ -1,12 +1,11 @@
-//! Collectives among daemons. Only sizes travel: what a node knows afterwards is one flag.
+//! Collectives among daemons. Only sizes travel, since the data is stored once for the job.
 
 use std::cell::Cell;
 use std::rc::Rc;
 
 use rankle_sim_core::TaskId;
 
-use super::FenceAlgorithm;
-use super::daemon::{DaemonTraffic, Daemons};
+use super::{Daemons, FenceAlgorithm};
 
 /// What one daemon has received in one collective.
 #[derive(Default)]
@@ -26,26 +25,57 @@ enum Message {
 }
 
 /// One collective, in which every daemon takes part.
-pub(super) struct Exchange {
+pub(crate) struct Exchange {
     daemons: Rc<Daemons>,
     inboxes: Vec<Inbox>,
-    /// Where its messages count, if they are part of the modex.
-    tally: Option<Rc<DaemonTraffic>>,
+    /// What the daemons have contributed, if it is an allgather of ranks' keys.
+    contributions: Option<PrefixSums>,
+}
+
+/// A Fenwick tree, so that the bytes of any run of daemons are quick to add up.
+struct PrefixSums(Vec<Cell<u64>>);
+
+impl PrefixSums {
+    fn add(&self, daemon: u32, bytes: u64) {
+        let mut index = daemon as usize;
+        while let Some(sum) = self.0.get(index) {
+            sum.update(|sum| sum + bytes);
+            index |= index + 1;
+        }
+    }
+
+    /// The bytes of all daemons below `daemon`.
+    fn before(&self, daemon: u32) -> u64 {
+        let (mut end, mut total) = (daemon as usize, 0);
+        while end > 0 {
+            total += self.0[end - 1].get();
+            end &= end - 1;
+        }
+        total
+    }
 }
 
 impl Exchange {
-    pub(super) fn new(daemons: &Rc<Daemons>, tally: Option<Rc<DaemonTraffic>>) -> Rc<Self> {
+    /// An allgather if it `collects`, and otherwise a barrier.
+    pub(crate) fn new(daemons: &Rc<Daemons>, collects: bool) -> Rc<Self> {
         // A daemon on its own receives nothing.
         let inboxes = if daemons.tree.size > 1 { daemons.tree.size } else { 0 };
         Rc::new(Self {
             daemons: daemons.clone(),
             inboxes: (0..inboxes).map(|_| Inbox::default()).collect(),
-            tally,
+            contributions: collects
+                .then(|| PrefixSums(vec![Cell::new(0); daemons.tree.size as usize])),
         })
     }
 
+    pub(crate) fn collects(&self) -> bool {
+        self.contributions.is_some()
+    }
+
     fn post(self: &Rc<Self>, from: u32, to: u32, message: Message, bytes: u64) {
-        self.tally.iter().for_each(|tally| tally.count(bytes));
+        if self.collects() {
+            self.daemons.count_modex_message(bytes);
+        }
         let this = self.clone();
         self.daemons.sim.spawn(async move {
             this.daemons.send(from, to, bytes).await;
@@ -60,7 +90,10 @@ impl Exchange {
     }
 
     async fn receive(&self, daemon: u32, enough: impl Fn(&Inbox) -> bool) -> u64 {
-        let Some(inbox) = self.inboxes.get(daemon as usize) else { return 0 };
+        if self.inboxes.is_empty() {
+            return 0;
+        }
+        let inbox = &self.inboxes[daemon as usize];
         while !enough(inbox) {
             inbox.waiter.set(self.daemons.sim.current());
             self.daemons.sim.park().await;
@@ -68,21 +101,21 @@ impl Exchange {
         inbox.bytes.get()
     }
 
-    /// The part of `daemon` in an allgather. `before(d)` is the bytes of all daemons below `d`.
-    pub(super) async fn allgather(
-        self: &Rc<Self>,
-        daemon: u32,
-        algorithm: FenceAlgorithm,
-        before: impl Fn(u32) -> u64,
-    ) {
-        let size = self.daemons.tree.size;
-        // The bytes of `count` daemons from `first`, round the ring.
+    /// The part of `daemon`, which has `own` bytes to give if the exchange collects.
+    pub(crate) async fn join(self: &Rc<Self>, daemon: u32, algorithm: FenceAlgorithm, own: u64) {
+        let Some(contributions) = &self.contributions else {
+            return self.up_and_down(daemon, 0, || 0).await;
+        };
+        contributions.add(daemon, own);
+        let (size, before) = (self.daemons.tree.size, |daemon| contributions.before(daemon));
+        // The bytes of `count` daemons from `first`, round the ring. A daemon passes on only what
+        // it has received, so all of them have contributed by then.
         let span = |first: u32, count: u32| {
             before((first + count).min(size)) - before(first)
                 + before((first + count).saturating_sub(size))
         };
         match algorithm {
-            FenceAlgorithm::Tree => self.up_and_down(daemon, span(daemon, 1), before(size)).await,
+            FenceAlgorithm::Tree => self.up_and_down(daemon, own, || before(size)).await,
             FenceAlgorithm::Ring => {
                 for step in 0..size - 1 {
                     self.post(
@@ -112,7 +145,12 @@ impl Exchange {
     }
 
     /// Sends `own` bytes up the tree with those of the subtree, and passes `result` bytes down.
-    pub(super) async fn up_and_down(self: &Rc<Self>, daemon: u32, own: u64, result: u64) {
+    pub(super) async fn up_and_down(
+        self: &Rc<Self>,
+        daemon: u32,
+        own: u64,
+        result: impl Fn() -> u64,
+    ) {
         let tree = self.daemons.tree;
         let children = tree.children(daemon).count() as u32;
         let subtree = self.receive(daemon, |inbox| inbox.messages.get() == children).await;
@@ -120,6 +158,7 @@ impl Exchange {
             self.post(daemon, parent, Message::Counted, own.saturating_add(subtree));
             self.receive(daemon, |inbox| inbox.steps.get() != 0).await;
         }
+        let result = result();
         tree.children(daemon).for_each(|child| self.post(daemon, child, Message::Step(0), result));
     }
 }

@@ -1,15 +1,24 @@
-//! The daemons: each a queue in front of one CPU, and the messages between them.
+//! The daemons that launch a job: each a queue in front of one CPU, and the messages between them.
+
+mod exchange;
+mod launch;
+mod settings;
+mod tree;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use rankle_machine::fabric::{Fabric, Node};
-use rankle_sim_core::{Actor, Agent, Map, Probe, RecordKind, Rng, Sim, Site, TaskId, Time};
+use rankle_sim_core::{
+    Actor, Agent, Map, Probe, RecordKind, Rng, Sim, Site, TaskId, Time, metrics,
+};
 
-use super::tree::Tree;
-use super::{DaemonSettings, Launcher, Refusal, Routing};
+pub(crate) use exchange::Exchange;
+pub use settings::{DaemonSettings, FenceAlgorithm, Launcher, Refusal, Routing};
 
-pub(super) const CONNECTIONS_CROSSED: Probe =
+use crate::fabric::{Fabric, Node};
+use tree::Tree;
+
+pub(crate) const CONNECTIONS_CROSSED: Probe =
     Probe::new("two daemons connected to each other at once");
 
 static WIRE: Site = Site::new("daemon-wire", "has a message to another daemon delayed");
@@ -32,47 +41,49 @@ enum Socket {
     Open,
 }
 
-/// Messages between nodes, and their bytes.
-#[derive(Debug, Default)]
-pub(super) struct DaemonTraffic {
-    pub(super) messages: Cell<u64>,
-    pub(super) bytes: Cell<u64>,
-}
-
-impl DaemonTraffic {
-    pub(super) fn count(&self, payload: u64) {
-        self.messages.update(|messages| messages + 1);
-        self.bytes.update(|bytes| bytes.saturating_add(HEADER).saturating_add(payload));
+metrics! {
+    /// What the daemons, and the PMIx servers inside them, have counted.
+    pub(crate) struct DaemonMetrics {
+        /// Messages between nodes that carry or ask for ranks' keys. A relayed one counts once.
+        modex_messages,
+        /// Their bytes, headers included.
+        modex_bytes,
+        /// Round trips for one rank's keys.
+        direct_fetches,
+        /// Every message between daemons, at every hop.
+        daemon_messages,
+        /// Their bytes, headers included.
+        daemon_bytes,
+        /// The most work that waited at one daemon at once.
+        deepest_server_queue,
     }
 }
 
-pub(super) struct Daemons {
-    pub(super) sim: Sim,
-    pub(super) settings: DaemonSettings,
-    pub(super) tree: Tree,
+pub(crate) struct Daemons {
+    pub(crate) sim: Sim,
+    settings: DaemonSettings,
+    tree: Tree,
     network: Rc<Fabric>,
     all: Vec<Daemon>,
     sockets: RefCell<Map<(u32, u32), Socket>>,
-    /// Every hop of every message.
-    pub(super) traffic: DaemonTraffic,
-    pub(super) deepest_queue: Cell<u64>,
+    pub(crate) metrics: DaemonMetrics,
 }
 
 impl Launcher {
     /// How many daemons come before that of the first node with ranks.
-    pub(crate) fn extra_nodes(self) -> u32 {
+    fn extra_nodes(self) -> u32 {
         (self == Self::OnOwnNode).into()
     }
 }
 
 impl Daemons {
-    pub(super) fn new(
+    pub(crate) fn new(
         sim: &Sim,
         settings: DaemonSettings,
         nodes: u32,
         network: Rc<Fabric>,
     ) -> Self {
-        let size = nodes + settings.launcher.extra_nodes();
+        let size = settings.count(nodes);
         let daemon = |index| Daemon {
             agent: Agent::new(Actor { role: "daemon", index }),
             busy_until: Cell::default(),
@@ -86,33 +97,42 @@ impl Daemons {
             network,
             all: (0..size).map(daemon).collect(),
             sockets: RefCell::default(),
-            traffic: DaemonTraffic::default(),
-            deepest_queue: Cell::new(0),
+            metrics: DaemonMetrics::default(),
         }
     }
 
-    pub(super) fn on(&self, node: Node) -> u32 {
+    pub(crate) fn count(&self) -> u32 {
+        self.tree.size
+    }
+
+    /// Counts a message that carries or asks for `payload` bytes of ranks' keys.
+    pub(crate) fn count_modex_message(&self, payload: u64) {
+        self.metrics.modex_messages.add(1);
+        self.metrics.modex_bytes.add(HEADER.saturating_add(payload));
+    }
+
+    /// The daemon of `node`.
+    pub(crate) fn on(&self, node: Node) -> u32 {
         node.0 + self.settings.launcher.extra_nodes()
     }
 
     /// The node whose ranks `daemon` serves, if it has any.
-    pub(super) fn serves(&self, daemon: u32) -> Option<Node> {
+    pub(crate) fn serves(&self, daemon: u32) -> Option<Node> {
         daemon.checked_sub(self.settings.launcher.extra_nodes()).map(Node)
     }
 
-    pub(super) fn draw(&self, daemon: u32, limit: Time) -> Time {
+    fn draw(&self, daemon: u32, limit: Time) -> Time {
         self.all[daemon as usize].noise.borrow_mut().time_below(limit)
     }
 
     /// `cost`, give or take the noise.
-    pub(super) fn roughly(&self, daemon: u32, cost: Time) -> Time {
-        let spread =
-            Time::from_ps(cost.as_ps() / 100) * self.settings.noise_percent.min(100).into();
+    fn roughly(&self, daemon: u32, cost: Time) -> Time {
+        let spread = Time::from_ps(cost.as_ps() / 100) * self.settings.noise_percent.into();
         cost - spread + self.draw(daemon, spread * 2)
     }
 
     /// Queues one piece of work at `daemon`, and returns when it has been done.
-    pub(super) async fn serve(&self, daemon: u32) {
+    pub(crate) async fn serve(&self, daemon: u32) {
         let Daemon { agent, busy_until, queued, .. } = &self.all[daemon as usize];
         busy_until.set(
             busy_until.get().max(self.sim.now())
@@ -120,22 +140,22 @@ impl Daemons {
                 + self.roughly(daemon, self.settings.service),
         );
         queued.update(|queued| queued + 1);
-        self.deepest_queue.update(|deepest| deepest.max(queued.get()));
+        self.metrics.deepest_server_queue.raise_to(queued.get());
         self.sim.sleep_until(busy_until.get()).await;
         queued.update(|queued| queued - 1);
     }
 
-    pub(super) fn note(&self, daemon: u32, text: impl FnOnce() -> String) {
+    pub(crate) fn note(&self, daemon: u32, text: impl FnOnce() -> String) {
         self.sim.record(self.all[daemon as usize].agent.actor(), RecordKind::Event, None, text);
     }
 
     /// The same for something that later events rest on.
-    pub(super) fn premise(&self, daemon: u32, text: impl FnOnce() -> String) {
+    pub(crate) fn premise(&self, daemon: u32, text: impl FnOnce() -> String) {
         self.sim.record(self.all[daemon as usize].agent.actor(), RecordKind::Premise, None, text);
     }
 
     /// Returns when `to` has received the message, which is never if it is dropped.
-    pub(super) async fn send(self: &Rc<Self>, mut from: u32, to: u32, bytes: u64) {
+    pub(crate) async fn send(self: &Rc<Self>, mut from: u32, to: u32, bytes: u64) {
         while from != to {
             let next = match self.settings.routing {
                 Routing::Tree => self.tree.next_hop(from, to),
@@ -153,7 +173,8 @@ impl Daemons {
     }
 
     async fn hop(&self, from: u32, to: u32, bytes: u64) {
-        self.traffic.count(bytes);
+        self.metrics.daemon_messages.add(1);
+        self.metrics.daemon_bytes.add(HEADER.saturating_add(bytes));
         self.serve(from).await;
         self.sim
             .sleep(self.sim.delay(

@@ -6,15 +6,15 @@ use std::rc::Rc;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rankle_observation::{Finding, Observation, Observer, Peek, Rank};
-use rankle_sim_core::{Bytes, Config, RandomDelays, Sim, Time};
-
-use super::{
-    Action, AtomicScope, Completion, Counter, Emulate, Endpoint, Landing, Network, Order,
-    SingleCopy, Traffic, TransportKind, TransportSettings,
+use rankle_machine::fabric::FabricSettings;
+use rankle_machine::host::{Atomic, Block, Location, Payload, Placement, Process};
+use rankle_machine::transport::{
+    Action, AtomicScope, Completion, CompletionQueue, Counter, Emulate, Endpoint, Landing, Message,
+    Order, RdmaSettings, SingleCopy, TransportKind, TransportSettings,
 };
-use crate::fabric::{Fabric, FabricSettings};
-use crate::host::{Atomic, Block, CpuSettings, Host, Location, Placement, Process};
+use rankle_machine::{Machine, MachineSettings};
+use rankle_observation::Rank;
+use rankle_sim_core::{Bytes, Config, RandomDelays, Sim, Time};
 
 /// Enough that a behaviour of one schedule in 20 is missed once in 10⁸ times.
 const SCHEDULES: u64 = 400;
@@ -32,7 +32,8 @@ fn link(
     emulate: Emulate,
     adjust: impl FnOnce(&mut TransportSettings),
 ) -> Link {
-    let mut settings = TransportSettings { loaded: vec![kind], ..Default::default() };
+    let mut settings = TransportSettings::default();
+    settings.loaded = vec![kind];
     adjust(&mut settings);
     Link { settings, emulate, nodes: if kind == TransportKind::SharedMemory { 1 } else { 2 } }
 }
@@ -41,27 +42,13 @@ fn native(kind: TransportKind) -> Link {
     link(kind, Emulate::MissingOperations, |_| {})
 }
 
-fn rdma(adjust: impl FnOnce(&mut super::RdmaSettings)) -> Link {
+fn rdma(adjust: impl FnOnce(&mut RdmaSettings)) -> Link {
     link(TransportKind::Rdma, Emulate::MissingOperations, |settings| adjust(&mut settings.rdma))
-}
-
-struct Unobserved;
-
-impl Observer for Unobserved {
-    fn observe(&mut self, _: Observation<'_>, _: &dyn Peek, _: &mut Vec<Finding>) {}
-
-    fn futile_rounds(&self, _: Rank) -> u32 {
-        0
-    }
-
-    fn diagnose_hang(&self) -> Option<Finding> {
-        None
-    }
 }
 
 struct Rig {
     sim: Sim,
-    fabric: Rc<Fabric>,
+    machine: Machine,
     origin: Process,
     target: Process,
     endpoint: Endpoint,
@@ -72,22 +59,14 @@ impl Link {
         let mut config = Config::default();
         config.strategy = Some(Box::new(RandomDelays::new(seed)));
         let sim = Sim::new(config);
-        let fabric = Rc::new(Fabric::new(&sim, "test", &FabricSettings::default(), self.nodes));
-        let (placement, scale) =
-            (Placement::even(2, self.nodes), self.settings.slowest_trip(&fabric.settings));
-        let host = Rc::new(Host::new(
-            &sim,
-            placement,
-            CpuSettings::default(),
-            scale,
-            Box::new(Unobserved),
-        ));
-        let [origin, target] = [0, 1].map(|rank| Process::new(&host, Rank(rank)));
-        let endpoint =
-            Network::new(&host, &fabric, &self.settings).endpoint(&origin, Rank(1), |_| true);
+        let settings = MachineSettings { transports: self.settings.clone(), ..Default::default() };
+        let machine =
+            Machine::new(&sim, Placement::even(2, self.nodes), &settings, Box::new(())).unwrap();
+        let [origin, target] = [0, 1].map(|rank| machine.process(Rank(rank)).unwrap());
+        let endpoint = machine.network().endpoint(&origin, Rank(1), |_| true);
         Rc::new(Rig {
             sim,
-            fabric,
+            machine,
             origin,
             target,
             endpoint: endpoint.unwrap().emulating(self.emulate),
@@ -96,22 +75,22 @@ impl Link {
 
     /// Runs `story` as the origin, against a target that polls, and returns what it says.
     fn run<T: 'static>(&self, seed: u64, story: impl AsyncFnOnce(Rc<Rig>) -> T + 'static) -> T {
-        self.tell_with(seed, async |target| target.progress_until(|| false).await, story)
+        self.run_against(seed, async |target| target.progress_until(|| false).await, story)
     }
 
-    fn tell_with<T: 'static>(
+    fn run_against<T: 'static>(
         &self,
         seed: u64,
         target: impl AsyncFnOnce(Process) + 'static,
         story: impl AsyncFnOnce(Rc<Rig>) -> T + 'static,
     ) -> T {
-        let (rig, told) = (self.rig(seed), Rc::new(Cell::new(None)));
-        let (sim, teller, process) = (rig.sim.clone(), told.clone(), rig.target.clone());
+        let (rig, result) = (self.rig(seed), Rc::new(Cell::new(None)));
+        let (sim, slot, process) = (rig.sim.clone(), result.clone(), rig.target.clone());
         sim.spawn(async move { target(process).await });
-        sim.spawn(async move { teller.set(Some(story(rig).await)) });
+        sim.spawn(async move { slot.set(Some(story(rig).await)) });
         sim.run();
         sim.finish();
-        told.take().expect("the origin finished")
+        result.take().expect("the origin finished")
     }
 }
 
@@ -133,12 +112,12 @@ impl Rig {
     }
 
     fn bytes(&self, block: &Block, len: u64) -> Vec<u8> {
-        self.origin.host.read(&start_of(block), len, None).to_vec()
+        self.origin.read(&start_of(block), len, None).to_vec()
     }
 
     fn filled(&self, owner: u32, bytes: &[u8]) -> Block {
         let block = Block::new(Rank(owner), bytes.len() as u64);
-        self.origin.host.write(&start_of(&block), bytes, None);
+        self.origin.write(&start_of(&block), bytes, None);
         block
     }
 }
@@ -164,9 +143,10 @@ fn put_once(link: &Link, seed: u64, len: u64) -> AtCompletion {
         let data: Vec<u8> = (0..len).map(|index| (index % 251) as u8 + 1).collect();
         let (source, window) = (rig.filled(0, &data), Block::new(Rank(1), len));
         rig.finish(&rig.start(Action::Put(start_of(&source), len), &window)).await;
-        let sent = rig.fabric.packets.get() > 0 && rig.sim.now() > rig.fabric.settings.latency * 2;
+        let sent = rig.machine.metrics()["fabric_packets"] > 0
+            && rig.sim.now() > FabricSettings::default().latency * 2;
         let visible = rig.bytes(&window, len) == data;
-        rig.origin.host.write(&start_of(&source), &vec![0; data.len()], None);
+        rig.origin.write(&start_of(&source), &vec![0; data.len()], None);
         rig.linger().await;
         AtCompletion { source_read: rig.bytes(&window, len) == data, sent, visible }
     })
@@ -198,12 +178,9 @@ fn effect_ticks(link: &Link, seed: u64, transfers: Vec<Kind>) -> Vec<u64> {
                 Kind::Read => drop(rig.start(Action::Get(start_of(tick), 8), &clock)),
                 Kind::Write => drop(rig.start(Action::Put(start_of(&one), 8), slot)),
                 Kind::Send => {
-                    let (arrival, slot) =
-                        (rig.endpoint.transmit(0, Traffic::ActiveMessage), slot.clone());
-                    rig.sim.spawn(async move {
-                        arrival.await;
-                        slot.store(0, 1);
-                    });
+                    let slot = slot.clone();
+                    let queue = CompletionQueue::with_handler(move |_| slot.store(0, 1));
+                    rig.endpoint.clone().send(Message::new([0; 2], Payload::new()), &queue);
                 }
             }
         }
@@ -212,7 +189,7 @@ fn effect_ticks(link: &Link, seed: u64, transfers: Vec<Kind>) -> Vec<u64> {
         rig.sim.spawn(async move {
             for now in 1..=2000 {
                 clock.store(0, now);
-                watcher.sim.sleep(watcher.endpoint.route.from.host.cpu.call * now).await;
+                watcher.sim.sleep(watcher.origin.cpu().call * now).await;
                 let newly = slots
                     .iter()
                     .zip(&ticks_seen)
@@ -237,7 +214,7 @@ fn loses_an_update(link: &Link, seed: u64, cpu_adds: u64) -> bool {
         }
         target.progress_until(|| false).await;
     };
-    link.tell_with(seed, target, async move |rig| {
+    link.run_against(seed, target, async move |rig| {
         let counters = [(); 10].map(|()| rig.start(Action::Atomic(Atomic::add(1)), &word));
         for counter in &counters {
             rig.finish(counter).await;
@@ -249,7 +226,7 @@ fn loses_an_update(link: &Link, seed: u64, cpu_adds: u64) -> bool {
 
 /// Whether a put lands while the target computes outside MPI.
 fn lands_unpolled(link: &Link, seed: u64) -> bool {
-    link.tell_with(
+    link.run_against(
         seed,
         async |_| {},
         async |rig| {
@@ -283,7 +260,7 @@ fn tears(link: &Link, seed: u64) -> bool {
         seen.replace(true);
         target.progress_until(|| false).await;
     };
-    link.tell_with(seed, target, async move |rig| {
+    link.run_against(seed, target, async move |rig| {
         rig.finish(&rig.start(Action::Put(start_of(&rig.filled(0, &[1; 64])), 64), &window)).await;
     });
     torn.take()
@@ -451,7 +428,7 @@ fn an_emulated_put_travels_in_fragments_that_are_each_answered() {
     let packets = link.run(0, async |rig| {
         let (source, window) = (Block::new(Rank(0), 300), Block::new(Rank(1), 300));
         rig.finish(&rig.start(Action::Put(start_of(&source), 300), &window)).await;
-        rig.fabric.packets.get()
+        rig.machine.metrics()["fabric_packets"]
     });
     assert_eq!(packets, 2 * 300u64.div_ceil(96));
 }

@@ -39,7 +39,7 @@ impl Tree {
         lineage
             .find(|&daemon| self.parent(daemon) == Some(from))
             .or(self.parent(from))
-            .unwrap_or(to)
+            .expect("every daemon but the root itself lies below the root")
     }
 }
 
