@@ -26,7 +26,7 @@ pub use element::Element;
 pub use finding::{Blame, Finding, FindingKind, Obstacle};
 pub use group::ThreadId;
 pub use group::{Group, Rank};
-pub use layout::{Address, Buffer, Layout, Run};
+pub use layout::{Address, Buffer, Layout, Run, Shape};
 pub use number::load_integer;
 pub use operation::Epoch;
 pub use operation::{Operation, OperationKind};
