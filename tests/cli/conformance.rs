@@ -18,29 +18,9 @@ fn sorted_lines(text: &str) -> Vec<&str> {
     lines
 }
 
+/// That they call every implemented function is checked where the table of functions is compiled.
 #[test]
-fn the_programs_call_every_implemented_function_and_pass_any_schedule() {
-    let read = |path: &str| std::fs::read_to_string(format!("{ROOT}/{path}")).unwrap();
-    let sources =
-        PROGRAMS.map(|name| read(&source(name))).concat() + &read("tests/c/conformance/show.h");
-    let header = read("guests/c/mpi.h");
-    let implemented = header
-        .split_once("== Environment ==")
-        .unwrap()
-        .1
-        .split_once("== Unimplemented ==")
-        .unwrap()
-        .0;
-    let functions: Vec<_> = implemented
-        .lines()
-        .filter_map(|line| line.split([' ', '(']).nth(1).filter(|_| line.ends_with(");")))
-        .collect();
-    assert!(functions.len() > 150);
-    assert_eq!(
-        Vec::from_iter(functions.iter().filter(|name| !sources.contains(&format!("{name}(")))),
-        [&""; 0]
-    );
-
+fn the_programs_pass_any_schedule() {
     let desk = Desk::new();
     for name in PROGRAMS {
         desk.compile(&source(name));

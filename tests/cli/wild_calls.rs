@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rankle_guests::mpi::Function;
+
 use crate::{Desk, ROOT};
 
 /// In the order of their kinds, from 1.
@@ -34,15 +36,15 @@ fn letter(parameter: &str) -> char {
 }
 
 fn fuzz(seeds: Range<u32>) {
-    let header = std::fs::read_to_string(format!("{ROOT}/guests/c/mpi.h")).unwrap();
-    let entry = |line: &str| {
-        let (name, parameters) = line.strip_prefix("int ")?.split_once('(')?;
-        let letters: String = parameters.split(", ").map(letter).collect();
-        (!LEFT_OUT.contains(&name)).then(|| format!("{{(void *){name}, {name:?}, {letters:?}}},\n"))
+    let entry = |function: &Function| {
+        let name = function.name();
+        let letters: String = function.parameters().map(|it| letter(&it)).collect();
+        let is_tried = function.is_implemented() && function.return_type() == "int";
+        (is_tried && !LEFT_OUT.contains(&name))
+            .then(|| format!("{{(void *){name}, {name:?}, {letters:?}}},\n"))
     };
-    let implemented = header.lines().take_while(|line| !line.contains("== Unimplemented"));
     let desk = Desk::new();
-    desk.write("functions.inc", &implemented.filter_map(entry).collect::<String>());
+    desk.write("functions.inc", &Function::all().iter().filter_map(entry).collect::<String>());
     desk.succeed(&format!("cc -I. '{ROOT}/tests/c/wild_calls.c' -o wild_calls"));
     let mut calls = 0;
     for seed in seeds.clone() {
@@ -50,7 +52,8 @@ fn fuzz(seeds: Range<u32>) {
         let ran = desk
             .rankle(&format!("run -n {ranks} --spin-limit 200ms -- ./wild_calls {seed} {noise}"));
         let last = ran.stdout.lines().rfind(|line| line.starts_with("MPI_"));
-        assert!(ran.status <= 3, "seed {seed}, in {last:?}: {}", ran.stderr);
+        let is_verdict = ran.status <= 3 && !ran.stderr.contains("internal error");
+        assert!(is_verdict, "seed {seed}, in {last:?}: {}", ran.stderr);
         calls += ran.stdout.lines().filter(|line| line.starts_with("MPI_")).count();
     }
     assert!(calls > 50 * seeds.len(), "the runs end too soon to try much: {calls} calls");

@@ -9,6 +9,7 @@ use rankle_observation::{Blame, Finding, FindingKind, Rank};
 
 use super::INTERRUPTED;
 use super::rank::{CRank, Stage, Stop};
+use super::table::Function;
 use crate::process::{Event, Helper, HostError};
 
 /// A story quotes a rank's lines cut to this length.
@@ -129,11 +130,11 @@ impl CRank {
     }
 
     /// `MPI_Abort`.
-    pub(super) fn abort(&self, code: i64) -> Stop {
+    pub(super) fn abort(&self, code: i32) -> Stop {
         self.ask(Helper::FlushOutput, &[]);
         self.job.processes().close_output(self.mpi.rank(), self.mpi.time());
         self.read_output();
-        self.note_exit_status(code as i32);
+        self.note_exit_status(code);
         let process = self.mpi.process();
         process.begin_call();
         let message = format!("{} called MPI_Abort with code {code}", process.rank());
@@ -160,9 +161,11 @@ impl CRank {
         self.obstruct(Obstacle::Spin, cause)
     }
 
-    pub(super) fn unimplemented(&self) -> Stop {
+    pub(super) fn unimplemented(&self, function: &Function) -> Stop {
         let rank = self.mpi.process().rank();
-        let call = self.job.latest_call(rank).unwrap_or_default();
+        // A call from a callback that cannot wait leaves no record of its place.
+        let call = self.job.latest_call(rank).filter(|_| !self.is_in_instant_callback());
+        let call = call.unwrap_or_else(|| function.name.into());
         self.obstruct(
             Obstacle::Unsupported,
             format!("{rank} called {call}, which rankle does not implement"),

@@ -1,61 +1,46 @@
-//! What `mpi.h` declares. That file is the one list of functions and of constants.
+//! Writes the C that a program is built with: `mpi.h`, and a stub for each function.
 
-use std::sync::LazyLock;
+use super::abi::{Constant, ERROR_CLASSES, HANDLES, NUMBERS, POINTERS};
+use super::table::Function;
 
-use rankle_sim_core::Map;
+const TEMPLATE: &str = include_str!("../../c/mpi.h.in");
 
-pub(super) const TEXT: &str = include_str!("../../c/mpi.h");
-
-/// One line of the header, such as `int MPI_Barrier(MPI_Comm comm);`.
-pub(super) struct Prototype {
-    /// The heading that it stands under.
-    pub(super) section: &'static str,
-    pub(super) returns: &'static str,
-    pub(super) name: &'static str,
-    pub(super) parameters: &'static str,
+pub(super) fn header() -> String {
+    let constants = [HANDLES, POINTERS, NUMBERS, ERROR_CLASSES].into_iter().flatten();
+    let prototypes = Function::all()
+        .iter()
+        .map(|function| format!("{};\n{};\n", prototype("", function), prototype("P", function)));
+    TEMPLATE
+        .replace("@CONSTANTS@", &constants.map(definition).collect::<String>())
+        .replace("@FUNCTIONS@", &prototypes.collect::<String>())
 }
 
-pub(super) static FUNCTIONS: LazyLock<Map<&str, Prototype>> = LazyLock::new(|| {
-    let mut section = "";
-    let prototype = |line: &'static str| {
-        if let Some(heading) = line.strip_prefix("/* == ") {
-            section = heading.trim_end_matches(" == */");
-        }
-        let (returns, rest) =
-            line.strip_suffix(");").filter(|_| !section.is_empty())?.split_once(' ')?;
-        let (name, parameters) = rest.split_once('(')?;
-        Some((name, Prototype { section, returns, name, parameters }))
-    };
-    TEXT.lines().filter_map(prototype).collect()
-});
+/// Each function under its profiling name, with its own as a weak alias.
+pub(super) fn stubs() -> String {
+    Function::all().iter().map(stub).collect()
+}
 
-/// The numbers, whatever they are cast to.
-pub(super) static CONSTANTS: LazyLock<Map<&str, i64>> = LazyLock::new(|| {
-    let constant = |line: &'static str| {
-        let (name, value) = line.strip_prefix("#define ")?.split_once(' ')?;
-        let number = value.trim_end_matches(')').rsplit(['(', ')']).next()?;
-        let hexadecimal = |digits| i64::from_str_radix(digits, 16);
-        Some((name, number.strip_prefix("0x").map_or(number.parse(), hexadecimal).ok()?))
-    };
-    TEXT.lines().filter_map(constant).collect()
-});
-
-impl Prototype {
-    /// The type and the name of each.
-    pub(super) fn each_parameter(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        self.parameters.split(", ").filter_map(|parameter| {
-            let declared = parameter.split('[').next()?;
-            Some(declared.split_at(declared.rfind([' ', '*'])? + 1))
-        })
+fn definition(Constant { name, value, cast }: &Constant) -> String {
+    match cast {
+        Some(declare) => format!("#define {name} (({}){value})\n", declare("").trim_end()),
+        None if *value < 0 => format!("#define {name} ({value})\n"),
+        None => format!("#define {name} {value}\n"),
     }
 }
 
-/// The header's constant of this name, looked up once.
-macro_rules! constant {
-    ($name:ident) => {{
-        static VALUE: std::sync::LazyLock<i64> =
-            std::sync::LazyLock::new(|| $crate::mpi::header::CONSTANTS[stringify!($name)]);
-        *VALUE
-    }};
+fn prototype(prefix: &str, function: &Function) -> String {
+    let parameters = Vec::from_iter(function.parameters()).join(", ");
+    let parameters = if parameters.is_empty() { "void" } else { &parameters };
+    format!("{} {prefix}{}({parameters})", function.return_type(), function.name)
 }
-pub(super) use constant;
+
+fn stub(function: &Function) -> String {
+    let Function { name, parameters, returns: (returns, conversion), .. } = function;
+    let arguments: String = parameters.iter().map(|(name, _)| format!("(long){name}, ")).collect();
+    format!(
+        "{} {{ return ({returns})CALL(\"{name}\", {arguments}){conversion}; }}\n\
+         {} __attribute__((weak, alias(\"P{name}\")));\n",
+        prototype("P", function),
+        prototype("", function),
+    )
+}

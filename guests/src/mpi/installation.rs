@@ -8,7 +8,7 @@ use std::process::Command;
 
 use rankle_sim_core::Digest;
 
-use super::header::{self, FUNCTIONS, Prototype};
+use super::header::{header, stubs};
 use crate::process::SHIM;
 
 const LIBRARY: &str = "rankle-mpi";
@@ -75,24 +75,6 @@ fn run(command: &mut Command) -> io::Result<()> {
     output.status.success().then_some(()).ok_or_else(failed)
 }
 
-fn header() -> String {
-    let profiling =
-        FUNCTIONS.values().map(|it| format!("{} P{}({});\n", it.returns, it.name, it.parameters));
-    header::TEXT.replace("/* PMPI */\n", &profiling.collect::<String>())
-}
-
 fn source() -> String {
-    format!("{SHIM}#include \"mpi.h\"\n{}", FUNCTIONS.values().map(stub).collect::<String>())
-}
-
-/// The function under its profiling name, with its own as a weak alias. Times cross in picoseconds.
-fn stub(prototype: &Prototype) -> String {
-    let Prototype { returns, name, parameters, .. } = prototype;
-    let arguments: String =
-        prototype.each_parameter().map(|(_, name)| format!("(long){name}, ")).collect();
-    let scale = if *returns == "double" { " / 1e12" } else { "" };
-    format!(
-        "{returns} P{name}({parameters}) {{ return ({returns})CALL(\"{name}\", {arguments}){scale}; }}\n\
-         {returns} {name}({parameters}) __attribute__((weak, alias(\"P{name}\")));\n"
-    )
+    format!("{SHIM}#include \"mpi.h\"\n{}", stubs())
 }

@@ -19,30 +19,11 @@ const FREE_LOCAL_POLLS: u64 = 10_000;
 
 /// How much a call does. Each ends the streaks of those before it here.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Activity {
+pub(super) enum Activity {
     Clock,
     LocalPoll,
     RemotePoll,
     Work,
-}
-
-impl Activity {
-    fn of(function: &str) -> Self {
-        let starts = |prefixes: &[&str]| prefixes.iter().any(|it| function.starts_with(it));
-        match function {
-            "clock" | "MPI_Wtime" => Self::Clock,
-            "sleep" | "MPI_Win_sync" | "MPI_Win_test" | "MPI_Iprobe" | "MPI_Request_get_status" => {
-                Self::LocalPoll
-            }
-            "MPI_Comm_rank" | "MPI_Comm_size" => Self::LocalPoll,
-            _ if starts(&["MPI_Test", "MPI_Win_flush"]) => Self::LocalPoll,
-            "MPI_Fetch_and_op" | "MPI_Compare_and_swap" | "MPI_Wait" => Self::RemotePoll,
-            _ if starts(&["MPI_Get", "MPI_Rget", "MPI_Win_lock", "MPI_Win_unlock"]) => {
-                Self::RemotePoll
-            }
-            _ => Self::Work,
-        }
-    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -61,8 +42,7 @@ pub(super) struct Pace {
 impl Pace {
     /// Counts a call. Returns how long the rank pauses before it, and how many events it costs.
     /// `delay_left` is how long it is until every hold and sleep in the job has ended.
-    pub(super) fn count(&mut self, function: &str, now: Time, delay_left: Time) -> (Time, u64) {
-        let activity = Activity::of(function);
+    pub(super) fn count(&mut self, activity: Activity, now: Time, delay_left: Time) -> (Time, u64) {
         for (level, streak) in self.streaks.iter_mut().enumerate() {
             let goes_on = activity as usize <= level;
             *streak = if goes_on {

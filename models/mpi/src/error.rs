@@ -5,6 +5,8 @@ use std::fmt;
 use rankle_machine::transport::OpenError;
 use rankle_observation::Blame;
 
+use crate::comm::Status;
+
 /// The result of an MPI call. A program that returns the error is aborted, as under
 /// `MPI_ERRORS_ARE_FATAL`.
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
@@ -75,6 +77,7 @@ pub(crate) struct Failure {
     pub(crate) is_limit: bool,
     /// The MPI function that returned it, once one has.
     pub(crate) function: Option<&'static str>,
+    status: Option<Status>,
 }
 
 impl Error {
@@ -97,7 +100,14 @@ impl Error {
 
     #[cold]
     fn new(class: ErrorClass, blame: Blame, cause: String) -> Self {
-        Self(Box::new(Failure { class, blame, cause, is_limit: false, function: None }))
+        Self(Box::new(Failure {
+            class,
+            blame,
+            cause,
+            is_limit: false,
+            function: None,
+            status: None,
+        }))
     }
 
     /// Its class.
@@ -108,6 +118,16 @@ impl Error {
     /// What went wrong, without the class.
     pub fn cause(&self) -> &str {
         &self.0.cause
+    }
+
+    /// The status of the message, if it is a receive that was cut short.
+    pub fn status(&self) -> Option<Status> {
+        self.0.status
+    }
+
+    pub(crate) fn with_status(mut self, status: Status) -> Self {
+        self.0.status = Some(status);
+        self
     }
 
     /// Whether it is a finding even if the program handles it. A program may provoke an error, and

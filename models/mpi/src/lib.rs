@@ -22,7 +22,9 @@
 //! ```
 
 mod comm;
+mod datatype;
 mod error;
+pub mod group;
 mod mpi;
 mod osc;
 mod outcome;
@@ -37,11 +39,12 @@ pub use rankle_observation::{
 };
 pub use rankle_sim_core::Probe;
 
-pub use comm::{Comm, SendMode, Status};
+pub use comm::{Comm, Op, SendMode, Status};
+pub use datatype::{Datatype, Dimension};
 pub use error::{Error, ErrorClass, Result, require};
 pub use mpi::{
-    Domain, Mpi, Mutex, Poll, RemoteKey, Request, Returns, Target, Thread, Window,
-    require_reduction,
+    CollectiveCall, Destination, Domain, Mpi, Mutex, PersistentCollective, Poll, Quorum, RemoteKey,
+    Request, Source, Target, Thread, Window,
 };
 pub use outcome::{Metrics, Outcome, Output, ProtocolPath, Verdict};
 pub use simulation::Simulation;

@@ -119,9 +119,6 @@ pub enum Call {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Collective {
-    Barrier,
-    Allreduce,
-    CommSplit,
     WinCreate,
     WinAllocate,
     WinAllocateShared,
@@ -129,8 +126,8 @@ pub enum Collective {
     WinFence,
     WinFree,
     Finalize,
-    /// Any other, with its root if it has one.
-    Other(&'static str, Option<u32>),
+    /// Any other, by its function, with its root if it has one.
+    Named(&'static str, Option<u32>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -149,9 +146,6 @@ pub enum Pscw {
 impl Collective {
     pub fn function(self) -> &'static str {
         match self {
-            Self::Barrier => "MPI_Barrier",
-            Self::Allreduce => "MPI_Allreduce",
-            Self::CommSplit => "MPI_Comm_split",
             Self::WinCreate => "MPI_Win_create",
             Self::WinAllocate => "MPI_Win_allocate",
             Self::WinAllocateShared => "MPI_Win_allocate_shared",
@@ -159,7 +153,7 @@ impl Collective {
             Self::WinFence => "MPI_Win_fence",
             Self::WinFree => "MPI_Win_free",
             Self::Finalize => "MPI_Finalize",
-            Self::Other(function, _) => function,
+            Self::Named(function, _) => function,
         }
     }
 }
@@ -167,7 +161,7 @@ impl Collective {
 impl fmt::Display for Collective {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Other(function, Some(root)) => write!(out, "{function} with root {root}"),
+            Self::Named(function, Some(root)) => write!(out, "{function} with root {root}"),
             _ => out.write_str(self.function()),
         }
     }

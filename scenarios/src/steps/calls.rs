@@ -2,7 +2,7 @@
 
 use std::pin::Pin;
 
-use rankle_mpi::{Flush, Layout, OperationKind, Result, Target};
+use rankle_mpi::{CollectiveCall, Flush, Layout, OperationKind, Result, Target};
 
 use super::expression::Expr;
 use super::state::State;
@@ -10,15 +10,29 @@ use super::{Request, Step, Win};
 
 type Calling<'a> = Pin<Box<dyn Future<Output = Result> + 'a>>;
 
+pub(super) fn misrouted(step: &Step) -> ! {
+    unreachable!("each step goes to the family that runs it, and {step:?} did not")
+}
+
 impl State {
     /// Each family of calls is boxed, so that a rank is only as large as the call that it is in.
     pub(super) fn call<'a>(&'a mut self, step: &'a Step) -> Calling<'a> {
         match step {
-            Step::Send { .. }
-            | Step::Recv { .. }
-            | Step::Barrier { .. }
+            Step::Send { .. } | Step::Recv { .. } | Step::CommSplit { .. } => {
+                Box::pin(self.communicate(step))
+            }
+            Step::Barrier { .. }
+            | Step::Bcast { .. }
+            | Step::Gather { .. }
+            | Step::Scatter { .. }
+            | Step::Allgather { .. }
+            | Step::Alltoall { .. }
+            | Step::Reduce { .. }
             | Step::Allreduce { .. }
-            | Step::CommSplit { .. } => Box::pin(self.communicate(step)),
+            | Step::Scan { .. } => match self.collective(step) {
+                Ok(call) => call.into_future(),
+                Err(error) => Box::pin(async { Err(error) }),
+            },
             Step::WinCreate { .. }
             | Step::WinAllocate { .. }
             | Step::WinAllocateShared { .. }
@@ -65,10 +79,6 @@ impl State {
                 )
                 .await
                 .map(drop),
-            Step::Barrier { comm } => mpi.barrier(self.comm(comm)?).await,
-            Step::Allreduce { buffer, op, comm } => {
-                mpi.allreduce(&self.slice(buffer)?, *op, self.comm(comm)?).await
-            }
             Step::CommSplit { name, color, key, rank, size, comm } => {
                 let color = u32::try_from(self.value(color)?).ok();
                 let part = mpi.comm_split(color, self.value(key)?, self.comm(comm)?).await?;
@@ -80,8 +90,52 @@ impl State {
                 self.comms.put(name.slot, part);
                 Ok(())
             }
-            _ => Ok(()),
+            _ => misrouted(step),
         }
+    }
+
+    /// A buffer that only the root uses need exist only there.
+    fn collective(&self, step: &Step) -> Result<CollectiveCall> {
+        let mpi = &self.mpi;
+        let at_root = |slice, root, comm| {
+            let (root, comm) = (self.natural(root)?, self.comm(comm)?);
+            Result::<_>::Ok((
+                (comm.rank() == root).then(|| self.slice(slice)).transpose()?,
+                root,
+                comm,
+            ))
+        };
+        Ok(match step {
+            Step::Barrier { comm } => mpi.barrier(self.comm(comm)?),
+            Step::Bcast { buffer, root, comm } => {
+                mpi.bcast(&self.slice(buffer)?, self.natural(root)?, self.comm(comm)?)
+            }
+            Step::Gather { from, into, root, comm } => {
+                let (into, root, comm) = at_root(into, root, comm)?;
+                mpi.gather(Some(&self.slice(from)?), into.as_ref(), root, comm)
+            }
+            Step::Scatter { from, into, root, comm } => {
+                let (from, root, comm) = at_root(from, root, comm)?;
+                mpi.scatter(from.as_ref(), Some(&self.slice(into)?), root, comm)
+            }
+            Step::Allgather { from, into, comm } => {
+                mpi.allgather(Some(&self.slice(from)?), &self.slice(into)?, self.comm(comm)?)
+            }
+            Step::Alltoall { from, into, comm } => {
+                mpi.alltoall(Some(&self.slice(from)?), &self.slice(into)?, self.comm(comm)?)
+            }
+            Step::Reduce { buffer, op, root, comm } => {
+                let (total, root, comm) = at_root(buffer, root, comm)?;
+                mpi.reduce(Some(&self.slice(buffer)?), total.as_ref(), *op, root, comm)
+            }
+            Step::Allreduce { buffer, op, comm } => {
+                mpi.allreduce(&self.slice(buffer)?, *op, self.comm(comm)?)
+            }
+            Step::Scan { buffer, op, comm } => {
+                mpi.scan(None, &self.slice(buffer)?, *op, self.comm(comm)?)
+            }
+            _ => misrouted(step),
+        })
     }
 
     async fn create_window(&mut self, step: &Step) -> Result {
@@ -103,7 +157,7 @@ impl State {
                 self.buffers.set(name, memory);
                 (win, window)
             }
-            _ => return Ok(()),
+            _ => misrouted(step),
         };
         self.windows.set(win, window);
         Ok(())
@@ -151,7 +205,7 @@ impl State {
                     win,
                 )
             }
-            _ => return Ok(()),
+            _ => misrouted(step),
         };
         let (target, window) = (self.target(&kind, place)?, self.windows.get(win)?);
         match request {
@@ -229,7 +283,7 @@ impl State {
                 mpi.win_flush(Flush::Local, None, windows.get(win)?).await
             }
             Step::Sync { win } => mpi.win_sync(windows.get(win)?).await,
-            _ => Ok(()),
+            _ => misrouted(step),
         }
     }
 }

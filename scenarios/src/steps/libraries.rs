@@ -3,6 +3,7 @@
 use rankle_mpi::{Domain, Mpi, Mutex, RemoteKey, Result, Thread};
 
 use super::Step;
+use super::calls::misrouted;
 use super::name::{DOMAIN, MUTEX, THREAD};
 use super::state::{Slots, State};
 
@@ -52,7 +53,7 @@ impl State {
                 }
             }
             Step::OverwriteNicHandle {} => mpi.overwrite_nic_handle()?,
-            _ => {}
+            _ => misrouted(step),
         }
         Ok(())
     }

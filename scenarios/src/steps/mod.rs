@@ -97,7 +97,14 @@ steps! {
     Send { buffer: Slice, to: Expr; tag: Expr, comm: Comm }
     Recv { buffer: Slice; from: Option<Expr>, tag: Option<Expr>, comm: Comm }
     Barrier { ; comm: Comm }
+    Bcast { buffer: Slice; root: Expr, comm: Comm }
+    Gather { from: Slice, into: Slice; root: Expr, comm: Comm }
+    Scatter { from: Slice, into: Slice; root: Expr, comm: Comm }
+    Allgather { from: Slice, into: Slice; comm: Comm }
+    Alltoall { from: Slice, into: Slice; comm: Comm }
+    Reduce { buffer: Slice; op: ReduceOp, root: Expr, comm: Comm }
     Allreduce { buffer: Slice; op: ReduceOp, comm: Comm }
+    Scan { buffer: Slice; op: ReduceOp, comm: Comm }
     CommSplit { name: New<COMM>, color: Expr; key: Expr, rank: Option<New<VALUE>>, size: Option<New<VALUE>>, comm: Comm }
 
     WinCreate { buffer: Slice; win: New<WINDOW>, comm: Comm }

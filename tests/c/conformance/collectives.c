@@ -1,9 +1,15 @@
-/* Each collective, plain and in place. */
+/* Each collective: plain, in place and nonblocking. */
 #include "show.h"
 
 /* Writes one number's digits after another's, which does not commute. */
 static void append(void *in, void *inout, int *count, MPI_Datatype *type)
 {
+    int size;
+
+    /* An operation may make calls that are local. */
+    MPI_Type_size(*type, &size);
+    if (size != sizeof(int) || MPI_Wtime() < 0)
+        return;
     for (int i = 0, *front = in, *back = inout; i < *count; i++) {
         int shift = 10;
         while (shift <= back[i])
@@ -21,12 +27,13 @@ static void reset(void)
 }
 
 #define TRY(collective) (reset(), collective, SHOW_ARRAY(all, 12))
+#define TRY_STARTED(collective) TRY((collective, MPI_Wait(&request, MPI_STATUS_IGNORE)))
 
 int main(void)
 {
     int counts[] = {1, 0, 3, 2}, places[] = {9, 0, 1, 5}, each[4], flag = 0, digit;
     struct { double value; int owner; } best;
-    MPI_Request barriers[2];
+    MPI_Request request, barriers[2], reductions[2];
     MPI_Op op;
 
     start();
@@ -57,7 +64,30 @@ int main(void)
     TRY(MPI_Allreduce(&digit, all, 1, MPI_INT, op, WORLD));
     MPI_Exscan(&digit, all, 1, MPI_INT, op, WORLD);
     SHOW(rank == 0 ? 0 : all[0]);
+    TRY(MPI_Reduce(&digit, all, 1, MPI_INT, op, 2, WORLD));
+
+    /* Two are under way at once, and the operation outlives its handle. */
+    reset();
+    MPI_Iallreduce(&digit, all, 1, MPI_INT, op, WORLD, &reductions[0]);
+    MPI_Iscan(&digit, all + 1, 1, MPI_INT, op, WORLD, &reductions[1]);
     MPI_Op_free(&op);
+    MPI_Barrier(WORLD);
+    MPI_Waitall(2, reductions, MPI_STATUSES_IGNORE);
+    SHOW_ARRAY(all, 3);
+
+    TRY_STARTED(MPI_Ibcast(all, 3, MPI_INT, 1, WORLD, &request));
+    TRY_STARTED(MPI_Igather(own, 2, MPI_INT, all, 2, MPI_INT, 3, WORLD, &request));
+    TRY_STARTED(MPI_Igatherv(own, counts[rank], MPI_INT, all, counts, places, MPI_INT, 1, WORLD, &request));
+    TRY_STARTED(MPI_Iscatter(own, 3, MPI_INT, all, 3, MPI_INT, 2, WORLD, &request));
+    TRY_STARTED(MPI_Iscatterv(own, counts, places, MPI_INT, all, counts[rank], MPI_INT, 0, WORLD, &request));
+    TRY_STARTED(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, all, 2, MPI_INT, WORLD, &request));
+    TRY_STARTED(MPI_Iallgatherv(own, counts[rank], MPI_INT, all, counts, places, MPI_INT, WORLD, &request));
+    TRY_STARTED(MPI_Ialltoall(own, 3, MPI_INT, all, 3, MPI_INT, WORLD, &request));
+    TRY_STARTED(MPI_Ialltoallv(own, counts, places, MPI_INT, all, each, (int[]){0, 3, 6, 9}, MPI_INT, WORLD, &request));
+    TRY_STARTED(MPI_Ireduce(own, all, 4, MPI_INT, MPI_MAX, 1, WORLD, &request));
+    MPI_Iexscan(&digit, all, 1, MPI_INT, MPI_PROD, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    SHOW(rank == 0 ? 0 : all[0]);
 
     MPI_Ibarrier(WORLD, &barriers[0]);
     MPI_Ibarrier(WORLD, &barriers[1]);

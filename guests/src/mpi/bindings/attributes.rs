@@ -2,160 +2,167 @@
 
 use rankle_mpi::ErrorClass;
 
-use super::objects::{Handle, Object};
-use super::{Call, Done, datatypes, refuse, windows};
-use crate::mpi::header::constant;
+use super::objects::Handle;
+use super::{Call, Done, refuse, windows};
+use crate::mpi::abi::*;
 
-/// The program's callbacks. 0 does nothing.
+/// A keyval's functions, by their addresses. 0 does nothing.
 #[derive(Clone, Copy)]
-pub(super) struct Keyval {
+pub(in crate::mpi) struct Callbacks {
     copy: i64,
     delete: i64,
-    extra_state: i64,
+    extra_state: VoidPointer,
 }
 
-impl Object for Keyval {
-    const NAME: &str = "keyval";
-    const KIND: Handle = 10;
-    const INVALID: ErrorClass = ErrorClass::Keyval;
+pub(in crate::mpi) fn set_name(call: &Call<'_>, owner: impl Handle, name: In<Char>) -> Done {
+    call.get(owner)?;
+    let name = name.read_string(call, MPI_MAX_OBJECT_NAME - 1)?;
+    call.objects.annotate(owner, |it| it.name = Some(name.trim_ascii_end().into()));
+    Ok(())
 }
 
-pub(super) async fn bind(call: &Call<'_>) -> Done {
-    let ([first, second, third, fourth, ..], objects) = (call.arguments, call.objects);
-    let action = call.function.splitn(3, '_').last().unwrap_or_default();
-    if !action.ends_with("keyval") {
-        objects.require_annotatable(call.function, first)?;
-    }
-    match action {
-        "set_name" => {
-            let name = call.string(second, constant!(MPI_MAX_OBJECT_NAME) - 1)?;
-            objects.annotate(first, |it| it.name = Some(name.trim_ascii_end().into()));
-            Ok(())
-        }
-        "get_name" => {
-            let name = objects
-                .annotate(first, |it| it.name.clone())
-                .unwrap_or_else(|| default_name(first).into());
-            call.set_int(third, call.set_string(second, &name, constant!(MPI_MAX_OBJECT_NAME))?)
-        }
-        "create_keyval" => call.set_int(
-            third,
-            objects.keyvals.add(Keyval { copy: first, delete: second, extra_state: fourth }),
-        ),
-        "free_keyval" => objects
-            .keyvals
-            .remove(call.int(first)?)
-            .and_then(|_| call.set_int(first, constant!(MPI_KEYVAL_INVALID))),
-        "set_attr" => {
-            let keyval = objects.keyvals.get(second)?;
-            delete(call, first, second).await?;
-            objects.annotate(first, |it| it.attributes.insert(second, (keyval, third)));
-            Ok(())
-        }
-        "get_attr" | "get" => {
-            let value = get(call, first, second)?;
-            call.set_int(fourth, value.is_some())?;
-            value.map_or(Ok(()), |value| call.set_word(third, value))
-        }
-        "delete_attr" => delete(call, first, second).await,
-        _ => Err(call.rank.unimplemented()),
-    }
+pub(in crate::mpi) fn get_name(
+    call: &Call<'_>,
+    owner: impl Handle,
+    name: Out<Char>,
+    len: Out<Int>,
+) -> Done {
+    call.get(owner)?;
+    let predefined =
+        || HANDLES.iter().find(|it| it.value == owner.to_word()).map(|it| it.name.into());
+    let text = call.objects.annotate(owner, |it| it.name.clone()).or_else(predefined);
+    len.write(call, name.write_string(call, &text.unwrap_or_default(), MPI_MAX_OBJECT_NAME)?)
 }
 
-fn default_name(handle: Handle) -> &'static str {
-    let comms = [
-        (constant!(MPI_COMM_WORLD), "MPI_COMM_WORLD"),
-        (constant!(MPI_COMM_SELF), "MPI_COMM_SELF"),
-    ];
-    let comm = comms.into_iter().find(|it| it.0 == handle).map(|it| it.1);
-    comm.or_else(|| datatypes::predefined_name(handle)).unwrap_or_default()
+pub(in crate::mpi) fn create_keyval<C, D>(
+    call: &Call<'_>,
+    copy: Callback<C>,
+    delete: Callback<D>,
+    keyval: Out<Keyval>,
+    extra_state: VoidPointer,
+) -> Done {
+    call.give(keyval, Callbacks { copy: copy.word(), delete: delete.word(), extra_state })
 }
 
-fn get(call: &Call<'_>, object: Handle, keyval: Handle) -> Done<Option<i64>> {
-    let objects = call.objects;
-    if let Some((_, value)) = objects.annotate(object, |it| it.attributes.get(&keyval).copied()) {
-        return Ok(Some(value));
-    }
-    if !(constant!(MPI_TAG_UB)..=constant!(MPI_WIN_MODEL)).contains(&keyval) {
-        return objects.keyvals.get(keyval).map(|_| None);
-    }
-    let predefined = objects
-        .windows
-        .get(object)
-        .map_or_else(|_| job_attributes(call), |it| windows::attributes(&it));
-    let Some((_, value)) = predefined.into_iter().find(|it| it.0 == keyval) else {
-        return Ok(None);
+pub(in crate::mpi) async fn set(
+    call: &Call<'_>,
+    owner: impl Handle,
+    key: Keyval,
+    value: VoidPointer,
+) -> Done {
+    call.get(owner)?;
+    let callbacks = call.get(key)?;
+    delete(call, owner, key).await?;
+    call.objects.annotate(owner, |it| it.attributes.insert(key, (callbacks, value)));
+    Ok(())
+}
+
+pub(in crate::mpi) fn get(
+    call: &Call<'_>,
+    owner: impl Handle,
+    key: Keyval,
+    value: Out<VoidPointer>,
+    flag: Out<Flag>,
+) -> Done {
+    call.get(owner)?;
+    let found = match call.objects.annotate(owner, |it| it.attributes.get(&key).copied()) {
+        Some((_, found)) => Some(found),
+        None if (MPI_TAG_UB..=MPI_WIN_MODEL).contains(&(key.0 as Int)) => {
+            predefined(call, owner, key)?
+        }
+        None => call.get(key).map(|_| None)?,
     };
-    if keyval == constant!(MPI_WIN_BASE) {
+    flag.write(call, found.is_some())?;
+    found.map_or(Ok(()), |found| value.write(call, found))
+}
+
+fn predefined(call: &Call<'_>, owner: impl Handle, key: Keyval) -> Done<Option<VoidPointer>> {
+    let value = match call.window(MPI_Win(owner.to_word())) {
+        Ok(window) => windows::attribute(&window, key.0 as Int),
+        Err(_) => job_attribute(call, key.0 as Int).map(i64::from),
+    };
+    let Some(value) = value.map(VoidPointer) else { return Ok(None) };
+    if key.0 == i64::from(MPI_WIN_BASE) {
         return Ok(Some(value));
     }
     // The others are given by pointer. A little-endian word reads as an int too.
-    let cell = objects
-        .annotate(object, |it| it.cells.get(&keyval).copied())
-        .map_or_else(|| call.allocate(8), Ok)?;
-    objects.annotate(object, |it| it.cells.insert(keyval, cell));
-    call.set_word(cell, value).map(|()| Some(cell))
+    let known = call.objects.annotate(owner, |it| it.cells.get(&key).copied());
+    let cell = known.map_or_else(|| call.allocate(8), Ok)?;
+    call.objects.annotate(owner, |it| it.cells.insert(key, cell));
+    Out::new(cell.0).write(call, value).map(|()| Some(cell))
 }
 
-fn job_attributes(call: &Call<'_>) -> Vec<(Handle, i64)> {
-    vec![
-        (constant!(MPI_TAG_UB), i32::MAX.into()),
-        (constant!(MPI_HOST), constant!(MPI_PROC_NULL)),
-        (constant!(MPI_IO), constant!(MPI_ANY_SOURCE)),
-        (constant!(MPI_WTIME_IS_GLOBAL), 1),
-        (constant!(MPI_UNIVERSE_SIZE), call.mpi.size().into()),
-        (constant!(MPI_LASTUSEDCODE), call.objects.error_codes.borrow().last()),
-        (constant!(MPI_APPNUM), call.rank.app_number() as i64),
-    ]
+fn job_attribute(call: &Call<'_>, key: Int) -> Option<Int> {
+    Some(match key {
+        MPI_TAG_UB => Int::MAX,
+        MPI_HOST => MPI_PROC_NULL,
+        MPI_IO => MPI_ANY_SOURCE,
+        MPI_WTIME_IS_GLOBAL => 1,
+        MPI_UNIVERSE_SIZE => call.mpi.size() as Int,
+        MPI_LASTUSEDCODE => call.objects.error_codes.borrow().last(),
+        MPI_APPNUM => call.rank.app_number() as Int,
+        _ => return None,
+    })
 }
 
 async fn call_back(call: &Call<'_>, function: i64, arguments: &[i64]) -> Done {
     match call.rank.call_back(function, arguments).await? {
-        0 => Ok(()),
+        MPI_SUCCESS => Ok(()),
         code => refuse(ErrorClass::Other, format!("the callback of an attribute returned {code}")),
     }
 }
 
-async fn delete(call: &Call<'_>, object: Handle, key: Handle) -> Done {
-    let attribute = call.objects.annotate(object, |it| it.attributes.get(&key).copied());
-    if let Some((keyval, value)) = attribute.filter(|(keyval, _)| keyval.delete != 0) {
-        call_back(call, keyval.delete, &[object, key, value, keyval.extra_state]).await?;
+pub(in crate::mpi) async fn delete(call: &Call<'_>, owner: impl Handle, key: Keyval) -> Done {
+    call.get(owner)?;
+    let attribute = call.objects.annotate(owner, |it| it.attributes.get(&key).copied());
+    if let Some((Callbacks { delete, extra_state, .. }, value)) = attribute
+        && delete != 0
+    {
+        call_back(call, delete, &[owner.to_word(), key.0, value.0, extra_state.0]).await?;
     }
-    call.objects.annotate(object, |it| it.attributes.shift_remove(&key));
+    call.objects.annotate(owner, |it| it.attributes.shift_remove(&key));
     Ok(())
 }
 
 /// The latest first.
-pub(super) async fn delete_all(call: &Call<'_>, object: Handle) -> Done {
-    while let Some(key) =
-        call.objects.annotate(object, |it| it.attributes.last().map(|(&key, _)| key))
-    {
-        delete(call, object, key).await?;
+pub(super) async fn delete_all(call: &Call<'_>, owner: impl Handle) -> Done {
+    while let Some(key) = call.objects.annotate(owner, |it| it.attributes.last().map(|it| *it.0)) {
+        delete(call, owner, key).await?;
     }
     Ok(())
 }
 
-pub(super) async fn copy_all(call: &Call<'_>, from: Handle, to: Handle) -> Done {
-    for (key, (keyval, value)) in call.objects.annotate(from, |it| it.attributes.clone()) {
-        let (copy, wanted) = (call.scratch, call.scratch + 8);
-        let copied = match keyval.copy {
+pub(super) async fn copy_all<H: Handle>(call: &Call<'_>, from: H, to: H) -> Done {
+    for (key, (callbacks, value)) in call.objects.annotate(from, |it| it.attributes.clone()) {
+        let (copy, is_wanted) = (call.scratch, call.scratch.offset(8));
+        let copied = match callbacks.copy {
             0 => None,
-            function if function == constant!(MPI_COMM_DUP_FN) => Some(value),
+            function if function == MPI_COMM_DUP_FN.word() => Some(value),
             function => {
-                call.set_int(wanted, false)?;
-                call_back(call, function, &[from, key, keyval.extra_state, value, copy, wanted])
-                    .await?;
-                (call.int(wanted)? != 0).then(|| call.word(copy)).transpose()?
+                is_wanted.write(call, false)?;
+                let state = callbacks.extra_state.0;
+                let arguments =
+                    [from.to_word(), key.0, state, value.0, copy.word(), is_wanted.word()];
+                call_back(call, function, &arguments).await?;
+                is_wanted.read(call)?.then(|| copy.read(call)).transpose()?
             }
         };
-        call.objects
-            .annotate(to, |it| it.attributes.extend(copied.map(|value| (key, (keyval, value)))));
+        let attribute = copied.map(|value| (key, (callbacks, value)));
+        call.objects.annotate(to, |it| it.attributes.extend(attribute));
     }
     Ok(())
 }
 
-/// Clears an object that is being freed, and the program's handle to it at `pointer`.
-pub(super) fn forget(call: &Call<'_>, object: Handle, pointer: i64) -> Done {
-    call.objects.annotations.borrow_mut().swap_remove(&object);
-    call.set_word(pointer, 0)
+/// Deletes the attributes of an object that the program frees, and returns its handle.
+pub(super) async fn begin_free<H: Handle>(call: &Call<'_>, pointer: InOut<H>) -> Done<H> {
+    let owner = pointer.read(call)?;
+    call.error_subject.set(owner.error_subject());
+    call.own(owner)?;
+    delete_all(call, owner).await.map(|()| owner)
+}
+
+/// Frees a communicator or a datatype.
+pub(in crate::mpi) async fn free_owner<H: Handle>(call: &Call<'_>, pointer: InOut<H>) -> Done {
+    call.objects.forget_annotations(begin_free(call, pointer).await?);
+    call.free(pointer)
 }

@@ -1,31 +1,70 @@
-//! One call of a C function, and what its pointers point to.
+//! One call of a C function.
 
 use std::cell::Cell;
 
-use rankle_machine::host::Payload;
-use rankle_mpi::Mpi;
-use rankle_mpi::{Error, ErrorClass, require};
-use rankle_observation::{Address, Buffer, Element, Layout};
+use rankle_mpi::{Datatype, ErrorClass, Mpi, Window};
 
 use super::objects::{Handle, Objects};
-use super::{Done, natural, refuse};
-use crate::mpi::rank::{CRank, Stage};
-use crate::process::Helper;
+use super::{Done, errors, refuse};
+use crate::mpi::abi::{InOut, MPI_Datatype, MPI_Win, Out, VoidPointer};
+use crate::mpi::rank::{CRank, Stage, Stop};
+use crate::mpi::table::{Function, Kind};
+use crate::process::Request;
 
-pub(super) struct Call<'a> {
-    pub(super) rank: &'a CRank,
-    pub(super) mpi: &'a Mpi,
-    pub(super) objects: &'a Objects,
+pub(in crate::mpi) struct Call<'a> {
+    pub(in crate::mpi) rank: &'a CRank,
+    pub(in crate::mpi) mpi: &'a Mpi,
+    pub(in crate::mpi) objects: &'a Objects,
     pub(super) function: &'static str,
-    pub(super) arguments: [i64; 13],
-    pub(super) scratch: i64,
-    /// Whose error handler is in charge, if it is not that of the first window or communicator named.
-    pub(super) subject: Cell<Option<Handle>>,
+    /// Four words in the process, for what a callback takes by pointer.
+    pub(super) scratch: InOut<VoidPointer>,
+    /// The communicator or window whose error handler is in charge.
+    pub(in crate::mpi) error_subject: Cell<Option<i64>>,
+}
+
+/// Makes a call, and returns what the C function does.
+pub(in crate::mpi) async fn dispatch(
+    rank: &CRank,
+    function: &'static Function,
+    request: &Request,
+) -> Done<i64> {
+    let (kind, bind) = function.binding.ok_or_else(|| rank.unimplemented(function))?;
+    let call = Call {
+        rank,
+        mpi: &rank.mpi,
+        objects: &rank.objects,
+        function: function.name,
+        scratch: InOut::new(request.scratch),
+        error_subject: Cell::new(None),
+    };
+    let result = match call.require_allowed(kind) {
+        Ok(()) => bind(&call, request.arguments).await,
+        Err(stop) => Err(stop),
+    };
+    match rank.stop_in_callback.take().map_or(result, Err) {
+        Err(Stop::Error(error)) => errors::raise(&call, error).await.map(i64::from),
+        other => other,
+    }
 }
 
 impl Call<'_> {
+    fn require_allowed(&self, kind: Kind) -> Done {
+        match kind {
+            Kind::AnyTime => Ok(()),
+            Kind::Communication if self.rank.is_in_instant_callback() => refuse(
+                ErrorClass::Other,
+                "it comes from a reduction's function, which may not communicate",
+            ),
+            Kind::Local | Kind::Communication => self.require_stage(Stage::Initialized),
+        }
+    }
+
+    pub(in crate::mpi) fn stage(&self) -> Stage {
+        self.rank.stage.get()
+    }
+
     pub(super) fn require_stage(&self, stage: Stage) -> Done {
-        match self.rank.stage.get() {
+        match self.stage() {
             now if now == stage => Ok(()),
             Stage::Started => refuse(ErrorClass::Other, "it comes before MPI_Init"),
             Stage::Initialized => refuse(ErrorClass::Other, "MPI is initialized already"),
@@ -33,106 +72,31 @@ impl Call<'_> {
         }
     }
 
-    pub(super) fn store(&self, pointer: i64, bytes: &[u8]) -> Done {
-        let written = self.mpi.process().store_unpolled(Address(pointer as u64), bytes);
-        written
-            .or_else(|_| refuse(ErrorClass::Arg, "a pointer for one of its results is not valid"))
+    pub(in crate::mpi) fn get<H: Handle>(&self, handle: H) -> Done<H::Object> {
+        H::table(self.objects).get(handle)
     }
 
-    pub(super) fn set_int(&self, pointer: i64, value: impl Into<i64>) -> Done {
-        self.set_ints(pointer, &[value.into()])
+    /// The object, if it is one that the program may change or free.
+    pub(in crate::mpi) fn own<H: Handle>(&self, handle: H) -> Done<H::Object> {
+        H::table(self.objects).own(handle)
     }
 
-    pub(super) fn set_ints(&self, pointer: i64, values: &[i64]) -> Done {
-        self.store(
-            pointer,
-            &Payload::from_iter(values.iter().flat_map(|&it| (it as i32).to_ne_bytes())),
-        )
+    pub(in crate::mpi) fn datatype(&self, handle: MPI_Datatype) -> Done<Datatype> {
+        self.get(handle).map(|it| it.datatype.clone())
     }
 
-    /// A word is a handle, a pointer, an `MPI_Aint` or an `MPI_Count`.
-    pub(super) fn set_word(&self, pointer: i64, value: i64) -> Done {
-        self.set_words(pointer, &[value])
+    pub(in crate::mpi) fn window(&self, handle: MPI_Win) -> Done<Window> {
+        self.get(handle).map(|it| it.window)
     }
 
-    pub(super) fn set_words(&self, pointer: i64, values: &[i64]) -> Done {
-        self.store(pointer, &Payload::from_iter(values.iter().flat_map(|it| it.to_ne_bytes())))
+    /// Hands the program a new handle to `object`.
+    pub(in crate::mpi) fn give<H: Handle>(&self, out: Out<H>, object: H::Object) -> Done {
+        out.write(self, H::table(self.objects).add(object))
     }
 
-    /// Stores as much of `text` as fits in `room` bytes with its terminator. Returns its length there.
-    pub(super) fn set_string(&self, pointer: i64, text: &[u8], room: i64) -> Done<i64> {
-        let text = &text[..text.len().min(room.max(1) as usize - 1)];
-        self.store(pointer, &[text, &[0]].concat()).map(|()| text.len() as i64)
-    }
-
-    fn array(&self, element: Element, pointer: i64, count: i64) -> Done<Vec<i64>> {
-        let layout = Layout::contiguous(element, natural(count, ErrorClass::Count, "count")?);
-        let values = self.mpi.load_values(&Buffer::new(Address(pointer as u64), layout));
-        values.or_else(|_| refuse(ErrorClass::Arg, "one of its pointers is not valid"))
-    }
-
-    pub(super) fn ints(&self, pointer: i64, count: i64) -> Done<Vec<i64>> {
-        self.array(Element::Int, pointer, count)
-    }
-
-    pub(super) fn words(&self, pointer: i64, count: i64) -> Done<Vec<i64>> {
-        self.array(Element::Long, pointer, count)
-    }
-
-    pub(super) fn int(&self, pointer: i64) -> Done<i64> {
-        Ok(self.ints(pointer, 1)?.pop().unwrap_or_default())
-    }
-
-    pub(super) fn word(&self, pointer: i64) -> Done<i64> {
-        Ok(self.words(pointer, 1)?.pop().unwrap_or_default())
-    }
-
-    pub(super) fn string(&self, pointer: i64, most: i64) -> Done<Vec<u8>> {
-        let string = self.rank.c_string(pointer, most as usize);
-        string.map_or_else(|| refuse(ErrorClass::Arg, "one of its strings is not valid"), Ok)
-    }
-
-    /// Zeroed memory on the program's heap.
-    pub(super) fn allocate(&self, size: u64) -> Done<i64> {
-        match self.rank.ask(Helper::Allocate, &[size as i64]) {
-            0 => Err(Error::limit(
-                ErrorClass::NoMem,
-                format!("the host has no room for {size} bytes"),
-            )
-            .into()),
-            address => Ok(address),
-        }
-    }
-
-    /// A count and a datatype: where the lowest byte lies from the address given, and the data from there.
-    pub(super) fn layout(&self, count: i64, datatype: Handle) -> Done<(i64, Layout)> {
-        let (count, datatype) =
-            (natural(count, ErrorClass::Count, "count")?, self.objects.datatypes.get(datatype)?);
-        require(
-            datatype.is_committed.get(),
-            ErrorClass::Type,
-            || "its datatype has not been committed",
-        )?;
-        Ok(datatype.map.layout(count)?)
-    }
-
-    pub(super) fn buffer(&self, [address, count, datatype]: [i64; 3]) -> Done<Buffer> {
-        let (shift, layout) = self.layout(count, datatype)?;
-        Ok(Buffer::new(Address(address.wrapping_add(shift) as u64), layout))
-    }
-
-    pub(super) fn pack(&self, buffer: &Buffer) -> Done<Payload> {
-        self.mpi.require_buffer(buffer)?;
-        Ok(self.mpi.process().pack(buffer))
-    }
-
-    pub(super) fn unpack(&self, data: &[u8], buffer: &Buffer) -> Done {
-        self.mpi.require_buffer(buffer)?;
-        let (len, room) = (data.len(), buffer.layout.len());
-        require(len as u64 <= room, ErrorClass::Truncate, || {
-            format!("{len} bytes do not fit a buffer of {room}")
-        })?;
-        self.mpi.process().unpack(data, buffer);
-        Ok(())
+    /// Releases a handle, and makes the program's copy of it null.
+    pub(in crate::mpi) fn free<H: Handle>(&self, pointer: InOut<H>) -> Done {
+        H::table(self.objects).remove(pointer.read(self)?)?;
+        pointer.write(self, H::from_word(0))
     }
 }

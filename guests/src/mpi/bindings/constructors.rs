@@ -3,135 +3,194 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use rankle_mpi::{ErrorClass, require};
+use rankle_mpi::{Datatype, Dimension, ErrorClass};
 
-use super::datatypes::{Datatype, Recipe};
-use super::objects::Handle;
-use super::type_map::TypeMap;
-use super::{Call, Done, natural};
-use crate::mpi::header::{CONSTANTS, constant};
+use super::datatypes::{Contents, NamedDatatype};
+use super::{Call, Done, attributes, length, natural};
+use crate::mpi::abi::*;
 
-/// Reads a constructor's arguments in order, and notes them in its recipe.
-pub(super) struct Constructor<'a> {
-    pub(super) call: &'a Call<'a>,
-    pub(super) next: usize,
-    pub(super) recipe: Recipe,
+/// Reads a constructor's arguments, and notes them for `MPI_Type_get_contents` in that order.
+pub(in crate::mpi) struct Recipe<'a> {
+    call: &'a Call<'a>,
+    contents: Contents,
 }
 
-impl Constructor<'_> {
-    fn word(&mut self) -> i64 {
-        self.next += 1;
-        self.call.arguments[self.next - 1]
+/// The lengths of an indexed type's blocks.
+#[derive(Clone, Copy)]
+pub(in crate::mpi) enum Lengths {
+    Each(In<Int>),
+    All(Int),
+}
+
+type New = Out<MPI_Datatype>;
+
+impl<'a> Recipe<'a> {
+    pub(in crate::mpi) fn new(call: &'a Call<'a>) -> Self {
+        Self { call, contents: Contents::default() }
     }
 
-    fn int(&mut self) -> i64 {
-        let value = self.word();
-        self.recipe.integers.push(value);
-        value
+    pub(in crate::mpi) fn contiguous(mut self, count: Int, old: MPI_Datatype, new: New) -> Done {
+        let datatype = self.old(old)?.contiguous(self.length(count)?)?;
+        self.finish(MPI_COMBINER_CONTIGUOUS, datatype, new).map(drop)
     }
 
-    fn address(&mut self) -> i128 {
-        let value = self.word();
-        self.recipe.addresses.push(value);
-        value.into()
+    pub(in crate::mpi) fn vector(
+        mut self,
+        count: Int,
+        len: Int,
+        stride: Int,
+        old: MPI_Datatype,
+        new: New,
+    ) -> Done {
+        let datatype =
+            self.old(old)?.vector(self.length(count)?, self.length(len)?, stride.into())?;
+        self.contents.integers.push(stride);
+        self.finish(MPI_COMBINER_VECTOR, datatype, new).map(drop)
     }
 
-    fn ints(&mut self, count: i64) -> Done<Vec<i64>> {
-        self.call.ints(self.word(), count).inspect(|values| self.recipe.integers.extend(values))
+    pub(in crate::mpi) fn hvector(
+        mut self,
+        count: Int,
+        len: Int,
+        stride: MPI_Aint,
+        old: MPI_Datatype,
+        new: New,
+    ) -> Done {
+        let datatype = self.old(old)?.hvector(self.length(count)?, self.length(len)?, stride)?;
+        self.contents.addresses.push(stride);
+        self.finish(MPI_COMBINER_HVECTOR, datatype, new).map(drop)
     }
 
-    fn addresses(&mut self, count: i64) -> Done<Vec<i64>> {
-        self.call.words(self.word(), count).inspect(|values| self.recipe.addresses.extend(values))
-    }
-
-    fn datatype(&mut self, handle: Handle) -> Done<Rc<Datatype>> {
-        self.call
-            .objects
-            .datatypes
-            .get(handle)
-            .inspect(|it| self.recipe.datatypes.push((handle, it.clone())))
-    }
-
-    fn old(&mut self) -> Done<Rc<Datatype>> {
-        let handle = self.word();
-        self.datatype(handle)
-    }
-
-    pub(super) fn finish(mut self) -> Done {
-        let kind = self.call.function.trim_start_matches("MPI_Type_").trim_start_matches("create_");
-        let map = match kind {
-            "contiguous" => TypeMap::of([(0, length(self.int())?, &self.old()?.map)])?,
-            "vector" | "hvector" => {
-                let (count, len) = (length(self.int())?, length(self.int())?);
-                let (stride, old) = (
-                    if kind == "vector" { self.int().into() } else { self.address() },
-                    self.old()?,
-                );
-                old.map.strided(
-                    count,
-                    len,
-                    stride * i128::from(if kind == "vector" { old.map.extent } else { 1 }),
-                )?
-            }
-            "resized" => self.old()?.map.clone().resized(self.address(), self.address())?,
-            "subarray" => self.subarray()?,
-            _ => self.blocks(kind)?,
+    pub(in crate::mpi) fn indexed(
+        mut self,
+        count: Int,
+        lengths: Lengths,
+        places: In<Int>,
+        old: MPI_Datatype,
+        new: New,
+    ) -> Done {
+        let (lens, places) = (self.lengths(count, lengths)?, self.ints(places, count)?);
+        let blocks = places.into_iter().map(i64::from).zip(lens.into_iter().cycle());
+        let datatype = self.old(old)?.indexed(blocks)?;
+        let combiner = match lengths {
+            Lengths::Each(_) => MPI_COMBINER_INDEXED,
+            Lengths::All(_) => MPI_COMBINER_INDEXED_BLOCK,
         };
-        self.recipe.combiner = CONSTANTS[format!("MPI_COMBINER_{}", kind.to_uppercase()).as_str()];
-        let (pointer, Self { call, recipe, .. }) = (self.word(), self);
-        call.set_word(
-            pointer,
-            call.objects.datatypes.add(Rc::new(Datatype {
-                map,
-                is_committed: Cell::new(false),
-                recipe,
-            })),
-        )
+        self.finish(combiner, datatype, new).map(drop)
     }
 
-    /// The indexed forms, and struct.
-    fn blocks(&mut self, kind: &str) -> Done<TypeMap> {
-        let (count, by_extent) = (self.int(), kind.starts_with("indexed"));
-        let lengths = if kind.ends_with("block") { vec![self.int()] } else { self.ints(count)? };
-        let lengths = lengths.into_iter().map(length).collect::<Done<Vec<_>>>()?;
-        let places = if by_extent { self.ints(count)? } else { self.addresses(count)? };
-        let handles =
-            if kind == "struct" { self.call.words(self.word(), count)? } else { vec![self.word()] };
-        let olds = handles.into_iter().map(|it| self.datatype(it)).collect::<Done<Vec<_>>>()?;
-        let parts =
-            places.into_iter().zip(lengths.into_iter().cycle()).zip(olds.iter().cycle()).map(
-                |((place, len), old)| {
-                    (
-                        i128::from(place) * i128::from(if by_extent { old.map.extent } else { 1 }),
-                        len,
-                        &old.map,
-                    )
-                },
-            );
-        let map = TypeMap::of(parts)?;
-        Ok(if kind == "struct" { map.padded() } else { map })
+    pub(in crate::mpi) fn hindexed(
+        mut self,
+        count: Int,
+        lengths: Lengths,
+        places: In<MPI_Aint>,
+        old: MPI_Datatype,
+        new: New,
+    ) -> Done {
+        let (lens, places) = (self.lengths(count, lengths)?, self.addresses(places, count)?);
+        let datatype = self.old(old)?.hindexed(places.into_iter().zip(lens.into_iter().cycle()))?;
+        let combiner = match lengths {
+            Lengths::Each(_) => MPI_COMBINER_HINDEXED,
+            Lengths::All(_) => MPI_COMBINER_HINDEXED_BLOCK,
+        };
+        self.finish(combiner, datatype, new).map(drop)
     }
 
-    fn subarray(&mut self) -> Done<TypeMap> {
-        let count = self.int();
-        let (sizes, lengths, starts) = (self.ints(count)?, self.ints(count)?, self.ints(count)?);
-        let mut dimensions: Vec<_> = sizes.into_iter().zip(lengths).zip(starts).collect();
-        if self.int() == constant!(MPI_ORDER_C) {
+    pub(in crate::mpi) fn structure(
+        mut self,
+        count: Int,
+        lengths: In<Int>,
+        places: In<MPI_Aint>,
+        types: In<MPI_Datatype>,
+        new: New,
+    ) -> Done {
+        let lens = self.lengths(count, Lengths::Each(lengths))?;
+        let places = self.addresses(places, count)?;
+        let types = types.read_all(self.call, count)?.into_iter().map(|it| self.old(it));
+        let types = types.collect::<Done<Vec<_>>>()?;
+        let blocks = (0..types.len()).map(|nth| (places[nth], lens[nth], &types[nth]));
+        self.finish(MPI_COMBINER_STRUCT, Datatype::structure(blocks)?, new).map(drop)
+    }
+
+    pub(in crate::mpi) fn subarray(
+        mut self,
+        count: Int,
+        [sizes, subsizes, starts]: [In<Int>; 3],
+        order: Int,
+        old: MPI_Datatype,
+        new: New,
+    ) -> Done {
+        self.length(count)?;
+        let sizes = self.ints(sizes, count)?;
+        let (subsizes, starts) = (self.ints(subsizes, count)?, self.ints(starts, count)?);
+        self.contents.integers.push(order);
+        let dimension = |nth: usize| {
+            Ok(Dimension {
+                size: natural(sizes[nth], ErrorClass::Arg, "size")?,
+                subsize: length(subsizes[nth])?,
+                start: natural(starts[nth], ErrorClass::Arg, "start")?,
+            })
+        };
+        let mut dimensions = (0..sizes.len()).map(dimension).collect::<Done<Vec<_>>>()?;
+        if order != MPI_ORDER_C {
             dimensions.reverse();
         }
-        dimensions.into_iter().try_fold(self.old()?.map.clone(), |inner, ((size, len), start)| {
-            require(
-                start >= 0 && start + len <= size,
-                ErrorClass::Arg,
-                || "its subarray lies outside its array",
-            )?;
-            let extent = i128::from(inner.extent);
-            Ok(TypeMap::of([(i128::from(start) * extent, length(len)?, &inner)])?
-                .resized(0, i128::from(size) * extent)?)
-        })
+        let datatype = self.old(old)?.subarray(&dimensions)?;
+        self.finish(MPI_COMBINER_SUBARRAY, datatype, new).map(drop)
     }
-}
 
-fn length(value: i64) -> Done<u64> {
-    natural(value, ErrorClass::Count, "count")
+    pub(in crate::mpi) fn resized(
+        mut self,
+        old: MPI_Datatype,
+        lb: MPI_Aint,
+        extent: MPI_Aint,
+        new: New,
+    ) -> Done {
+        let datatype = self.old(old)?.resized(lb, extent)?;
+        self.contents.addresses.extend([lb, extent]);
+        self.finish(MPI_COMBINER_RESIZED, datatype, new).map(drop)
+    }
+
+    pub(in crate::mpi) async fn dup(mut self, old: MPI_Datatype, new: New) -> Done {
+        let (call, datatype) = (self.call, self.old(old)?);
+        let copy = self.finish(MPI_COMBINER_DUP, datatype, new)?;
+        call.get(copy)?.is_committed.set(call.get(old)?.is_committed.get());
+        attributes::copy_all(call, old, copy).await
+    }
+
+    fn length(&mut self, count: Int) -> Done<u64> {
+        self.contents.integers.push(count);
+        length(count)
+    }
+
+    /// Notes how many blocks there are, and gives the length of each, or the one that all have.
+    fn lengths(&mut self, count: Int, lengths: Lengths) -> Done<Vec<u64>> {
+        self.length(count)?;
+        match lengths {
+            Lengths::Each(array) => self.ints(array, count)?.into_iter().map(length).collect(),
+            Lengths::All(len) => Ok(vec![self.length(len)?]),
+        }
+    }
+
+    fn ints(&mut self, array: In<Int>, count: Int) -> Done<Vec<Int>> {
+        array.read_all(self.call, count).inspect(|values| self.contents.integers.extend(values))
+    }
+
+    fn addresses(&mut self, array: In<MPI_Aint>, count: Int) -> Done<Vec<MPI_Aint>> {
+        array.read_all(self.call, count).inspect(|values| self.contents.addresses.extend(values))
+    }
+
+    fn old(&mut self, handle: MPI_Datatype) -> Done<Datatype> {
+        let named = self.call.get(handle)?;
+        self.contents.datatypes.push((handle, named.clone()));
+        Ok(named.datatype.clone())
+    }
+
+    fn finish(self, combiner: Int, datatype: Datatype, new: New) -> Done<MPI_Datatype> {
+        let Self { call, mut contents } = self;
+        contents.combiner = combiner;
+        let named = NamedDatatype { datatype, is_committed: Cell::new(false), contents };
+        let handle = call.objects.datatypes.add(Rc::new(named));
+        new.write(call, handle).map(|()| handle)
+    }
 }

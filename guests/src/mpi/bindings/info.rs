@@ -3,11 +3,11 @@
 use rankle_mpi::{ErrorClass, require};
 use rankle_sim_core::Map;
 
-use super::objects::{Handle, Object};
+use super::objects::Handle;
 use super::{Call, Done, natural, refuse};
-use crate::mpi::header::constant;
+use crate::mpi::abi::*;
 
-const WINDOW_HINTS: [(&str, &str); 6] = [
+pub(in crate::mpi) const WINDOW_HINTS: [(&str, &str); 6] = [
     ("no_locks", "false"),
     ("accumulate_ordering", "rar,raw,war,waw"),
     ("accumulate_ops", "same_op_no_op"),
@@ -16,93 +16,105 @@ const WINDOW_HINTS: [(&str, &str); 6] = [
     ("alloc_shared_noncontig", "false"),
 ];
 
-#[derive(Clone, Default)]
-pub(super) struct Info(Map<Vec<u8>, Vec<u8>>);
-
-impl Object for Info {
-    const NAME: &str = "info";
-    const KIND: Handle = 7;
-    const INVALID: ErrorClass = ErrorClass::Info;
-
-    fn predefined(handle: Handle) -> Option<Self> {
-        (handle == constant!(MPI_INFO_ENV)).then(Self::default)
-    }
-}
+pub(in crate::mpi) type Info = Map<Vec<u8>, Vec<u8>>;
 
 /// The hints of an argument, which may be null.
-pub(super) fn hints(call: &Call<'_>, handle: Handle) -> Done<Info> {
-    if handle == 0 { Ok(Info::default()) } else { call.objects.infos.get(handle) }
+pub(super) fn hints(call: &Call<'_>, handle: MPI_Info) -> Done<Info> {
+    if handle == MPI_INFO_NULL { Ok(Info::default()) } else { call.get(handle) }
 }
 
-pub(super) fn bind(call: &Call<'_>) -> Done {
-    let ([first, second, third, fourth, fifth, ..], objects) = (call.arguments, call.objects);
-    let (infos, key) =
-        (&objects.infos, || text(call, second, constant!(MPI_MAX_INFO_KEY), ErrorClass::InfoKey));
-    match call.function {
-        "MPI_Info_create" => call.set_word(first, infos.add(Info::default())),
-        "MPI_Info_dup" => call.set_word(second, infos.add(infos.get(first)?)),
-        "MPI_Info_free" => infos.remove(call.word(first)?).and_then(|_| call.set_word(first, 0)),
-        "MPI_Info_set" => {
-            let mut info = infos.own(first)?;
-            info.0.insert(
-                key()?,
-                text(call, third, constant!(MPI_MAX_INFO_VAL), ErrorClass::InfoValue)?,
-            );
-            infos.set(first, info);
-            Ok(())
-        }
-        "MPI_Info_delete" => {
-            let mut info = infos.own(first)?;
-            require(
-                info.0.shift_remove(&key()?).is_some(),
-                ErrorClass::InfoNoKey,
-                || "there is no such key",
-            )?;
-            infos.set(first, info);
-            Ok(())
-        }
-        "MPI_Info_get" => {
-            let value = infos.get(first)?.0.shift_remove(&key()?);
-            call.set_int(fifth, value.is_some())?;
-            value.map_or(Ok(()), |value| call.set_string(fourth, &value, third + 1).map(drop))
-        }
-        "MPI_Info_get_valuelen" => {
-            let value = infos.get(first)?.0.shift_remove(&key()?);
-            call.set_int(fourth, value.is_some())?;
-            value.map_or(Ok(()), |value| call.set_int(third, value.len() as i64))
-        }
-        "MPI_Info_get_nkeys" => call.set_int(second, infos.get(first)?.0.len() as i64),
-        "MPI_Info_get_nthkey" => {
-            match infos.get(first)?.0.get_index(natural(second, ErrorClass::Arg, "index")? as usize)
-            {
-                Some((key, _)) => {
-                    call.set_string(third, key, constant!(MPI_MAX_INFO_KEY) + 1).map(drop)
-                }
-                None => refuse(ErrorClass::Arg, format!("there is no key number {second}")),
-            }
-        }
-        "MPI_Comm_set_info" | "MPI_Win_set_info" => {
-            objects.require_annotatable(call.function, first)?;
-            let Info(new) = hints(call, second)?;
-            objects.annotate(first, |it| it.hints.0.extend(new));
-            Ok(())
-        }
-        "MPI_Comm_get_info" | "MPI_Win_get_info" => {
-            objects.require_annotatable(call.function, first)?;
-            let Info(given) = objects.annotate(first, |it| it.hints.clone());
-            let known = WINDOW_HINTS.iter().filter(|_| call.function == "MPI_Win_get_info");
-            let in_use = known.map(|&(key, default)| {
-                (key.into(), given.get(key.as_bytes()).cloned().unwrap_or(default.into()))
-            });
-            call.set_word(second, infos.add(Info(in_use.collect())))
-        }
-        _ => Err(call.rank.unimplemented()),
+pub(in crate::mpi) fn set(
+    call: &Call<'_>,
+    handle: MPI_Info,
+    key: In<Char>,
+    value: In<Char>,
+) -> Done {
+    let mut info = call.own(handle)?;
+    info.insert(read_key(call, key)?, text(call, value, MPI_MAX_INFO_VAL, ErrorClass::InfoValue)?);
+    call.objects.infos.set(handle, info);
+    Ok(())
+}
+
+pub(in crate::mpi) fn delete(call: &Call<'_>, handle: MPI_Info, key: In<Char>) -> Done {
+    let mut info = call.own(handle)?;
+    let was_there = info.shift_remove(&read_key(call, key)?).is_some();
+    require(was_there, ErrorClass::InfoNoKey, || "there is no such key")?;
+    call.objects.infos.set(handle, info);
+    Ok(())
+}
+
+pub(in crate::mpi) fn get(
+    call: &Call<'_>,
+    handle: MPI_Info,
+    key: In<Char>,
+    most: Int,
+    value: Out<Char>,
+    flag: Out<Flag>,
+) -> Done {
+    let Some(text) = look_up(call, handle, key, flag)? else { return Ok(()) };
+    value.write_string(call, &text, most.saturating_add(1)).map(drop)
+}
+
+pub(in crate::mpi) fn get_valuelen(
+    call: &Call<'_>,
+    handle: MPI_Info,
+    key: In<Char>,
+    len: Out<Int>,
+    flag: Out<Flag>,
+) -> Done {
+    look_up(call, handle, key, flag)?.map_or(Ok(()), |text| len.write(call, text.len() as Int))
+}
+
+pub(in crate::mpi) fn get_nthkey(
+    call: &Call<'_>,
+    handle: MPI_Info,
+    nth: Int,
+    key: Out<Char>,
+) -> Done {
+    match call.get(handle)?.get_index(natural(nth, ErrorClass::Arg, "index")? as usize) {
+        Some((text, _)) => key.write_string(call, text, MPI_MAX_INFO_KEY + 1).map(drop),
+        None => refuse(ErrorClass::Arg, format!("there is no key number {nth}")),
     }
 }
 
-fn text(call: &Call<'_>, pointer: i64, most: i64, class: ErrorClass) -> Done<Vec<u8>> {
-    let text = call.string(pointer, most + 1)?;
-    require(text.len() as i64 <= most, class, || {
+pub(in crate::mpi) fn add_hints(call: &Call<'_>, owner: impl Handle, handle: MPI_Info) -> Done {
+    call.get(owner)?;
+    let new = hints(call, handle)?;
+    call.objects.annotate(owner, |it| it.hints.extend(new));
+    Ok(())
+}
+
+/// The value of each `known` hint, which is its default unless the program has given another.
+pub(in crate::mpi) fn hints_in_use(
+    call: &Call<'_>,
+    owner: impl Handle,
+    known: &[(&str, &str)],
+) -> Done<Info> {
+    call.get(owner)?;
+    let given = call.objects.annotate(owner, |it| it.hints.clone());
+    let in_use = |&(key, default): &(&str, &str)| {
+        (key.into(), given.get(key.as_bytes()).cloned().unwrap_or(default.into()))
+    };
+    Ok(known.iter().map(in_use).collect())
+}
+
+fn look_up(
+    call: &Call<'_>,
+    handle: MPI_Info,
+    key: In<Char>,
+    flag: Out<Flag>,
+) -> Done<Option<Vec<u8>>> {
+    let value = call.get(handle)?.swap_remove(&read_key(call, key)?);
+    flag.write(call, value.is_some()).map(|()| value)
+}
+
+fn read_key(call: &Call<'_>, key: In<Char>) -> Done<Vec<u8>> {
+    text(call, key, MPI_MAX_INFO_KEY, ErrorClass::InfoKey)
+}
+
+fn text(call: &Call<'_>, string: In<Char>, most: Int, class: ErrorClass) -> Done<Vec<u8>> {
+    let text = string.read_string(call, most + 1)?;
+    require(text.len() as Int <= most, class, || {
         format!("a string is longer than {most} characters")
     })?;
     Ok(text)

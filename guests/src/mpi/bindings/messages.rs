@@ -1,147 +1,138 @@
-//! Sends, receives and probes.
+//! Sends, receives and probes. A peer is a rank and a tag.
 
-use rankle_mpi::ErrorClass;
-use rankle_mpi::SendMode;
-use rankle_mpi::{Request, Returns};
-use rankle_observation::{Address, Buffer, Element, Layout};
+use rankle_mpi::{Destination, ErrorClass, SendMode, Source};
+use rankle_observation::{Buffer, Element, Layout};
 
-use super::objects::Handle;
-use super::requests::{self, NO_PEER};
-use super::{Call, Done, natural, peer, rank_number};
-use crate::mpi::header::constant;
-use crate::process::Helper;
+use super::memory::Data;
+use super::{Call, Done, natural, peer, rank_number, requests};
+use crate::mpi::abi::*;
 
-pub(super) async fn bind(call: &Call<'_>) -> Done {
-    let [address, count, datatype, other, tag, comm, out, ..] = call.arguments;
-    let buffer = || call.buffer([address, count, datatype]);
-    match call.function {
-        "MPI_Send" | "MPI_Ssend" | "MPI_Rsend" => {
-            send(call, Returns::WhenComplete, &buffer()?, [other, tag], comm).await.map(drop)
-        }
-        "MPI_Isend" | "MPI_Issend" | "MPI_Irsend" => requests::give(
-            call,
-            out,
-            comm,
-            send(call, Returns::AtOnce, &buffer()?, [other, tag], comm).await?,
-        ),
-        "MPI_Recv" => requests::report(
-            call,
-            out,
-            receive(call, Returns::WhenComplete, &buffer()?, [other, tag], comm).await?.as_ref(),
-        ),
-        "MPI_Irecv" => requests::give(
-            call,
-            out,
-            comm,
-            receive(call, Returns::AtOnce, &buffer()?, [other, tag], comm).await?,
-        ),
-        "MPI_Sendrecv" => {
-            let [.., into, room, kind, from, from_tag, comm, status, _] = call.arguments;
-            exchange(
-                call,
-                (&buffer()?, [other, tag]),
-                (&call.buffer([into, room, kind])?, [from, from_tag]),
-                comm,
-                status,
-            )
-            .await
-        }
-        "MPI_Sendrecv_replace" => {
-            let ([_, _, _, _, _, from, from_tag, comm, status, ..], buffer) =
-                (call.arguments, buffer()?);
-            let (data, temporary) = (call.pack(&buffer)?, call.allocate(buffer.layout.len())?);
-            let copy = Buffer::new(
-                Address(temporary as u64),
-                Layout::contiguous(Element::Byte, buffer.layout.len()),
-            );
-            call.unpack(&data, &copy)?;
-            exchange(call, (&copy, [other, tag]), (&buffer, [from, from_tag]), comm, status)
-                .await?;
-            call.rank.ask(Helper::Free, &[temporary]);
-            Ok(())
-        }
-        "MPI_Probe" | "MPI_Iprobe" => probe(call).await,
-        _ => Err(call.rank.unimplemented()),
-    }
-}
-
-fn tag_number(tag: i64) -> Done<u32> {
+fn tag_number(tag: Int) -> Done<u32> {
     natural(tag, ErrorClass::Tag, "tag").map(|tag| tag as u32)
 }
 
-/// `None` for `MPI_PROC_NULL`, and inside for a wildcard.
-fn wanted([source, tag]: [i64; 2]) -> Done<Option<(Option<u32>, Option<u32>)>> {
-    if source == constant!(MPI_PROC_NULL) {
+/// `None` is `MPI_PROC_NULL`.
+fn destination((rank, tag): (Int, Int)) -> Done<Option<Destination>> {
+    peer(rank)?.map(|rank| Ok(Destination { rank, tag: tag_number(tag)? })).transpose()
+}
+
+/// `None` is `MPI_PROC_NULL`.
+fn source((rank, tag): (Int, Int)) -> Done<Option<Source>> {
+    if rank == MPI_PROC_NULL {
         return Ok(None);
     }
-    let from = (source != constant!(MPI_ANY_SOURCE)).then(|| rank_number(source)).transpose()?;
-    Ok(Some((from, (tag != constant!(MPI_ANY_TAG)).then(|| tag_number(tag)).transpose()?)))
+    let rank = (rank != MPI_ANY_SOURCE).then(|| rank_number(rank)).transpose()?;
+    Ok(Some(Source { rank, tag: (tag != MPI_ANY_TAG).then(|| tag_number(tag)).transpose()? }))
 }
 
-async fn send(
+pub(in crate::mpi) async fn send(
     call: &Call<'_>,
-    returns: Returns,
-    buffer: &Buffer,
-    [to, tag]: [i64; 2],
-    comm: Handle,
-) -> Done<Option<Request>> {
-    let (comm, Some(to)) = (call.objects.comms.get(comm)?, peer(to)?) else { return Ok(None) };
-    let mode = if matches!(call.function, "MPI_Ssend" | "MPI_Issend") {
-        SendMode::Synchronous
-    } else {
-        SendMode::Standard
-    };
-    Ok(Some(
-        call.mpi
-            .start_send((call.function, mode, returns), buffer, (to, tag_number(tag)?), &comm)
-            .await?,
-    ))
-}
-
-async fn receive(
-    call: &Call<'_>,
-    returns: Returns,
-    buffer: &Buffer,
-    from: [i64; 2],
-    comm: Handle,
-) -> Done<Option<Request>> {
-    let (comm, Some(wanted)) = (call.objects.comms.get(comm)?, wanted(from)?) else {
-        return Ok(None);
-    };
-    Ok(Some(call.mpi.start_recv((call.function, returns), buffer, wanted, &comm).await?))
-}
-
-async fn exchange(
-    call: &Call<'_>,
-    out: (&Buffer, [i64; 2]),
-    back: (&Buffer, [i64; 2]),
-    comm: Handle,
-    status: i64,
+    mode: SendMode,
+    data: Data,
+    to: (Int, Int),
+    comm: MPI_Comm,
 ) -> Done {
-    let sent = send(call, Returns::AtOnce, out.0, out.1, comm).await?;
-    let received = receive(call, Returns::WhenComplete, back.0, back.1, comm).await?;
-    if let Some(sent) = sent.filter(|it| !it.is_complete()) {
-        call.mpi.complete(call.function, &sent).await?;
-    }
-    requests::report(call, status, received.as_ref())
+    let (buffer, comm) = (data.buffer(call)?, call.get(comm)?);
+    let Some(to) = destination(to)? else { return Ok(()) };
+    Ok(call.mpi.send_as(mode, &buffer, to, &comm).await?)
 }
 
-async fn probe(call: &Call<'_>) -> Done {
-    let [source, tag, comm, fourth, fifth, ..] = call.arguments;
-    let (returns, status) = if call.function == "MPI_Probe" {
-        (Returns::WhenComplete, fourth)
-    } else {
-        (Returns::AtOnce, fifth)
+pub(in crate::mpi) async fn isend(
+    call: &Call<'_>,
+    mode: SendMode,
+    data: Data,
+    to: (Int, Int),
+    comm: MPI_Comm,
+    out: Out<MPI_Request>,
+) -> Done {
+    let (buffer, comm) = (data.buffer(call)?, call.get(comm)?);
+    let Some(to) = destination(to)? else { return requests::give_null_peer(call, out) };
+    requests::give(call, out, call.mpi.isend_as(mode, &buffer, to, &comm).await?)
+}
+
+pub(in crate::mpi) async fn recv(
+    call: &Call<'_>,
+    data: Data,
+    from: (Int, Int),
+    comm: MPI_Comm,
+    status: Out<MPI_Status>,
+) -> Done {
+    let (buffer, comm) = (data.buffer(call)?, call.get(comm)?);
+    let result = match source(from)? {
+        Some(Source { rank, tag }) => call.mpi.recv(&buffer, rank, tag, &comm).await.map(Some),
+        None => Ok(None),
     };
-    let comm = call.objects.comms.get(comm)?;
-    let found = match wanted([source, tag])? {
-        Some(wanted) => {
-            call.mpi.probe((call.function, returns), wanted, &comm).await?.map(requests::fields)
-        }
-        None => Some(*NO_PEER),
+    status.report(call, result, MPI_PROC_NULL)
+}
+
+pub(in crate::mpi) async fn irecv(
+    call: &Call<'_>,
+    data: Data,
+    from: (Int, Int),
+    comm: MPI_Comm,
+    out: Out<MPI_Request>,
+) -> Done {
+    let (buffer, comm) = (data.buffer(call)?, call.get(comm)?);
+    let Some(from) = source(from)? else { return requests::give_null_peer(call, out) };
+    requests::give(call, out, call.mpi.irecv(&buffer, from.rank, from.tag, &comm).await?)
+}
+
+pub(in crate::mpi) async fn sendrecv(
+    call: &Call<'_>,
+    send: Data,
+    to: (Int, Int),
+    recv: Data,
+    from: (Int, Int),
+    comm: MPI_Comm,
+    status: Out<MPI_Status>,
+) -> Done {
+    let (send, recv, comm) = (&send.buffer(call)?, &recv.buffer(call)?, call.get(comm)?);
+    let (send, recv) =
+        (destination(to)?.map(|to| (send, to)), source(from)?.map(|from| (recv, from)));
+    status.report(call, call.mpi.sendrecv(send, recv, &comm).await, MPI_PROC_NULL)
+}
+
+pub(in crate::mpi) async fn sendrecv_replace(
+    call: &Call<'_>,
+    data: Data,
+    to: (Int, Int),
+    from: (Int, Int),
+    comm: MPI_Comm,
+    status: Out<MPI_Status>,
+) -> Done {
+    let (buffer, comm, to, from) =
+        (data.buffer(call)?, call.get(comm)?, destination(to)?, source(from)?);
+    let len = buffer.layout.len();
+    let spare = Buffer::new(call.rank.allocate(len)?, Layout::contiguous(Element::Byte, len));
+    let result = call.mpi.sendrecv_replace(&buffer, &spare, to, from, &comm).await;
+    call.rank.deallocate(spare.address);
+    status.report(call, result, MPI_PROC_NULL)
+}
+
+pub(in crate::mpi) async fn probe(
+    call: &Call<'_>,
+    from: (Int, Int),
+    comm: MPI_Comm,
+    status: Out<MPI_Status>,
+) -> Done {
+    let result = match (call.get(comm)?, source(from)?) {
+        (comm, Some(from)) => call.mpi.probe(from, &comm).await.map(Some),
+        (_, None) => Ok(None),
     };
-    if returns == Returns::AtOnce {
-        call.set_int(fourth, found.is_some())?;
-    }
-    found.map_or(Ok(()), |fields| requests::set_status(call, status, fields))
+    status.report(call, result, MPI_PROC_NULL)
+}
+
+pub(in crate::mpi) async fn iprobe(
+    call: &Call<'_>,
+    from: (Int, Int),
+    comm: MPI_Comm,
+    flag: Out<Flag>,
+    status: Out<MPI_Status>,
+) -> Done {
+    let found = match (call.get(comm)?, source(from)?) {
+        (comm, Some(from)) => call.mpi.iprobe(from, &comm).await?.map(Some),
+        (_, None) => Some(None),
+    };
+    flag.write(call, found.is_some())?;
+    found.map_or(Ok(()), |found| status.report(call, Ok(found), MPI_PROC_NULL))
 }

@@ -3,140 +3,160 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use rankle_mpi::Comm;
-use rankle_mpi::ErrorClass;
+use rankle_mpi::{Comm, ErrorClass};
 use rankle_observation::Group;
 use rankle_sim_core::Map;
 
-use super::attributes::Keyval;
-use super::datatypes::Datatype;
+use super::attributes::Callbacks;
+use super::datatypes::NamedDatatype;
 use super::errors::{Errhandler, ErrorCodes};
 use super::info::Info;
-use super::reductions::Reduction;
+use super::operations::Operation;
 use super::requests::Pending;
 use super::windows::Win;
 use super::{Done, refuse};
-
-pub(super) type Handle = i64;
+use crate::mpi::abi::*;
 
 /// Below this are the handles of `mpi.h`.
-const FIRST_HANDLE: Handle = 0x1000;
+const FIRST_HANDLE: i64 = 0x1000;
 
-/// Something that a handle can stand for.
-pub(super) trait Object: Clone {
+/// A type of handle.
+pub(in crate::mpi) trait Handle: Scalar {
+    type Object: Clone;
     const NAME: &str;
-    /// The lowest four bits of its handles.
-    const KIND: Handle;
-    /// The class of error for a handle that stands for none.
+    /// The lowest four bits of each.
+    const KIND: i64;
+    /// The class of error for one that stands for nothing.
     const INVALID: ErrorClass;
 
-    fn predefined(_: Handle) -> Option<Self> {
-        None
-    }
+    fn table(objects: &Objects) -> &Table<Self>;
+
+    fn predefined(self) -> Option<Self::Object>;
+}
+
+macro_rules! objects {
+    ($($table:ident: $handle:ty => $object:ty, $name:literal, $kind:literal, $invalid:ident, $predefined:expr;)*) => {
+        /// All that one rank has handles to.
+        #[derive(Default)]
+        pub(in crate::mpi) struct Objects {
+            $(pub(super) $table: Table<$handle>,)*
+            pub(super) error_codes: RefCell<ErrorCodes>,
+            pub(in crate::mpi) thread_level: Cell<Int>,
+            annotations: RefCell<Map<i64, Annotations>>,
+        }
+
+        $(impl Handle for $handle {
+            type Object = $object;
+            const NAME: &str = $name;
+            const KIND: i64 = $kind;
+            const INVALID: ErrorClass = ErrorClass::$invalid;
+
+            fn table(objects: &Objects) -> &Table<Self> {
+                &objects.$table
+            }
+
+            fn predefined(self) -> Option<$object> {
+                $predefined(self)
+            }
+        })*
+    };
+}
+
+objects! {
+    comms: MPI_Comm => Comm, "communicator", 1, Comm, |_| None;
+    groups: MPI_Group => Group, "group", 2, Group, |it| (it == MPI_GROUP_EMPTY).then(|| Group::world(0));
+    datatypes: MPI_Datatype => Rc<NamedDatatype>, "datatype", 3, Type, NamedDatatype::predefined;
+    operations: MPI_Op => Operation, "operation", 4, Op, Operation::predefined;
+    windows: MPI_Win => Win, "window", 5, Win, |_| None;
+    requests: MPI_Request => Pending, "request", 6, Request, |_| None;
+    infos: MPI_Info => Info, "info", 7, Info, |it| (it == MPI_INFO_ENV).then(Info::default);
+    errhandlers: MPI_Errhandler => Errhandler, "error handler", 8, Arg, Errhandler::predefined;
+    keyvals: Keyval => Callbacks, "keyval", 10, Keyval, |_| None;
 }
 
 /// No handle is given out twice, so one that is used after its release is always noticed.
-pub(super) struct Table<T> {
-    objects: RefCell<Map<Handle, T>>,
-    issued: Cell<Handle>,
+pub(in crate::mpi) struct Table<H: Handle> {
+    objects: RefCell<Map<i64, H::Object>>,
+    issued: Cell<i64>,
 }
 
-impl<T> Default for Table<T> {
+impl<H: Handle> Default for Table<H> {
     fn default() -> Self {
         Self { objects: RefCell::default(), issued: Cell::new(0) }
     }
 }
 
-impl<T: Object> Table<T> {
-    pub(super) fn add(&self, object: T) -> Handle {
-        let handle = FIRST_HANDLE + (self.issued.replace(self.issued.get() + 1) << 4) + T::KIND;
+impl<H: Handle> Table<H> {
+    pub(super) fn add(&self, object: H::Object) -> H {
+        let number = self.issued.replace(self.issued.get() + 1);
+        let handle = H::from_word(FIRST_HANDLE + (number << 4) + H::KIND);
         self.set(handle, object);
         handle
     }
 
-    pub(super) fn set(&self, handle: Handle, object: T) {
-        self.objects.borrow_mut().insert(handle, object);
+    pub(super) fn set(&self, handle: H, object: H::Object) {
+        self.objects.borrow_mut().insert(handle.to_word(), object);
     }
 
-    pub(super) fn get(&self, handle: Handle) -> Done<T> {
-        let object = self.objects.borrow().get(&handle).cloned();
-        let state = match handle {
+    pub(super) fn get(&self, handle: H) -> Done<H::Object> {
+        let word = handle.to_word();
+        let object = self.objects.borrow().get(&word).cloned();
+        let was_issued = || word & 0xf == H::KIND && (word - FIRST_HANDLE) >> 4 < self.issued.get();
+        let state = match word {
             0 => "null",
-            FIRST_HANDLE..
-                if handle & 0xf == T::KIND && (handle - FIRST_HANDLE) >> 4 < self.issued.get() =>
-            {
-                "one that has been freed"
-            }
+            FIRST_HANDLE.. if was_issued() => "one that has been freed",
             _ => "not valid",
         };
         object
-            .or_else(|| T::predefined(handle))
-            .map_or_else(|| refuse(T::INVALID, format!("its {} is {state}", T::NAME)), Ok)
+            .or_else(|| handle.predefined())
+            .map_or_else(|| refuse(H::INVALID, format!("its {} is {state}", H::NAME)), Ok)
     }
 
-    /// The object, if it is one that the program may free.
-    pub(super) fn own(&self, handle: Handle) -> Done<T> {
+    pub(super) fn own(&self, handle: H) -> Done<H::Object> {
         let object = self.get(handle)?;
-        if handle < FIRST_HANDLE {
-            refuse(T::INVALID, format!("its {} is predefined", T::NAME))
+        if is_predefined(handle) {
+            refuse(H::INVALID, format!("its {} is predefined", H::NAME))
         } else {
             Ok(object)
         }
     }
 
     /// A predefined object stays.
-    pub(super) fn remove(&self, handle: Handle) -> Done<T> {
-        let object = self.get(handle)?;
-        self.objects.borrow_mut().swap_remove(&handle);
-        Ok(object)
+    pub(super) fn remove(&self, handle: H) -> Done {
+        self.get(handle)?;
+        self.objects.borrow_mut().swap_remove(&handle.to_word());
+        Ok(())
     }
+}
+
+pub(super) fn is_predefined(handle: impl Handle) -> bool {
+    handle.to_word() < FIRST_HANDLE
 }
 
 /// What a program has hung on a communicator, a window or a datatype.
 #[derive(Clone, Default)]
 pub(super) struct Annotations {
     pub(super) name: Option<Vec<u8>>,
-    /// By keyval, in the order in which they were set.
-    pub(super) attributes: Map<Handle, (Keyval, i64)>,
+    /// In the order in which they were set.
+    pub(super) attributes: Map<Keyval, (Callbacks, VoidPointer)>,
     /// Where the program has been shown the value of each predefined attribute.
-    pub(super) cells: Map<Handle, i64>,
-    /// With its handle. `None` is `MPI_ERRORS_ARE_FATAL`.
-    pub(super) errhandler: Option<(Handle, Errhandler)>,
+    pub(super) cells: Map<Keyval, VoidPointer>,
+    /// `None` is `MPI_ERRORS_ARE_FATAL`.
+    pub(super) errhandler: Option<(MPI_Errhandler, Errhandler)>,
     pub(super) hints: Info,
 }
 
-/// All that one rank has handles to.
-#[derive(Default)]
-pub(in crate::mpi) struct Objects {
-    pub(super) comms: Table<Comm>,
-    pub(super) groups: Table<Group>,
-    pub(super) datatypes: Table<Rc<Datatype>>,
-    pub(super) reductions: Table<Reduction>,
-    pub(super) windows: Table<Win>,
-    pub(super) requests: Table<Pending>,
-    pub(super) infos: Table<Info>,
-    pub(super) errhandlers: Table<Errhandler>,
-    pub(super) keyvals: Table<Keyval>,
-    pub(super) error_codes: RefCell<ErrorCodes>,
-    pub(super) thread_level: Cell<i64>,
-    pub(super) annotations: RefCell<Map<Handle, Annotations>>,
-}
-
 impl Objects {
+    /// Handles of different types never have the same value.
     pub(super) fn annotate<T>(
         &self,
-        handle: Handle,
+        handle: impl Scalar,
         change: impl FnOnce(&mut Annotations) -> T,
     ) -> T {
-        change(self.annotations.borrow_mut().entry(handle).or_default())
+        change(self.annotations.borrow_mut().entry(handle.to_word()).or_default())
     }
 
-    /// Checks that `handle` is of the kind that `function` is named for.
-    pub(super) fn require_annotatable(&self, function: &str, handle: Handle) -> Done {
-        match function.split('_').nth(1) {
-            Some("Win") => self.windows.get(handle).map(drop),
-            Some("Type") => self.datatypes.get(handle).map(drop),
-            _ => self.comms.get(handle).map(drop),
-        }
+    pub(super) fn forget_annotations(&self, handle: impl Handle) {
+        self.annotations.borrow_mut().swap_remove(&handle.to_word());
     }
 }

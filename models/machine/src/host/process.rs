@@ -173,7 +173,7 @@ impl Process {
     }
 
     /// Suspends a background task until it runs inside this rank's progress engine.
-    pub(crate) fn turn(&self) -> impl Future<Output = ()> + use<> {
+    pub fn turn(&self) -> impl Future<Output = ()> + use<> {
         self.state().queue.borrow_mut().extend(self.sim().current());
         self.host.wake(self.rank);
         self.sim().park()

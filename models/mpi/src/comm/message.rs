@@ -7,7 +7,7 @@ use std::rc::Rc;
 use rankle_machine::host::{Payload, Process};
 use rankle_machine::transport::{Counter, Endpoint};
 use rankle_observation::{Buffer, ContextId, Envelope, Observation, Rank};
-use rankle_sim_core::Probe;
+use rankle_sim_core::{Map, Probe, TaskId};
 
 use super::wire::{MATCH_HEADER, Offer, Wire};
 use super::{CollectiveSettings, Comm};
@@ -23,8 +23,8 @@ pub(crate) const PROBES: [Probe; 2] = [UNEXPECTED, RENDEZVOUS];
 pub(crate) enum Tag {
     User(u32),
     Barrier,
-    /// Numbered, since several may be under way.
-    Ibarrier(u32),
+    /// A collective that runs in the progress engine. Several may be under way, so each has a number.
+    Nonblocking(u32),
     Allreduce,
     Allgather,
     /// A collective that only moves data.
@@ -40,6 +40,8 @@ pub enum SendMode {
     Standard,
     /// On the receive, always.
     Synchronous,
+    /// As for a standard send. The program promises that the receive has been posted.
+    Ready,
 }
 
 /// What a receive got.
@@ -100,6 +102,8 @@ pub(crate) struct Messaging {
     pub(super) wire: Wire,
     queues: Vec<RefCell<Queues>>,
     contexts: Cell<u32>,
+    /// The nonblocking collectives that wait for a message, by their number.
+    waiting: RefCell<Map<(Rank, ContextId, u32), TaskId>>,
 }
 
 impl Messaging {
@@ -115,6 +119,7 @@ impl Messaging {
             wire: Wire::new(this.clone()),
             queues,
             contexts: Cell::new(0),
+            waiting: RefCell::default(),
         })
     }
 
@@ -123,6 +128,12 @@ impl Messaging {
     }
 
     pub(super) fn arrive(&self, receiver: &Process, message: Message) {
+        if let Tag::Nonblocking(number) = message.tag
+            && let Some(task) =
+                self.waiting.borrow_mut().swap_remove(&(receiver.rank(), message.context, number))
+        {
+            receiver.sim().wake(task);
+        }
         let mut queues = self.queues[receiver.rank().index()].borrow_mut();
         let place = queues.posted.iter().position(|it| message.fits(it.context, it.pattern));
         match place.and_then(|place| queues.posted.remove(place)) {
@@ -137,6 +148,11 @@ impl Message {
         self.context == context
             && from.is_none_or(|from| from == self.from)
             && tag.map_or(matches!(self.tag, Tag::User(_)), |tag| tag == self.tag)
+    }
+
+    fn into_internal(self) -> Payload {
+        let Body::Eager(data) = self.body else { unreachable!("the runtime's messages are eager") };
+        data
     }
 
     fn status(&self) -> Status {
@@ -186,14 +202,13 @@ impl Comm {
 
     /// Sends one of the runtime's own messages, always eagerly. It is `len` bytes on the wire.
     pub(crate) async fn send_internal(&self, to: u32, tag: Tag, len: u64, data: &[u8]) -> Result {
-        let endpoint = self.connect(to, |_| true).await?;
-        self.send_eager(endpoint, tag, len, Payload::from_slice(data));
+        self.send_through(self.connect(to, |_| true).await?, tag, len, data);
         Ok(())
     }
 
-    /// The same with no data, from a background task, which cannot look an address up.
-    pub(super) fn signal(&self, endpoint: &Endpoint, tag: Tag) {
-        self.send_eager(endpoint.clone(), tag, 0, Payload::new());
+    /// The same, for a background task, which cannot look an address up.
+    pub(super) fn send_through(&self, endpoint: Endpoint, tag: Tag, len: u64, data: &[u8]) {
+        self.send_eager(endpoint, tag, len, Payload::from_slice(data));
     }
 
     /// Receives one of the runtime's own messages.
@@ -209,9 +224,25 @@ impl Comm {
             };
             self.process().progress_until(arrived).await;
         }
-        match message {
-            Some(Message { body: Body::Eager(data), .. }) => data,
-            _ => Payload::new(),
+        message.expect("the wait ends when the message has come").into_internal()
+    }
+
+    /// The same, for a nonblocking collective's task. It goes on inside the rank's progress engine.
+    pub(super) async fn recv_in_progress_engine(&self, from: u32, number: u32) -> Payload {
+        let pattern = Pattern { from: Some(from), tag: Some(Tag::Nonblocking(number)) };
+        let (process, sim) = (self.process(), self.process().sim());
+        loop {
+            if let Some(message) = self.take(pattern) {
+                return message.into_internal();
+            }
+            let task = sim.current().expect("a collective runs in a task");
+            self.0
+                .messaging
+                .waiting
+                .borrow_mut()
+                .insert((process.rank(), self.context(), number), task);
+            sim.park().await;
+            process.turn().await;
         }
     }
 
@@ -230,7 +261,7 @@ impl Comm {
     ) -> Result<Counter> {
         let (endpoint, len) = (self.connect(to, |_| true).await?, buffer.layout.len());
         let sent = Counter::default();
-        if mode == SendMode::Standard
+        if mode != SendMode::Synchronous
             && len.saturating_add(MATCH_HEADER) <= endpoint.capabilities().eager_limit
         {
             self.send_eager(endpoint, Tag::User(tag), len, self.process().pack(buffer));

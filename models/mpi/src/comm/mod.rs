@@ -1,9 +1,11 @@
 //! Communicators, the messages sent on them, and collectives made of those messages.
 
+mod algorithms;
 mod collective;
 mod message;
-mod movement;
 mod node_map;
+mod op;
+mod schedule;
 mod wire;
 
 use std::any::{Any, TypeId};
@@ -12,13 +14,17 @@ use std::rc::Rc;
 
 use rankle_sim_core::{Digest, Map};
 
+pub(crate) use algorithms::{Parts, Scan};
 pub use collective::{CollectiveSettings, Signedness};
-pub use message::SendMode;
-pub use message::Status;
 pub(crate) use message::{Messaging, PROBES, Pattern, Receive, Tag};
+pub use message::{SendMode, Status};
 pub(crate) use node_map::NodeMap;
+pub use op::Op;
+pub(crate) use op::require_op;
+pub(crate) use schedule::Schedule;
 
 use crate::error::{Error, ErrorClass, Result};
+use crate::group::{self, Likeness};
 use rankle_machine::host::Process;
 use rankle_machine::transport::{Endpoint, TransportKind};
 use rankle_observation::{ContextId, Group, Rank};
@@ -57,7 +63,7 @@ impl Comm {
     }
 
     fn join(shared: Rc<Shared>, messaging: &Rc<Messaging>, process: &Process) -> Self {
-        let rank = shared.group.position(process.rank()).unwrap_or_default();
+        let rank = shared.group.position(process.rank()).expect("only a member joins a group");
         let (messaging, process) = (messaging.clone(), process.clone());
         Self(Rc::new(Member { shared, messaging, process, rank, shares: Cell::new(0) }))
     }
@@ -84,10 +90,15 @@ impl Comm {
 
     /// The process that has `rank` here.
     pub fn member(&self, rank: u32) -> Result<Rank> {
-        self.group().member(rank).ok_or_else(|| {
-            let cause = format!("there is no rank {rank} among {}", self.size());
-            Error::program(ErrorClass::Rank, cause)
-        })
+        group::member(self.group(), rank)
+    }
+
+    /// `MPI_Comm_compare`.
+    pub fn compare(&self, other: &Self) -> Likeness {
+        if self.context() == other.context() {
+            return Likeness::Identical;
+        }
+        group::compare(self.group(), other.group()).max(Likeness::Congruent)
     }
 
     /// The group of the given ranks, as from `MPI_Group_incl`.
@@ -186,7 +197,7 @@ impl Comm {
         if *takers == 0 {
             offers.swap_remove(&key);
         }
-        value.downcast().unwrap_or_else(|_| Rc::new(make()))
+        value.downcast().expect("an offer is kept under its type")
     }
 }
 

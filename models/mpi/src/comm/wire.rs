@@ -43,7 +43,7 @@ impl Tag {
         match self {
             Self::User(tag) => (0, tag),
             Self::Barrier => (1, 0),
-            Self::Ibarrier(number) => (2, number),
+            Self::Nonblocking(number) => (2, number),
             Self::Allreduce => (3, 0),
             Self::Allgather => (4, 0),
             Self::Movement => (5, 0),
@@ -55,7 +55,7 @@ impl Tag {
         match class {
             0 => Self::User(number),
             1 => Self::Barrier,
-            2 => Self::Ibarrier(number),
+            2 => Self::Nonblocking(number),
             3 => Self::Allreduce,
             4 => Self::Allgather,
             5 => Self::Movement,

@@ -2,11 +2,15 @@
 
 use std::rc::Rc;
 
+use rankle_machine::transport::Counter;
 use rankle_observation::{Buffer, Call, Layout, Operation, OperationKind, ReduceOp};
 
-use super::collective::require_op;
+use super::memory::require_few_runs;
+use super::request::{Request, Yield};
 use super::window::WindowState;
 use super::{Mpi, Window};
+use crate::comm::require_op;
+use crate::datatype::Datatype;
 use crate::error::{Error, ErrorClass, Result, require};
 
 /// The place in a window that an operation is aimed at.
@@ -25,15 +29,16 @@ impl Target {
         Self { rank, displacement, layout: None, shift: 0 }
     }
 
-    /// The same place, with a datatype of its own.
+    /// The same place, with a layout of its own.
     #[must_use]
     pub fn with_layout(self, layout: Layout) -> Self {
         Self { layout: Some(layout), ..self }
     }
 
-    /// The same, for a datatype whose lowest byte lies `shift` bytes from the displacement.
-    pub fn shifted(self, shift: i64) -> Self {
-        Self { shift, ..self }
+    /// The same place, as `count` of `datatype`.
+    pub fn with_datatype(self, count: u64, datatype: &Datatype) -> Result<Self> {
+        let (shift, layout) = datatype.layout(count)?;
+        Ok(Self { layout: Some(layout), shift, ..self })
     }
 }
 
@@ -122,22 +127,55 @@ impl Mpi {
         self.call(Call::Access(operation.clone()), start).await
     }
 
-    pub(super) fn operation(
+    /// `MPI_Rput`, `MPI_Rget`, `MPI_Raccumulate` or `MPI_Rget_accumulate`, according to `kind`.
+    pub async fn request(
+        &self,
+        kind: OperationKind,
+        target: Target,
+        Window(window): &Window,
+    ) -> Result<Request> {
+        let function = match kind {
+            OperationKind::Put { .. } => "MPI_Rput",
+            OperationKind::Get { .. } => "MPI_Rget",
+            OperationKind::Accumulate { .. } => "MPI_Raccumulate",
+            OperationKind::GetAccumulate { .. }
+            | OperationKind::FetchAndOp { .. }
+            | OperationKind::CompareAndSwap { .. } => "MPI_Rget_accumulate",
+        };
+        let operation = self.validate(function, || {
+            require(
+                kind.compare().is_none(),
+                ErrorClass::Op,
+                || "compare-and-swap has no request",
+            )?;
+            window.epochs.borrow().lock_on(None)?;
+            self.operation(function, kind, target, window)
+        })?;
+        let start = async || match operation.len() {
+            0 => Ok(Counter::default()),
+            _ => window.osc.request(&operation).await,
+        };
+        let counter = self.call(Call::Access(operation.clone()), start).await?;
+        Ok(Request::new(Call::Access(operation), counter, Yield::Nothing))
+    }
+
+    fn operation(
         &self,
         function: &'static str,
-        kind: OperationKind,
+        mut kind: OperationKind,
         target: Target,
         window: &WindowState,
     ) -> Result<Rc<Operation>> {
-        let buffers = || [kind.result(), kind.source(), kind.compare()].into_iter().flatten();
-        let like_origin = || {
-            buffers().next().map(|it| Layout::contiguous(it.layout.element(), it.layout.count()))
+        let layout = match target.layout {
+            Some(layout) => trim_spare_room(&mut kind, layout),
+            None => {
+                let local = kind.result().or(kind.source()).expect("an operation has a buffer");
+                Layout::contiguous(local.layout.element(), local.layout.count())
+            }
         };
-        let layout = target
-            .layout
-            .or_else(like_origin)
-            .unwrap_or_else(|| Layout::contiguous(Default::default(), 0));
-        for buffer in buffers() {
+        require_few_runs(&layout)?;
+        for buffer in [kind.result(), kind.source(), kind.compare()].into_iter().flatten() {
+            require_few_runs(&buffer.layout)?;
             self.require_buffer(buffer)?;
             require_agreement(&buffer.layout, &layout, &kind)?;
         }
@@ -162,6 +200,17 @@ impl Mpi {
             target: peer,
         }))
     }
+}
+
+/// As with a receive, whatever takes the data may have room to spare. Returns the target's part.
+fn trim_spare_room(kind: &mut OperationKind, mut target: Layout) -> Layout {
+    if let Some(source) = kind.source() {
+        target = target.prefix(source.layout.len());
+    }
+    if let OperationKind::Get { result } | OperationKind::GetAccumulate { result, .. } = kind {
+        result.layout = result.layout.prefix(target.len());
+    }
+    target
 }
 
 fn require_agreement(origin: &Layout, target: &Layout, kind: &OperationKind) -> Result {

@@ -1,75 +1,309 @@
-//! Collective calls.
+//! Collective calls. Each method describes one, which can then be made in any of its three forms.
 
-use rankle_observation::{Buffer, Call, Collective, Element, ReduceOp};
+use std::cell::RefCell;
+use std::pin::Pin;
+use std::rc::Rc;
 
-use super::{Mpi, Request};
-use crate::comm::Comm;
+use rankle_machine::transport::Counter;
+use rankle_observation::{Buffer, Call, Collective};
+
+use super::Mpi;
+use super::request::{Request, Yield};
+use crate::comm::{Comm, Op, Parts, Scan, Schedule};
 use crate::error::{ErrorClass, Result, require};
 
+/// The functions of a collective: blocking, nonblocking and persistent.
+type Forms = [&'static str; 3];
+
+/// A collective with its arguments. Awaiting it makes the blocking call.
+///
+/// ```
+/// # use rankle_mpi::{Buffer, Mpi, Result};
+/// # async fn program(mpi: Mpi, data: Buffer) -> Result {
+/// mpi.bcast(&data, 0, mpi.world()).await?;
+///
+/// let request = mpi.bcast(&data, 0, mpi.world()).start().await?;
+/// mpi.wait(&request).await?;
+///
+/// let persistent = mpi.bcast(&data, 0, mpi.world()).init().await?;
+/// mpi.wait(&persistent.start().await?).await
+/// # }
+/// ```
+#[must_use = "a collective does nothing until it is awaited or started"]
+pub struct CollectiveCall {
+    mpi: Mpi,
+    comm: Comm,
+    forms: Forms,
+    root: Option<u32>,
+    schedule: Result<Schedule>,
+}
+
+/// A collective that can be started again and again, as from `MPI_Bcast_init`.
+pub struct PersistentCollective {
+    mpi: Mpi,
+    /// Its own, since ranks may start several of these in different orders.
+    comm: Comm,
+    schedule: Rc<Schedule>,
+    latest: RefCell<Counter>,
+}
+
 impl Mpi {
-    /// Makes `body`, which uses the runtime's own collectives on `comm`, a call of `function`.
-    pub async fn collectively<T>(
-        &self,
-        (function, root): (&'static str, Option<u32>),
-        comm: &Comm,
-        body: impl AsyncFnOnce() -> Result<T>,
-    ) -> Result<T> {
-        self.call(collective(Collective::Other(function, root), comm), body).await
-    }
-
-    /// `MPI_Ibarrier`.
-    pub async fn ibarrier(&self, comm: &Comm) -> Result<Request> {
-        let call = collective(Collective::Other("MPI_Ibarrier", None), comm);
-        let counter = self.call(call.clone(), async || comm.start_barrier().await).await?;
-        Ok(Request { call, counter, receive: None })
-    }
-
     /// `MPI_Barrier`.
-    pub async fn barrier(&self, comm: &Comm) -> Result {
-        self.call(collective(Collective::Barrier, comm), async || comm.barrier().await).await
+    pub fn barrier(&self, comm: &Comm) -> CollectiveCall {
+        let forms = ["MPI_Barrier", "MPI_Ibarrier", "MPI_Barrier_init"];
+        self.describe(forms, None, comm, || Ok(Schedule::barrier(comm)))
     }
 
-    /// `MPI_Comm_split`. A `color` of `None` is `MPI_UNDEFINED`, and [`node`](Self::node) as the
-    /// color splits by shared memory.
-    pub async fn comm_split(
+    /// `MPI_Bcast`.
+    pub fn bcast(&self, buffer: &Buffer, root: u32, comm: &Comm) -> CollectiveCall {
+        let forms = ["MPI_Bcast", "MPI_Ibcast", "MPI_Bcast_init"];
+        self.describe(forms, Some(root), comm, || Ok(Schedule::bcast(comm, buffer, root)))
+    }
+
+    /// `MPI_Gather`. Only the root needs `recv`, which has an equal part for each rank. There, a
+    /// `send` of `None` is `MPI_IN_PLACE`.
+    pub fn gather(
         &self,
-        color: Option<u32>,
-        key: i64,
+        send: Option<&Buffer>,
+        recv: Option<&Buffer>,
+        root: u32,
         comm: &Comm,
-    ) -> Result<Option<Comm>> {
-        self.call(collective(Collective::CommSplit, comm), async || comm.split(color, key).await)
-            .await
+    ) -> CollectiveCall {
+        let forms = ["MPI_Gather", "MPI_Igather", "MPI_Gather_init"];
+        let schedule = || Schedule::gather(comm, send, recv.map(Parts::Even), root);
+        self.describe(forms, Some(root), comm, schedule)
+    }
+
+    /// `MPI_Gatherv`, where the root has a buffer for each rank.
+    pub fn gatherv(
+        &self,
+        send: Option<&Buffer>,
+        recv: Option<&[Buffer]>,
+        root: u32,
+        comm: &Comm,
+    ) -> CollectiveCall {
+        let forms = ["MPI_Gatherv", "MPI_Igatherv", "MPI_Gatherv_init"];
+        let schedule = || Schedule::gather(comm, send, recv.map(Parts::Varied), root);
+        self.describe(forms, Some(root), comm, schedule)
+    }
+
+    /// `MPI_Scatter`. Only the root needs `send`, which has an equal part for each rank. There, a
+    /// `recv` of `None` is `MPI_IN_PLACE`.
+    pub fn scatter(
+        &self,
+        send: Option<&Buffer>,
+        recv: Option<&Buffer>,
+        root: u32,
+        comm: &Comm,
+    ) -> CollectiveCall {
+        let forms = ["MPI_Scatter", "MPI_Iscatter", "MPI_Scatter_init"];
+        let schedule = || Schedule::scatter(comm, send.map(Parts::Even), recv, root);
+        self.describe(forms, Some(root), comm, schedule)
+    }
+
+    /// `MPI_Scatterv`, where the root has a buffer for each rank.
+    pub fn scatterv(
+        &self,
+        send: Option<&[Buffer]>,
+        recv: Option<&Buffer>,
+        root: u32,
+        comm: &Comm,
+    ) -> CollectiveCall {
+        let forms = ["MPI_Scatterv", "MPI_Iscatterv", "MPI_Scatterv_init"];
+        let schedule = || Schedule::scatter(comm, send.map(Parts::Varied), recv, root);
+        self.describe(forms, Some(root), comm, schedule)
+    }
+
+    /// `MPI_Allgather`. `recv` has an equal part for each rank, and a `send` of `None` is
+    /// `MPI_IN_PLACE`.
+    pub fn allgather(&self, send: Option<&Buffer>, recv: &Buffer, comm: &Comm) -> CollectiveCall {
+        let forms = ["MPI_Allgather", "MPI_Iallgather", "MPI_Allgather_init"];
+        self.describe(forms, None, comm, || Schedule::allgather(comm, send, Parts::Even(recv)))
+    }
+
+    /// `MPI_Allgatherv`, with a buffer for each rank.
+    pub fn allgatherv(
+        &self,
+        send: Option<&Buffer>,
+        recv: &[Buffer],
+        comm: &Comm,
+    ) -> CollectiveCall {
+        let forms = ["MPI_Allgatherv", "MPI_Iallgatherv", "MPI_Allgatherv_init"];
+        self.describe(forms, None, comm, || Schedule::allgather(comm, send, Parts::Varied(recv)))
+    }
+
+    /// `MPI_Alltoall`. Each buffer has an equal part for each rank, and a `send` of `None` is
+    /// `MPI_IN_PLACE`.
+    pub fn alltoall(&self, send: Option<&Buffer>, recv: &Buffer, comm: &Comm) -> CollectiveCall {
+        let forms = ["MPI_Alltoall", "MPI_Ialltoall", "MPI_Alltoall_init"];
+        let schedule = || Schedule::alltoall(comm, send.map(Parts::Even), Parts::Even(recv));
+        self.describe(forms, None, comm, schedule)
+    }
+
+    /// `MPI_Alltoallv`, with buffers for each rank. Their datatypes may differ, as in `MPI_Alltoallw`.
+    pub fn alltoallv(
+        &self,
+        send: Option<&[Buffer]>,
+        recv: &[Buffer],
+        comm: &Comm,
+    ) -> CollectiveCall {
+        let forms = ["MPI_Alltoallv", "MPI_Ialltoallv", "MPI_Alltoallv_init"];
+        let schedule = || Schedule::alltoall(comm, send.map(Parts::Varied), Parts::Varied(recv));
+        self.describe(forms, None, comm, schedule)
+    }
+
+    /// `MPI_Reduce`. Only the root needs `recv`. There, a `send` of `None` is `MPI_IN_PLACE`.
+    pub fn reduce(
+        &self,
+        send: Option<&Buffer>,
+        recv: Option<&Buffer>,
+        op: impl Into<Op>,
+        root: u32,
+        comm: &Comm,
+    ) -> CollectiveCall {
+        let forms = ["MPI_Reduce", "MPI_Ireduce", "MPI_Reduce_init"];
+        let schedule = || Schedule::reduce(comm, send, recv, op.into(), root);
+        self.describe(forms, Some(root), comm, schedule)
     }
 
     /// `MPI_Allreduce`, in place.
-    pub async fn allreduce(&self, buffer: &Buffer, op: ReduceOp, comm: &Comm) -> Result {
-        let element = buffer.layout.element();
-        self.validate("MPI_Allreduce", || {
-            self.require_buffer(buffer).and(require_reduction(op, element))
-        })?;
-        let reduce = async || {
-            let mut data = self.process().pack(buffer);
-            comm.allreduce(&mut data, element, op).await?;
-            self.process().unpack(&data, buffer);
-            Ok(())
+    pub fn allreduce(&self, buffer: &Buffer, op: impl Into<Op>, comm: &Comm) -> CollectiveCall {
+        self.allreduce_into(None, buffer, op, comm)
+    }
+
+    /// `MPI_Allreduce`. A `send` of `None` is `MPI_IN_PLACE`.
+    pub fn allreduce_into(
+        &self,
+        send: Option<&Buffer>,
+        recv: &Buffer,
+        op: impl Into<Op>,
+        comm: &Comm,
+    ) -> CollectiveCall {
+        let forms = ["MPI_Allreduce", "MPI_Iallreduce", "MPI_Allreduce_init"];
+        self.describe(forms, None, comm, || Schedule::allreduce(comm, send, recv, op.into()))
+    }
+
+    /// `MPI_Scan`. A `send` of `None` is `MPI_IN_PLACE`.
+    pub fn scan(
+        &self,
+        send: Option<&Buffer>,
+        recv: &Buffer,
+        op: impl Into<Op>,
+        comm: &Comm,
+    ) -> CollectiveCall {
+        let forms = ["MPI_Scan", "MPI_Iscan", "MPI_Scan_init"];
+        let schedule = || Schedule::scan(comm, Scan::Inclusive, send, recv, op.into());
+        self.describe(forms, None, comm, schedule)
+    }
+
+    /// `MPI_Exscan`, which leaves rank 0's `recv` alone. A `send` of `None` is `MPI_IN_PLACE`.
+    pub fn exscan(
+        &self,
+        send: Option<&Buffer>,
+        recv: &Buffer,
+        op: impl Into<Op>,
+        comm: &Comm,
+    ) -> CollectiveCall {
+        let forms = ["MPI_Exscan", "MPI_Iexscan", "MPI_Exscan_init"];
+        let schedule = || Schedule::scan(comm, Scan::Exclusive, send, recv, op.into());
+        self.describe(forms, None, comm, schedule)
+    }
+
+    /// `MPI_Reduce_local`.
+    pub fn reduce_local(&self, input: &Buffer, inout: &Buffer, op: impl Into<Op>) -> Result {
+        self.validate("MPI_Reduce_local", || {
+            let (op, element) = (op.into(), inout.layout.element());
+            op.require_reduces(element)?;
+            let (input, mut total) = (self.load_packed(input)?, self.load_packed(inout)?);
+            require(
+                input.len() == total.len(),
+                ErrorClass::Count,
+                || "its buffers differ in size",
+            )?;
+            op.apply(element, &input, &mut total);
+            self.store_packed(inout, &total)
+        })
+    }
+
+    fn describe(
+        &self,
+        forms: Forms,
+        root: Option<u32>,
+        comm: &Comm,
+        schedule: impl FnOnce() -> Result<Schedule>,
+    ) -> CollectiveCall {
+        let checked = || {
+            if let Some(root) = root {
+                require(root < comm.size(), ErrorClass::Root, || {
+                    format!("there is no rank {root} to be its root")
+                })?;
+            }
+            let schedule = schedule()?;
+            schedule.buffers().iter().try_for_each(|buffer| self.require_buffer(buffer))?;
+            Ok(schedule)
         };
-        self.call(collective(Collective::Allreduce, comm), reduce).await
+        CollectiveCall { mpi: self.clone(), comm: comm.clone(), forms, root, schedule: checked() }
+    }
+
+    async fn start_schedule(
+        &self,
+        call: Call,
+        schedule: Rc<Schedule>,
+        comm: &Comm,
+    ) -> Result<Request> {
+        let running = self.call(call.clone(), async || schedule.start(comm).await).await?;
+        Ok(Request::new(call, running.done, Yield::Collective(running.error)))
+    }
+}
+
+impl CollectiveCall {
+    /// Makes the nonblocking call, such as `MPI_Ibcast`.
+    pub async fn start(self) -> Result<Request> {
+        let Self { mpi, comm, forms: [_, function, _], root, schedule } = self;
+        let schedule = Rc::new(mpi.validate(function, || schedule)?);
+        mpi.start_schedule(collective(Collective::Named(function, root), &comm), schedule, &comm)
+            .await
+    }
+
+    /// Makes the persistent call, such as `MPI_Bcast_init`.
+    pub async fn init(self) -> Result<PersistentCollective> {
+        let Self { mpi, comm, forms: [.., function], root, schedule } = self;
+        let schedule = Rc::new(mpi.validate(function, || schedule)?);
+        let call = collective(Collective::Named(function, root), &comm);
+        let comm = mpi.call(call, async || Ok(comm.duplicate())).await?;
+        Ok(PersistentCollective { mpi, comm, schedule, latest: RefCell::default() })
+    }
+}
+
+impl IntoFuture for CollectiveCall {
+    type Output = Result;
+    type IntoFuture = Pin<Box<dyn Future<Output = Result>>>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let Self { mpi, comm, forms: [function, ..], root, schedule } = self;
+        Box::pin(async move {
+            let schedule = mpi.validate(function, || schedule)?;
+            let call = collective(Collective::Named(function, root), &comm);
+            mpi.call(call, async || schedule.run(&comm).await).await
+        })
+    }
+}
+
+impl PersistentCollective {
+    /// `MPI_Start`.
+    pub async fn start(&self) -> Result<Request> {
+        let Self { mpi, comm, schedule, latest } = self;
+        mpi.validate("MPI_Start", || {
+            require(latest.borrow().is_drained(), ErrorClass::Request, || "it is still active")?;
+            schedule.buffers().iter().try_for_each(|buffer| mpi.require_buffer(buffer))
+        })?;
+        let call = collective(Collective::Named("MPI_Start", None), comm);
+        let request = mpi.start_schedule(call, schedule.clone(), comm).await?;
+        latest.replace(request.counter.clone());
+        Ok(request)
     }
 }
 
 pub(super) fn collective(kind: Collective, comm: &Comm) -> Call {
     Call::Collective(kind, comm.context(), comm.group().clone())
-}
-
-pub fn require_reduction(op: ReduceOp, element: Element) -> Result {
-    require(!matches!(op, ReduceOp::Replace | ReduceOp::NoOp), ErrorClass::Op, || {
-        format!("{op} is for one-sided calls only")
-    })?;
-    require_op(op, element)
-}
-
-pub(super) fn require_op(op: ReduceOp, element: Element) -> Result {
-    require(op.applies_to(element), ErrorClass::Op, || {
-        format!("{op:?} is not defined on {element:?}")
-    })
 }

@@ -1,10 +1,13 @@
 //! The program's own memory. Its loads and stores take no time, and no checker sees them.
 
-use rankle_machine::host::SimulatedMemory;
+use rankle_machine::host::{Payload, SimulatedMemory};
 use rankle_observation::{Address, Blame, Buffer, Element, Layout};
 
 use super::Mpi;
 use crate::error::{Error, ErrorClass, Result, require};
+
+/// The most separate runs in a one-sided call, where each is a transfer of its own.
+const RUNS_MAX: u64 = 1 << 22;
 
 impl Mpi {
     /// `count` zeroed elements, in pages of their own, as from `mmap`.
@@ -40,9 +43,7 @@ impl Mpi {
 
     /// Loads every element of `buffer`, as a C cast to `int64_t` would give it.
     pub fn load_values(&self, buffer: &Buffer) -> Result<Vec<i64>> {
-        self.require_buffer(buffer)?;
-        let element = buffer.layout.element();
-        let data = self.process().pack(buffer);
+        let (element, data) = (buffer.layout.element(), self.load_packed(buffer)?);
         Ok(data.chunks_exact(element.size() as usize).map(|bytes| element.decode(bytes)).collect())
     }
 
@@ -63,17 +64,46 @@ impl Mpi {
         Ok(())
     }
 
-    pub fn require_buffer(&self, buffer: &Buffer) -> Result {
-        buffer
-            .layout
-            .runs()
-            .try_for_each(|run| self.require_mapped(buffer.address + run.offset, run.len))
+    /// Loads the data of `buffer`, with its gaps taken out.
+    pub fn load_packed(&self, buffer: &Buffer) -> Result<Payload> {
+        self.require_buffer(buffer).map(|()| self.process().pack(buffer))
+    }
+
+    /// Stores `data` in the first bytes of `buffer`.
+    pub fn store_packed(&self, buffer: &Buffer, data: &[u8]) -> Result {
+        self.require_buffer(buffer)?;
+        let (len, room) = (data.len() as u64, buffer.layout.len());
+        require(len <= room, ErrorClass::Truncate, || {
+            format!("{len} bytes do not fit a buffer of {room}")
+        })?;
+        self.process().unpack(data, buffer);
+        Ok(())
+    }
+
+    pub(super) fn require_buffer(&self, Buffer { address, layout }: &Buffer) -> Result {
+        // The memory that it spans sets no bound on a buffer that names bytes again and again.
+        if layout.len() > layout.extent() {
+            require_few_runs(layout)?;
+        }
+        if layout.is_close_set() && self.process().is_mapped(*address, layout.extent()) {
+            return Ok(());
+        }
+        layout.runs().try_for_each(|run| self.require_mapped(*address + run.offset, run.len))
     }
 
     pub(super) fn require_mapped(&self, address: Address, len: u64) -> Result {
         require(self.process().is_mapped(address, len), ErrorClass::Buffer, || {
             format!("a buffer of {len} bytes overruns its memory")
         })
+    }
+}
+
+pub(super) fn require_few_runs(layout: &Layout) -> Result {
+    let cause = || format!("its data is in more than the limit of {RUNS_MAX} pieces");
+    if layout.run_count() <= RUNS_MAX {
+        Ok(())
+    } else {
+        Err(Error::limit(ErrorClass::Type, cause()))
     }
 }
 

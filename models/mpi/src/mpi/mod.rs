@@ -4,10 +4,12 @@
 mod access;
 mod active_target;
 mod collective;
+mod communicator;
 mod epochs;
 mod exposure;
 mod lifetime;
 mod memory;
+mod packing;
 mod passive_target;
 mod point_to_point;
 mod poll;
@@ -22,12 +24,12 @@ use std::rc::Rc;
 use rankle_sim_core::{Site, Time};
 
 pub use access::Target;
-pub use collective::require_reduction;
+pub use collective::{CollectiveCall, PersistentCollective};
 pub(crate) use lifetime::Job;
-pub use point_to_point::Returns;
+pub use point_to_point::{Destination, Source};
 pub use poll::Poll;
 pub use provider::{Domain, RemoteKey};
-pub use request::Request;
+pub use request::{Quorum, Request};
 pub use thread::{Mutex, Thread};
 pub use window::Window;
 
@@ -100,6 +102,7 @@ impl Mpi {
         self.report(Finding::new(FindingKind::WrongValue, Blame::Program, message), "");
     }
 
+    /// This rank's CPU and progress engine.
     pub fn process(&self) -> &Process {
         self.world.process()
     }
@@ -156,6 +159,7 @@ impl Mpi {
         validation().map_err(|error| self.fail(error, function))
     }
 
+    /// Makes `error` the result of `function`. Bindings call this for the errors that they find.
     #[cold]
     pub fn fail(&self, mut error: Error, function: &'static str) -> Error {
         let is_new = error.0.function.replace(function).is_none();

@@ -1,14 +1,33 @@
-//! Sends, receives and probes. Several MPI functions share each, and pass their own name.
+//! Sends, receives and probes.
 
 use rankle_observation::{Buffer, Call, Envelope};
 
-use super::{Mpi, Request};
+use super::Mpi;
+use super::request::{Request, Yield};
 use crate::comm::{Comm, Pattern, SendMode, Status, Tag};
 use crate::error::Result;
 
+/// Where a message goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Destination {
+    /// The receiver's rank in the communicator.
+    pub rank: u32,
+    /// The message's tag.
+    pub tag: u32,
+}
+
+/// Which messages a receive or a probe takes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Source {
+    /// `None` is `MPI_ANY_SOURCE`.
+    pub rank: Option<u32>,
+    /// `None` is `MPI_ANY_TAG`.
+    pub tag: Option<u32>,
+}
+
 /// When a call that starts a transfer returns.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Returns {
+enum Returns {
     AtOnce,
     WhenComplete,
 }
@@ -16,14 +35,44 @@ pub enum Returns {
 impl Mpi {
     /// `MPI_Send`.
     pub async fn send(&self, buffer: &Buffer, to: u32, tag: u32, comm: &Comm) -> Result {
-        let how = ("MPI_Send", SendMode::Standard, Returns::WhenComplete);
-        self.start_send(how, buffer, (to, tag), comm).await.map(drop)
+        self.send_as(SendMode::Standard, buffer, Destination { rank: to, tag }, comm).await
     }
 
     /// `MPI_Isend`.
     pub async fn isend(&self, buffer: &Buffer, to: u32, tag: u32, comm: &Comm) -> Result<Request> {
-        self.start_send(("MPI_Isend", SendMode::Standard, Returns::AtOnce), buffer, (to, tag), comm)
-            .await
+        self.isend_as(SendMode::Standard, buffer, Destination { rank: to, tag }, comm).await
+    }
+
+    /// `MPI_Send`, `MPI_Ssend` or `MPI_Rsend`.
+    pub async fn send_as(
+        &self,
+        mode: SendMode,
+        buffer: &Buffer,
+        to: Destination,
+        comm: &Comm,
+    ) -> Result {
+        let function = match mode {
+            SendMode::Standard => "MPI_Send",
+            SendMode::Synchronous => "MPI_Ssend",
+            SendMode::Ready => "MPI_Rsend",
+        };
+        self.start_send((function, mode, Returns::WhenComplete), buffer, to, comm).await.map(drop)
+    }
+
+    /// `MPI_Isend`, `MPI_Issend` or `MPI_Irsend`.
+    pub async fn isend_as(
+        &self,
+        mode: SendMode,
+        buffer: &Buffer,
+        to: Destination,
+        comm: &Comm,
+    ) -> Result<Request> {
+        let function = match mode {
+            SendMode::Standard => "MPI_Isend",
+            SendMode::Synchronous => "MPI_Issend",
+            SendMode::Ready => "MPI_Irsend",
+        };
+        self.start_send((function, mode, Returns::AtOnce), buffer, to, comm).await
     }
 
     /// `MPI_Recv`. `None` stands for `MPI_ANY_SOURCE` or `MPI_ANY_TAG`.
@@ -34,10 +83,11 @@ impl Mpi {
         tag: Option<u32>,
         comm: &Comm,
     ) -> Result<Status> {
+        let (function, from) = ("MPI_Recv", Source { rank: from, tag });
         let request =
-            self.start_recv(("MPI_Recv", Returns::WhenComplete), buffer, (from, tag), comm).await?;
-        self.validate("MPI_Recv", || request.require_fit())?;
-        Ok(request.status().unwrap_or(Status { source: 0, tag: 0, bytes: 0 }))
+            self.start_recv((function, Returns::WhenComplete), buffer, from, comm).await?;
+        let status = self.validate(function, || request.result())?;
+        Ok(status.expect("a receive that is complete has a status"))
     }
 
     /// `MPI_Irecv`.
@@ -48,14 +98,75 @@ impl Mpi {
         tag: Option<u32>,
         comm: &Comm,
     ) -> Result<Request> {
-        self.start_recv(("MPI_Irecv", Returns::AtOnce), buffer, (from, tag), comm).await
+        let from = Source { rank: from, tag };
+        self.start_recv(("MPI_Irecv", Returns::AtOnce), buffer, from, comm).await
     }
 
-    pub async fn start_send(
+    /// `MPI_Sendrecv`. A half that is `None` has `MPI_PROC_NULL` for its peer.
+    pub async fn sendrecv(
+        &self,
+        send: Option<(&Buffer, Destination)>,
+        recv: Option<(&Buffer, Source)>,
+        comm: &Comm,
+    ) -> Result<Option<Status>> {
+        self.exchange("MPI_Sendrecv", send, recv, comm).await
+    }
+
+    /// `MPI_Sendrecv_replace`. What it sends is first copied to `spare`, which must have room for it.
+    pub async fn sendrecv_replace(
+        &self,
+        buffer: &Buffer,
+        spare: &Buffer,
+        to: Option<Destination>,
+        from: Option<Source>,
+        comm: &Comm,
+    ) -> Result<Option<Status>> {
+        let function = "MPI_Sendrecv_replace";
+        self.validate(function, || self.store_packed(spare, &self.load_packed(buffer)?))?;
+        let copy = &Buffer::new(spare.address, spare.layout.prefix(buffer.layout.len()));
+        self.exchange(function, to.map(|to| (copy, to)), from.map(|from| (buffer, from)), comm)
+            .await
+    }
+
+    /// `MPI_Probe`.
+    pub async fn probe(&self, from: Source, comm: &Comm) -> Result<Status> {
+        let status = self.look(("MPI_Probe", Returns::WhenComplete), from, comm).await?;
+        Ok(status.expect("a probe waits for its message"))
+    }
+
+    /// `MPI_Iprobe`.
+    pub async fn iprobe(&self, from: Source, comm: &Comm) -> Result<Option<Status>> {
+        self.look(("MPI_Iprobe", Returns::AtOnce), from, comm).await
+    }
+
+    /// To the checkers it is a send, a receive and a wait.
+    async fn exchange(
+        &self,
+        function: &'static str,
+        send: Option<(&Buffer, Destination)>,
+        recv: Option<(&Buffer, Source)>,
+        comm: &Comm,
+    ) -> Result<Option<Status>> {
+        let (mut sent, mut received) = (Request::completed(), Request::completed());
+        if let Some((buffer, to)) = send {
+            let how = (function, SendMode::Standard, Returns::AtOnce);
+            sent = self.start_send(how, buffer, to, comm).await?;
+        }
+        if let Some((buffer, from)) = recv {
+            received =
+                self.start_recv((function, Returns::WhenComplete), buffer, from, comm).await?;
+        }
+        if !sent.is_complete() {
+            self.await_any(function, &[&sent]).await?;
+        }
+        self.validate(function, || received.result())
+    }
+
+    async fn start_send(
         &self,
         (function, mode, returns): (&'static str, SendMode, Returns),
         buffer: &Buffer,
-        (to, tag): (u32, u32),
+        Destination { rank: to, tag }: Destination,
         comm: &Comm,
     ) -> Result<Request> {
         let peer = self.validate(function, || self.require_buffer(buffer).and(comm.member(to)))?;
@@ -68,18 +179,18 @@ impl Mpi {
             Ok(sent)
         };
         let counter = self.call(call.clone(), send).await?;
-        Ok(Request { call, counter, receive: None })
+        Ok(Request::new(call, counter, Yield::Nothing))
     }
 
-    pub async fn start_recv(
+    async fn start_recv(
         &self,
         (function, returns): (&'static str, Returns),
         buffer: &Buffer,
-        (from, tag): (Option<u32>, Option<u32>),
+        from: Source,
         comm: &Comm,
     ) -> Result<Request> {
         self.validate(function, || self.require_buffer(buffer))?;
-        let (call, pattern) = self.looking_for(function, from, tag, comm)?;
+        let (call, pattern) = self.looking_for(function, from, comm)?;
         let receive = async || {
             let receive = comm.post_receive(buffer.clone(), pattern);
             self.process()
@@ -88,17 +199,16 @@ impl Mpi {
             Ok(receive)
         };
         let receive = self.call(call.clone(), receive).await?;
-        Ok(Request { call, counter: receive.done.clone(), receive: Some(receive) })
+        Ok(Request::new(call, receive.done.clone(), Yield::Message(receive)))
     }
 
-    /// `MPI_Probe`, or `MPI_Iprobe` if it returns at once.
-    pub async fn probe(
+    async fn look(
         &self,
         (function, returns): (&'static str, Returns),
-        (from, tag): (Option<u32>, Option<u32>),
+        from: Source,
         comm: &Comm,
     ) -> Result<Option<Status>> {
-        let (call, pattern) = self.looking_for(function, from, tag, comm)?;
+        let (call, pattern) = self.looking_for(function, from, comm)?;
         let probe = async || {
             self.process().progress().await;
             self.process()
@@ -112,8 +222,7 @@ impl Mpi {
     fn looking_for(
         &self,
         function: &'static str,
-        from: Option<u32>,
-        tag: Option<u32>,
+        Source { rank: from, tag }: Source,
         comm: &Comm,
     ) -> Result<(Call, Pattern)> {
         let peer = self.validate(function, || from.map(|from| comm.member(from)).transpose())?;

@@ -1,75 +1,88 @@
-//! Requests, and the one-sided operations that make them.
+//! Requests, and the Wait and Test families.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use rankle_machine::transport::Counter;
-use rankle_observation::{Call, OperationKind};
+use rankle_observation::Call;
 
-use super::{Mpi, Target, Window};
+use super::Mpi;
 use crate::comm::{Receive, Status};
-use crate::error::{ErrorClass, Result, require};
+use crate::error::{Error, ErrorClass, Result};
 
 /// Something that a call has started, and that can be completed on its own.
 #[derive(Debug, Clone)]
 pub struct Request {
-    pub(super) call: Call,
+    /// None started it if it had nothing to do.
+    call: Option<Call>,
     pub(super) counter: Counter,
-    pub(super) receive: Option<Rc<Receive>>,
+    yields: Yield,
+}
+
+/// What a request has to say once it is complete.
+#[derive(Debug, Clone)]
+pub(super) enum Yield {
+    Nothing,
+    Message(Rc<Receive>),
+    Collective(Rc<OnceCell<Error>>),
+}
+
+/// Which of several requests a wait or a test completes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Quorum {
+    /// Every one, or none.
+    All,
+    /// The first that is ready.
+    Any,
+    /// Every one that is ready.
+    Some,
 }
 
 impl Request {
-    /// What it got, if it is a receive that has been matched.
-    pub fn status(&self) -> Option<Status> {
-        self.receive.as_ref()?.status.get().copied()
+    pub(super) fn new(call: Call, counter: Counter, yields: Yield) -> Self {
+        Self { call: Some(call), counter, yields }
     }
 
+    /// One that is complete from the start, as with `MPI_PROC_NULL`.
+    pub fn completed() -> Self {
+        Self { call: None, counter: Counter::default(), yields: Yield::Nothing }
+    }
+
+    /// What it got, if it is a receive that has been matched.
+    pub fn status(&self) -> Option<Status> {
+        if let Yield::Message(receive) = &self.yields {
+            receive.status.get().copied()
+        } else {
+            None
+        }
+    }
+
+    /// Whether a wait for it would return at once. Asking makes no progress.
     pub fn is_complete(&self) -> bool {
         self.counter.is_drained()
     }
 
-    pub fn require_fit(&self) -> Result {
-        let room = self.receive.as_ref().map_or(0, |receive| receive.buffer.layout.len());
-        let len = self.status().map_or(0, |status| status.bytes);
-        require(len <= room, ErrorClass::Truncate, || {
-            format!("a message of {len} bytes does not fit a buffer of {room}")
-        })
+    /// Its [status](Self::status), unless it has failed.
+    pub fn result(&self) -> Result<Option<Status>> {
+        match (&self.yields, self.status()) {
+            (Yield::Message(receive), Some(status))
+                if status.bytes > receive.buffer.layout.len() =>
+            {
+                let (len, room) = (status.bytes, receive.buffer.layout.len());
+                let cause = format!("a message of {len} bytes does not fit a buffer of {room}");
+                Err(Error::program(ErrorClass::Truncate, cause).with_status(status))
+            }
+            (Yield::Collective(error), _) => error.get().cloned().map_or(Ok(None), Err),
+            (_, status) => Ok(status),
+        }
     }
 }
 
 impl Mpi {
-    /// `MPI_Rput`, `MPI_Rget`, `MPI_Raccumulate` or `MPI_Rget_accumulate`, according to `kind`.
-    pub async fn request(
-        &self,
-        kind: OperationKind,
-        target: Target,
-        Window(window): &Window,
-    ) -> Result<Request> {
-        let function = match kind {
-            OperationKind::Put { .. } => "MPI_Rput",
-            OperationKind::Get { .. } => "MPI_Rget",
-            OperationKind::Accumulate { .. } => "MPI_Raccumulate",
-            _ => "MPI_Rget_accumulate",
-        };
-        let operation = self.validate(function, || {
-            require(
-                kind.compare().is_none(),
-                ErrorClass::Op,
-                || "compare-and-swap has no request",
-            )?;
-            window.epochs.borrow().lock_on(None)?;
-            self.operation(function, kind, target, window)
-        })?;
-        let start = async || match operation.len() {
-            0 => Ok(Counter::default()),
-            _ => window.osc.request(&operation).await,
-        };
-        let counter = self.call(Call::Access(operation.clone()), start).await?;
-        Ok(Request { call: Call::Access(operation), counter, receive: None })
-    }
-
     /// `MPI_Wait`.
     pub async fn wait(&self, request: &Request) -> Result {
-        self.complete("MPI_Wait", request).await
+        self.await_any("MPI_Wait", &[request]).await?;
+        self.validate("MPI_Wait", || request.result()).map(drop)
     }
 
     /// `MPI_Test`.
@@ -78,33 +91,83 @@ impl Mpi {
             self.process().progress().await;
             Ok(request.is_complete())
         };
-        let done =
-            self.attempt(Call::Await("MPI_Test", [request.call.clone()].into()), test).await?;
-        self.validate("MPI_Test", || request.require_fit()).map(|()| done)
+        let wait = Call::Await("MPI_Test", request.call.iter().cloned().collect());
+        let done = self.attempt(wait, test).await?;
+        self.validate("MPI_Test", || request.result()).map(|_| done)
     }
 
-    /// Waits for `request`, as a call of `function`.
-    pub async fn complete(&self, function: &'static str, request: &Request) -> Result {
-        self.await_any(function, &[request]).await?;
-        self.validate(function, || request.require_fit())
+    /// `MPI_Waitall`.
+    pub async fn waitall(&self, requests: &[&Request]) -> Result {
+        self.wait_for("MPI_Waitall", Quorum::All, requests).await?;
+        self.validate("MPI_Waitall", || requests.iter().try_for_each(|it| it.result().map(drop)))
     }
 
-    /// Waits until one of `requests` can be completed at once. Of several, it completes none.
-    pub async fn await_any(&self, function: &'static str, requests: &[&Request]) -> Result {
-        let wait = async || {
-            self.process().progress_until(|| requests.iter().any(|it| it.is_complete())).await;
-            Ok(())
-        };
-        self.call(Call::Await(function, requests.iter().map(|it| it.call.clone()).collect()), wait)
-            .await
+    /// Any of the Wait family, as a call of `function`. Returns the places of the requests that it
+    /// has completed, each of which has its own [result](Request::result).
+    pub async fn wait_for(
+        &self,
+        function: &'static str,
+        quorum: Quorum,
+        requests: &[&Request],
+    ) -> Result<Vec<usize>> {
+        if quorum != Quorum::All && !requests.iter().any(|it| it.is_complete()) {
+            self.await_any(function, requests).await?;
+        }
+        self.complete(function, quorum, requests).await
+    }
+
+    /// The same for the Test family, which makes one pass of the progress engine.
+    pub async fn test_for(
+        &self,
+        function: &'static str,
+        quorum: Quorum,
+        requests: &[&Request],
+    ) -> Result<Vec<usize>> {
+        self.make_progress(function).await?;
+        if quorum == Quorum::All && !requests.iter().all(|it| it.is_complete()) {
+            return Ok(Vec::new());
+        }
+        self.complete(function, quorum, requests).await
     }
 
     /// A call of `function` that makes one pass of the progress engine.
-    pub async fn make_progress(&self, function: &'static str) -> Result {
+    pub(super) async fn make_progress(&self, function: &'static str) -> Result {
         let progress = async || {
             self.process().progress().await;
             Ok(())
         };
         self.call(Call::Local(function), progress).await
+    }
+
+    /// To the checkers, each request that is completed has a call of its own.
+    async fn complete(
+        &self,
+        function: &'static str,
+        quorum: Quorum,
+        requests: &[&Request],
+    ) -> Result<Vec<usize>> {
+        let ready = (0..requests.len()).filter(|&place| requests[place].is_complete());
+        let places: Vec<_> = match quorum {
+            Quorum::All => (0..requests.len()).collect(),
+            Quorum::Any => ready.take(1).collect(),
+            Quorum::Some => ready.collect(),
+        };
+        for &place in &places {
+            self.await_any(function, &requests[place..=place]).await?;
+        }
+        Ok(places)
+    }
+
+    /// Waits until one of `requests` is ready. Of several, it completes none.
+    pub(super) async fn await_any(&self, function: &'static str, requests: &[&Request]) -> Result {
+        let calls: Rc<[Call]> = requests.iter().filter_map(|it| it.call.clone()).collect();
+        if calls.is_empty() {
+            return Ok(());
+        }
+        let wait = async || {
+            self.process().progress_until(|| requests.iter().any(|it| it.is_complete())).await;
+            Ok(())
+        };
+        self.call(Call::Await(function, calls), wait).await
     }
 }

@@ -13,6 +13,7 @@ use super::memory::out_of_memory;
 use super::registrations::Registrations;
 use crate::comm::Comm;
 use crate::error::{Error, ErrorClass, Result, require};
+use crate::group::is_subset;
 use crate::osc::{Flavor, Osc, Region};
 
 /// One rank's handle to a window.
@@ -46,13 +47,28 @@ impl Window {
         Ok(Buffer::new(region.base, Layout::contiguous(element, region.size / element.size())))
     }
 
-    /// The part of `rank` in a shared window, at the address where that rank has it mapped.
-    pub fn shared_part(&self, rank: u32) -> Result<Region> {
+    /// The same for ranks that each map the segment at an address of their own. `None` is
+    /// `MPI_PROC_NULL`, which stands for the first part that is not empty.
+    pub fn shared_region(&self, rank: Option<u32>) -> Result<Region> {
+        let parts = (0..self.group().size()).map(|rank| self.shared_part(rank));
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        let first_filled = || parts.iter().position(|part| part.size > 0).unwrap_or(0) as u32;
+        let rank = rank.unwrap_or_else(first_filled);
+        let part = self.shared_part(rank)?;
+        let offset = |rank: u32| parts[..rank as usize].iter().map(|part| part.size).sum::<u64>();
+        Ok(Region {
+            base: Address(self.base().0 - offset(self.0.comm.rank()) + offset(rank)),
+            ..part
+        })
+    }
+
+    fn shared_part(&self, rank: u32) -> Result<Region> {
         self.0.require_flavor(Flavor::Shared)?;
         let peer = self.0.comm.member(rank)?;
         self.0.exposures[rank as usize].region(peer)
     }
 
+    /// How the window was made, and this rank's part of it.
     pub fn own_part(&self) -> (Flavor, Region) {
         (self.0.flavor, self.0.region)
     }
@@ -215,9 +231,8 @@ impl WindowState {
     }
 
     pub(super) fn require_members(&self, group: &Group) -> Result {
-        let stranger = group.members().find(|&rank| self.comm.group().position(rank).is_none());
         require(
-            stranger.is_none(),
+            is_subset(group, self.comm.group()),
             ErrorClass::Rank,
             || "its group has a rank from outside the window",
         )

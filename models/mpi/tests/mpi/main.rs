@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests fail as tests do")]
 
 mod active_target;
+mod collectives;
+mod datatypes;
 mod hangs;
 mod messages;
 mod misuse;

@@ -1,4 +1,4 @@
-//! Sends, receives and collectives.
+//! Sends, receives and barriers.
 
 use rankle_mpi::settings::{Cluster, Stack, TransportKind};
 use rankle_mpi::{Blame, Element, FindingKind, Mpi, ReduceOp};

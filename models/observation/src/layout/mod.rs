@@ -106,6 +106,12 @@ impl Layout {
         self.shape.run_count()
     }
 
+    /// Whether it has several runs, and so close together that its span is best taken whole.
+    pub fn is_close_set(&self) -> bool {
+        const BYTES_PER_RUN_MAX: u64 = 256;
+        self.run_count() > 1 && self.extent() / self.run_count() <= BYTES_PER_RUN_MAX
+    }
+
     /// The runs, in order.
     pub fn runs(&self) -> impl Iterator<Item = Run> {
         self.runs_within(0..self.len())

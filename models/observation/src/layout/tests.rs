@@ -112,7 +112,7 @@ fn a_trillion_pieces_are_described_and_searched_without_a_walk() {
 
 #[test]
 fn a_list_that_grows_by_one_member_at_a_time_stays_shallow() {
-    let grow = |shape, nth| Shape::list([(0, shape), (2 * nth, Shape::dense(1))]);
+    let grow = |shape, nth: u64| Shape::list([(0, shape), (2 * nth, Shape::dense(1))]);
     let on_a_small_stack = std::thread::Builder::new().stack_size(64 << 10).spawn(move || {
         let layout = Layout::new(Element::Byte, (0..3000).fold(Shape::default(), grow));
         Buffer::new(Address(0), layout).locate(Address(0), 1)
