@@ -1,5 +1,7 @@
 /* The C library reads the clock through the vDSO, where no filter sees it. These make the system call
  * instead. Each is weak, so a program's own definition wins, and each is the real thing outside rankle. */
+#include <limits.h>
+#include <netdb.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <time.h>
@@ -60,4 +62,30 @@ REPLACE(char *, mkdtemp, char *pattern)
         if (errno != EEXIST)
             return NULL;
     return pattern;
+}
+
+/* The library's own ignores TMPDIR, which may be the only place where a rank can write. */
+REPLACE(FILE *, tmpfile, void)
+{
+    const char *folders[] = {rankle_rank.channel ? getenv("TMPDIR") : NULL, P_tmpdir};
+    char path[PATH_MAX];
+    for (int i = 0, fd; i < 2; i++)
+        if (folders[i] && snprintf(path, sizeof path, "%s/tmpfXXXXXX", folders[i]) < PATH_MAX &&
+            (fd = rankle_mkstemp(path)) >= 0)
+            return unlink(path), fdopen(fd, "w+");
+    return NULL;
+}
+
+REPLACE(FILE *, tmpfile64, void)
+{
+    return rankle_tmpfile();
+}
+
+/* No name server knows the simulated nodes, and all of them are this host. */
+REPLACE(struct hostent *, gethostbyname, const char *name)
+{
+    int end = 0;
+    if (rankle_rank.channel)
+        sscanf(name, "node%*u%n", &end);
+    return gethostbyname2(end && !name[end] ? "127.0.0.1" : name, AF_INET);
 }

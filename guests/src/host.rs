@@ -2,12 +2,14 @@
 
 use std::fmt;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
+use nix::unistd::Uid;
 use procfs::process::{MountInfos, Process};
-use procfs::{Current, FromRead, Meminfo, ProcessCGroups};
+use procfs::{Current, FromRead, LoadAverage, Meminfo, ProcessCGroups};
 
 pub use crate::sys::{WatchedAllocator, exit_now};
 
@@ -15,7 +17,7 @@ static MEMORY_LIMIT: LazyLock<MemoryLimit> = LazyLock::new(|| {
     let machine = Meminfo::current().ok().map(|it| it.mem_total + it.swap_total);
     let limits = [
         (machine, Limiter::Machine),
-        (cgroup_limit(), Limiter::Cgroup),
+        (tightest_memory_limit(&own_cgroups("memory")), Limiter::Cgroup),
         (soft_limit(Resource::RLIMIT_DATA), Limiter::DataSize),
         (soft_limit(Resource::RLIMIT_AS), Limiter::AddressSpace),
     ];
@@ -111,34 +113,74 @@ pub(crate) fn soft_limit(resource: Resource) -> Option<u64> {
     getrlimit(resource).ok().map(|(soft, _)| soft).filter(|&it| it != RLIM_INFINITY)
 }
 
-fn cgroup_limit() -> Option<u64> {
-    let mounts = MountInfos::from_file("/proc/self/mountinfo").ok()?;
-    tightest_cgroup(&mounts, &ProcessCGroups::from_file("/proc/self/cgroup").ok()?)
+/// Says so if the host is close to refusing a thread or a process. rankle cannot see such a refusal,
+/// and others come and go meanwhile, so being close must count.
+pub(crate) fn task_shortage() -> Option<String> {
+    const MARGIN: u64 = 16;
+    static USER: LazyLock<Option<u64>> =
+        LazyLock::new(|| soft_limit(Resource::RLIMIT_NPROC).filter(|_| !Uid::current().is_root()));
+    static GROUPS: LazyLock<Vec<(PathBuf, u64)>> = LazyLock::new(|| {
+        let limited = |folder: PathBuf| {
+            Some((folder.join("pids.current"), number(&folder.join("pids.max"))?))
+        };
+        own_cgroups("pids").into_iter().filter_map(limited).collect()
+    });
+    let on_host = || LoadAverage::current().map_or(u64::MAX, |it| it.max.into());
+    let is_close = |count: u64, limit: u64| count.saturating_add(MARGIN) >= limit;
+    let by_user = USER.filter(|&it| is_close(on_host(), it) && is_close(tasks_of_user(), it));
+    let (limit, by) = by_user.map(|limit| (limit, "ulimit -u")).or_else(|| {
+        let is_full =
+            |(file, limit): &&(PathBuf, u64)| number(file).is_some_and(|it| is_close(it, *limit));
+        GROUPS.iter().find(is_full).map(|(_, limit)| (*limit, "its control group"))
+    })?;
+    Some(format!(
+        "a rank may have been refused a thread or a process, since the host allows only {limit} of \
+         them ({by}) and nearly all were in use"
+    ))
 }
 
-/// Slurm limits a job, and puts its processes in groups some levels beneath that.
-fn tightest_cgroup(mounts: &MountInfos, groups: &ProcessCGroups) -> Option<u64> {
-    let mut files = Vec::<PathBuf>::new();
+fn tasks_of_user() -> u64 {
+    let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let lists = processes.filter_map(|process| process.path().join("task").metadata().ok());
+    let user = Uid::current().as_raw();
+    // A folder has two links, and one for each folder in it.
+    lists.filter(|it| it.uid() == user).map(|it| it.nlink().saturating_sub(2)).sum()
+}
+
+/// Without a limit, a control group's file says `max`.
+fn number(file: &Path) -> Option<u64> {
+    fs::read_to_string(file).ok()?.trim().parse().ok()
+}
+
+fn own_cgroups(controller: &str) -> Vec<PathBuf> {
+    let mounts = MountInfos::from_file("/proc/self/mountinfo").ok();
+    let groups = ProcessCGroups::from_file("/proc/self/cgroup").ok();
+    mounts.zip(groups).map_or(Vec::new(), |(mounts, groups)| cgroups(&mounts, &groups, controller))
+}
+
+/// The folders of a process's groups, and of those above them. Slurm limits a job, and puts its
+/// processes in groups some levels beneath that.
+fn cgroups(mounts: &MountInfos, groups: &ProcessCGroups, controller: &str) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
     for mount in mounts {
-        let (controller, file) = match mount.fs_type.as_str() {
-            "cgroup2" => (None, "memory.max"),
-            "cgroup" if mount.super_options.contains_key("memory") => {
-                (Some("memory"), "memory.limit_in_bytes")
+        let ours = groups.0.iter().filter(|group| match mount.fs_type.as_str() {
+            "cgroup2" => group.hierarchy == 0,
+            "cgroup" if mount.super_options.contains_key(controller) => {
+                group.controllers.iter().any(|it| it == controller)
             }
-            _ => continue,
-        };
-        let ours = groups.0.iter().filter(|group| match controller {
-            Some(name) => group.controllers.iter().any(|it| it == name),
-            None => group.hierarchy == 0,
+            _ => false,
         });
         let beneath =
             ours.filter_map(|group| Path::new(&group.pathname).strip_prefix(&mount.root).ok());
-        files.extend(
-            beneath.flat_map(Path::ancestors).map(|it| mount.mount_point.join(it).join(file)),
-        );
+        folders.extend(beneath.flat_map(Path::ancestors).map(|it| mount.mount_point.join(it)));
     }
-    // Without a limit, the file says `max`.
-    files.iter().filter_map(|file| fs::read_to_string(file).ok()?.trim().parse().ok()).min()
+    folders
+}
+
+fn tightest_memory_limit(cgroups: &[PathBuf]) -> Option<u64> {
+    let files =
+        |folder: &PathBuf| ["memory.max", "memory.limit_in_bytes"].map(|it| folder.join(it));
+    cgroups.iter().flat_map(files).filter_map(|file| number(&file)).min()
 }
 
 #[cfg(test)]
@@ -154,7 +196,8 @@ mod tests {
         let mount =
             format!("40 36 0:36 {}\n", mount.replace("HERE", root.path().to_str().unwrap()));
         let mounts = MountInfos::from_read(mount.as_bytes()).unwrap();
-        tightest_cgroup(&mounts, &ProcessCGroups::from_read(group.as_bytes()).unwrap())
+        let groups = ProcessCGroups::from_read(group.as_bytes()).unwrap();
+        tightest_memory_limit(&cgroups(&mounts, &groups, "memory"))
     }
 
     #[test]

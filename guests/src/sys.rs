@@ -39,11 +39,12 @@ pub(crate) fn fork() -> nix::Result<ForkResult> {
     unsafe { nix::unistd::fork() }
 }
 
-/// Only for the keeper, before it opens anything.
-pub(crate) fn close_inherited(descriptors: impl IntoIterator<Item = RawFd>) {
-    for descriptor in descriptors {
-        // SAFETY: the keeper runs before `main`, so no value owns an inherited descriptor.
-        unsafe { libc::close(descriptor) };
+/// Takes the descriptor if this process was started with it. Only for the keeper, once for each.
+pub(crate) fn own_inherited(descriptor: RawFd) -> Option<OwnedFd> {
+    // SAFETY: it takes no pointer. The keeper opens everything with `O_CLOEXEC` and runs before
+    // `main`, so no value owns a descriptor that is open without that flag.
+    unsafe {
+        (libc::fcntl(descriptor, libc::F_GETFD) == 0).then(|| OwnedFd::from_raw_fd(descriptor))
     }
 }
 

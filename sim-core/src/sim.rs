@@ -7,8 +7,8 @@ use std::task::{Context, Waker};
 use crate::decision::DELAY_FACTORS;
 use crate::executor::{Executor, Suspend};
 use crate::{
-    Actor, Agent, Budget, Choice, Decision, Digest, Interrupt, Menu, Panic, Probe, Record, RecordId,
-    RecordKind, Rng, Site, Stop, Strategy, TaskId, Time,
+    Actor, Agent, Budget, Choice, Decision, Digest, Interrupt, Menu, Panic, Probe, Record,
+    RecordId, RecordKind, Rng, Site, Stop, Strategy, TaskId, Time,
 };
 
 /// How one run is made.

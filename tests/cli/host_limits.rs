@@ -51,6 +51,32 @@ fn a_rank_that_meets_a_limit_of_the_hosts_is_not_blamed() {
 }
 
 #[test]
+fn a_low_limit_on_descriptors_is_enough_for_a_small_job() {
+    let desk = Desk::new();
+    desk.program_of("none", "");
+    desk.shell("ulimit -n 64; rankle explore --jobs 1 --seeds 2 -- ./none").assert(0, "pass");
+}
+
+#[test]
+fn a_rank_that_is_refused_a_thread_is_not_blamed() {
+    let desk = Desk::new();
+    desk.program_of(
+        "team",
+        "int pthread_create(); unsigned long thread;
+         for (int i = 0; i < 100; i++) if (pthread_create(&thread, NULL, pause, NULL)) exit(1);",
+    );
+    desk.succeed("run -- ./team");
+    // The limit does not bind root, and counts all that the user has running.
+    desk.shell(
+        r#"cp "$(command -v rankle)" .; chmod a+rwx . rankle; user=$(id -u); as=
+           if [ $user = 0 ]; then user=4322; as="setpriv --reuid $user --regid $user --clear-groups"; fi
+           running=$(find /proc/[0-9]*/task -mindepth 1 -maxdepth 1 -uid $user 2>/dev/null | wc -l)
+           $as prlimit --nproc=$((running + 60)) ./rankle explore --jobs 1 --seeds 2 -- ./team"#,
+    )
+    .assert(2, "ulimit -u");
+}
+
+#[test]
 fn a_rank_that_kills_itself_is_a_finding() {
     let desk = Desk::new();
     desk.program_of("suicide", "raise(SIGKILL);");

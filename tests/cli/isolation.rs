@@ -129,14 +129,116 @@ fn a_host_with_no_isolation_at_all_runs_a_search_only_on_the_real_files() {
     assert!(desk.read("log").len() > 4);
 }
 
+/// Its `./do COMMAND` fails unless the command succeeds in rank 0.
+fn desk_with_do() -> Desk {
+    let desk = Desk::new().with_forbid();
+    desk.program_of("do", "if (rank == 0 && system(argv[1])) return 1;");
+    desk
+}
+
 #[test]
-fn a_descriptor_that_rankle_was_given_does_not_reach_a_rank() {
+fn a_search_has_private_substitutes_for_inherited_descriptors_or_is_refused() {
+    let desk = desk_with_do();
+    desk.write("real", "first\nsecond\n");
+    desk.shell("chmod a+rw real").assert(0, "");
+    for rankle in launchers(&desk) {
+        let search = format!("{rankle} explore --seeds 3 -- ./do");
+        for works in [
+            "'read line <&7 && test $line = first' 7<real",
+            "'grep second /dev/fd/7' 7<real",
+            "'echo more >&7' 7>>real",
+            "'read line <&7 && test $line = first && echo more >&7' 7<>real",
+            "true 7< <(echo unused)",
+        ] {
+            desk.shell(&format!("{search} {works}")).assert(0, "pass");
+        }
+        for refused in ["'cat <&7' 7< <(echo hi)", "'grep hi <&7' 7< <(echo hi)", "<(echo true)"] {
+            let ran = desk.shell(&format!("{search} {refused}"));
+            ["uses descriptor", "--real-files"].iter().for_each(|words| ran.assert(2, words));
+        }
+        assert_eq!(desk.read("real"), "first\nsecond\n");
+    }
+}
+
+#[test]
+fn a_run_on_the_real_files_has_the_hosts_descriptors_ids_and_pids() {
+    let desk = desk_with_do();
+    for rankle in launchers(&desk) {
+        desk.shell(&format!("{rankle} run -- ./do 'cat <&7' 7< <(echo hello)"))
+            .assert(0, "hello\n");
+        let namespaces = "readlink /proc/self/ns/user /proc/self/ns/pid";
+        let outside = desk.shell(namespaces).stdout;
+        desk.shell(&format!("{rankle} run -- ./do '{namespaces}'")).assert(0, &outside);
+    }
+}
+
+#[test]
+fn a_program_that_writes_finds_its_folders_and_files_as_they_really_are() {
+    let desk = desk_with_do();
+    desk.shell(
+        "mkdir -p work/results/deep/er work/sub; cd work; echo a >results/deep/er/a
+         head -c 2000000 /dev/zero | tee results/large >large; ln -s results/deep link; cd ..
+         ln -s work alias; chmod -R a+rwX .",
+    )
+    .assert(0, "");
+    let fingerprint = || desk.shell(&FINGERPRINT.replace("tree", "work")).stdout;
+    let before = fingerprint();
+    for rankle in launchers(&desk) {
+        for command in [
+            "test $(find . -type f | wc -l) = 4 && test $(find . -type l) = ./link",
+            "grep -rq a . && test -d results -a ! -L results -a ! -L large",
+            "gzip large && gzip -r results && test -f results/deep/er/a.gz",
+            "cd results/deep && test -e ../../new",
+            "test -e link/../../new",
+            "cd results && echo x >../y && test -e ../y",
+            "mv results/ old && test ! -e results && echo b >>old/deep/er/a && rm -r old",
+            "cd results/deep && exec 3>>er/a && mv ../../results ../../old && echo b >&3 && touch c \
+             && grep -q b ../../old/deep/er/a && test -e ../../old/deep/c",
+            "mkdir '$PWD'/sub/own && test -d sub/own && cd '$PWD' && test -e new",
+        ] {
+            let (rankle, command) =
+                (rankle.replace("./", "../"), format!("test ! -e new && touch new && {command}"));
+            desk.shell(&format!("cd alias; {rankle} explore --seeds 2 -- ../do '{command}'"))
+                .assert(0, "pass");
+        }
+        assert_eq!(fingerprint(), before, "{rankle}");
+    }
+}
+
+#[test]
+fn without_namespaces_a_program_may_write_in_many_folders_and_use_tmpfile() {
+    let desk = desk_with_do();
+    desk.program_of("temporary", "if (!tmpfile()) return 1;");
+    desk.shell("mkdir $(seq 250)").assert(0, "");
+    let search = "./forbid namespaces rankle explore --seeds 2 --";
+    desk.shell(&format!(
+        "{search} ./do 'for i in $(seq 250); do : >$i/new; done'; rmdir $(seq 250)"
+    ))
+    .assert(0, "pass");
+    desk.shell(&format!("{search} ./temporary")).assert(0, "pass");
+}
+
+#[test]
+fn without_namespaces_what_a_mirror_cannot_show_truly_is_refused() {
+    let desk = desk_with_do();
+    desk.shell("echo $PWD/new >name; truncate -s 2G huge").assert(0, "");
+    let search = "./forbid namespaces rankle explore --seeds 2 -- ./do";
+    desk.shell(&format!("{search} 'touch new; head -c 1 huge'")).assert(0, "pass");
+    for (command, words) in [("find . -type f", "a copy of"), ("cat $(cat name)", "whole path")] {
+        let ran = desk.shell(&format!("{search} 'touch new; {command}'"));
+        [words, "--real-files"].iter().for_each(|words| ran.assert(2, words));
+    }
+}
+
+#[test]
+fn the_name_of_a_simulated_node_can_be_looked_up() {
     let desk = Desk::new();
     desk.program_of(
-        "leak",
-        "for (int fd = 3; fd < 10; fd++) if (lseek(fd, 0, SEEK_SET) == 0) return 1;",
+        "name",
+        "char name[64]; void *gethostbyname(const char *);
+         if (gethostname(name, sizeof name) || !gethostbyname(name)) return 1;",
     );
-    desk.shell("rankle explore --seeds 2 -- ./leak 7>>real").assert(0, "pass");
+    desk.succeed("explore --seeds 1 -- ./name");
 }
 
 #[test]
@@ -151,7 +253,8 @@ fn pids_are_real_and_repeat_and_where_they_cannot_a_program_may_still_print_them
          MPI_Barrier(MPI_COMM_WORLD);
          if (rank == 1) { printf(\"%d %d\\n\", other, mine); system(\"hostname\"); }",
     );
-    assert_eq!(desk.json("run -- ./pids")["stdout"], "1000 1001\nnode1\n");
+    desk.rankle("run -- ./pids").assert(0, "\nnode1\n");
+    desk.rankle("explore --seeds 1 --fail-on-output . -- ./pids").assert(1, "printed `1000 1001`");
     for rankle in launchers(&desk) {
         desk.shell(&format!("{rankle} explore --seeds 10 -- ./pids")).assert(0, "pass");
     }

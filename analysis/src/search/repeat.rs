@@ -29,7 +29,7 @@ pub(super) fn checked(ordinal: u64, run: &dyn Fn() -> Outcome) -> Outcome {
         outcome.findings.retain(|it| again.findings.iter().any(|other| other.kind == it.kind));
         let pids = match outcome.output.changing_pids[..] {
             [] => "",
-            _ => ". This host forbids user namespaces, so pids differ between runs too",
+            _ => ". With real files or without user namespaces, pids differ between runs too",
         };
         outcome.cut_short = Some(format!(
             "the program is nondeterministic: two runs of one schedule {what}. Look for threads, \

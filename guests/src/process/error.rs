@@ -21,7 +21,18 @@ pub enum HostError {
     /// The program is about to make a change that cannot be kept private.
     #[error("the program changes {}, and no schedule can have a copy of its own: {}. {WAY_OUT}", .0.display(), .1)]
     NotPrivate(PathBuf, String),
-    /// The same for something that is no file.
+    /// Without namespaces, the program must have a copy of a file, and there can be none.
+    #[error(
+        "this host forbids user namespaces, so the program needs a copy of {}, and there can be none: {}. {WAY_OUT}", .0.display(), .1
+    )]
+    NoCopy(PathBuf, String),
+    /// The program uses a descriptor that rankle was started with, and that every run would share.
+    #[error(
+        "the program uses descriptor {0}, which rankle was started with. It is a pipe, a socket or \
+         the like, which no schedule can have to itself, so give the program a file. {WAY_OUT}"
+    )]
+    Inherited(i32),
+    /// The program is about to make an object that is no file, and that would outlast its run.
     #[error(
         "the program uses {0}, which no schedule can have to itself without user namespaces. {WAY_OUT}"
     )]

@@ -170,13 +170,17 @@ impl Job {
         let (channel, theirs) = guest.connect()?;
         template.fork(&directory, &variables, &borrow_all(&theirs))?;
         drop(theirs);
+        let image = template.image.clone();
+        if self.stage.sandbox.stops_looks() {
+            self.stage.await_message(&channel, self.launch.spin_limit).map_err(io::Error::other)?;
+        }
         // The template closes the channel if it cannot fork.
         let (start, pid) = channel.receive_with_sender()?.ok_or(Errno::EAGAIN)?;
         channel.0.forget_senders()?;
         let [inner_pid, error, ..] = start.arguments.map(|word| word as i32);
         guest.root = Some(Root { task: Task(pid), inner_pid, exit: None });
         guest.caller = Some(Caller { task: Task(pid), exit: None });
-        (guest.image, guest.channel) = (Some(template.image.clone()), Some(channel));
+        (guest.image, guest.channel) = (Some(image), Some(channel));
         self.ranks.insert(Task(pid), rank);
         self.pids.push(pid);
         if error != 0 { Err(io::Error::from_raw_os_error(error)) } else { Ok(()) }
@@ -298,7 +302,10 @@ impl Job {
     }
 
     /// A limit of the host's that a process has met, and that may be why it failed.
-    pub fn shortage(&self) -> Option<String> {
+    pub fn shortage(&mut self) -> Option<String> {
+        if let Err(cause) = self.stage.sandbox.require_decoys_unused() {
+            return Some(cause.to_string());
+        }
         let is_full = self.stage.sandbox.room_left().is_some_and(|room| room < FULL_BYTES);
         let full = || {
             format!(

@@ -2,6 +2,7 @@
 //!
 //! Threads and children inherit the filter, so it covers every route to the kernel.
 
+use std::collections::VecDeque;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
@@ -115,11 +116,40 @@ pub(super) fn install(
         .or_else(|_| sys::install_filter(&filter, flags))
 }
 
-pub(super) struct Listener(pub(super) OwnedFd);
+pub(super) struct Listener {
+    file: OwnedFd,
+    put_off: VecDeque<Trap>,
+}
 
 impl Listener {
+    pub(super) fn new(file: OwnedFd) -> Self {
+        Self { file, put_off: VecDeque::new() }
+    }
+
+    /// Keeps a call for [`Self::receive`] to give again.
+    pub(super) fn put_off(&mut self, trap: Trap) {
+        self.put_off.push_back(trap);
+    }
+
+    /// Whether there is a call to receive, though that does not make it readable.
+    pub(super) fn has_put_off(&self) -> bool {
+        !self.put_off.is_empty()
+    }
+
+    pub(super) fn forget_put_off(&mut self) {
+        self.put_off.clear();
+    }
+
+    /// A call that was put off, or else a new one.
+    pub(super) fn receive(&mut self) -> io::Result<Option<Trap>> {
+        match self.put_off.pop_front() {
+            Some(trap) => Ok(self.is_pending(&trap).then_some(trap)),
+            None => self.receive_new(),
+        }
+    }
+
     /// The call that has made it readable, unless its thread has been interrupted or killed since.
-    pub(super) fn receive(&self) -> io::Result<Option<Trap>> {
+    pub(super) fn receive_new(&self) -> io::Result<Option<Trap>> {
         match sys::receive_notification(self.as_fd()) {
             Ok(stopped) => Ok(Some(Trap {
                 id: stopped.id,
@@ -158,6 +188,6 @@ impl Listener {
 
 impl AsFd for Listener {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        self.file.as_fd()
     }
 }

@@ -19,6 +19,7 @@ use super::packet::retry;
 use super::program::{Linkage, Program};
 use super::sandbox::{Adopted, Role, Ruling, Sandbox};
 use super::seccomp::Answer;
+use super::syscall::Syscall;
 use super::template::{Image, Template};
 use super::wire::{Helper, MARK};
 
@@ -138,16 +139,11 @@ impl Stage {
         let variables = Vec::from_iter(names.map(|name| (name.to_owned(), "1".to_owned())));
         self.sandbox.spawn(program, Role::Template, &variables, &[theirs.as_fd()])?;
         drop(theirs);
-        let patience = PollTimeout::try_from(launch.spin_limit.max(PATIENCE_MIN));
+        let patience = launch.spin_limit;
         while !self.is_outgrown {
-            let mut sources = [control.as_fd(), self.sandbox.listener.as_fd()]
-                .map(|source| PollFd::new(source, PollFlags::POLLIN));
-            retry(|| poll(&mut sources, patience.unwrap_or(PollTimeout::MAX)))
-                .to("wait for a program")?;
-            let [has_message, has_trap] = sources.map(|it| it.any() == Some(true));
-            if has_trap && !has_message {
-                self.serve_constructor()?;
-                continue;
+            let has_message = self.await_message(&control, patience)?;
+            if self.is_outgrown {
+                break;
             }
             match has_message
                 .then(|| control.receive_with_sender())
@@ -167,18 +163,43 @@ impl Stage {
         Ok(None)
     }
 
+    /// Serves a process that is not yet a rank, until it sends a message. Returns whether it has.
+    pub(super) fn await_message(
+        &mut self,
+        channel: &Channel,
+        patience: Duration,
+    ) -> Result<bool, HostError> {
+        let patience =
+            PollTimeout::try_from(patience.max(PATIENCE_MIN)).unwrap_or(PollTimeout::MAX);
+        while !self.is_outgrown {
+            if !self.sandbox.listener.has_put_off() {
+                let mut sources = [channel.as_fd(), self.sandbox.listener.as_fd()]
+                    .map(|source| PollFd::new(source, PollFlags::POLLIN));
+                retry(|| poll(&mut sources, patience)).to("wait for a program")?;
+                let [has_message, has_trap] = sources.map(|it| it.any() == Some(true));
+                if has_message || !has_trap {
+                    return Ok(has_message);
+                }
+            }
+            self.serve_constructor()?;
+        }
+        Ok(false)
+    }
+
     /// Answers a call that a library makes as it is loaded. No rank and no simulated time exist yet.
     fn serve_constructor(&mut self) -> Result<(), HostError> {
         let Some(trap) = self.sandbox.listener.receive().to("receive a trapped system call")?
         else {
             return Ok(());
         };
-        let answer = match trap.decode().map(|call| self.sandbox.rule(&trap, call)) {
+        let call = trap.decode();
+        let is_look = matches!(call, Ok(Syscall::Look(_)));
+        let answer = match call.map(|call| self.sandbox.rule(&trap, call)) {
             Err(cause) => Answer::Fail(cause),
             Ok(Err(_not_on_files)) => Answer::Proceed,
             Ok(Ok(ruling)) => {
                 // A later run would not have these changes, since it does not load the library.
-                self.sandbox.is_spoiled = true;
+                self.sandbox.is_spoiled |= !is_look;
                 match ruling? {
                     Ruling::Answer(answer) => answer,
                     Ruling::Again => return self.outgrow(),

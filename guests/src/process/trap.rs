@@ -46,6 +46,9 @@ impl Sandbox {
                 Ok(self.rule_on_rename(thread, [from, to], flags))
             }
             Syscall::Link { from, to } => Ok(self.rule_on_link(thread, &from, to)),
+            Syscall::Look(look) => {
+                Ok(self.prepare_look(thread, &look).map(|()| Ruling::Answer(Answer::Proceed)))
+            }
             Syscall::MakeIpcObject(what) => Ok(self.rule_on_ipc(what)),
             other => Err(other),
         }
@@ -142,6 +145,7 @@ impl Job {
         let thread = Task(trap.thread);
         match (call, owner) {
             (Syscall::SendSigkill, _) => self.has_sent_sigkill = true,
+            (Syscall::StartTask, _) => self.note_task_shortage(),
             (Syscall::Map(len), _) => self.note_mapping(thread, len),
             (Syscall::ReadClock(read), _) => {
                 let readings = &mut self.guests[owner.unwrap_or(running)].readings;
@@ -199,6 +203,10 @@ impl Job {
         let caller = self.guests[rank].caller.as_ref().map(|caller| caller.task);
         let has_shim = caller.is_some_and(|it| it == thread || program(it) == program(thread));
         Clock { now, source: if has_shim { Source::Simulation } else { Source::Host } }
+    }
+
+    pub(super) fn note_task_shortage(&mut self) {
+        self.shortage = self.shortage.take().or_else(crate::host::task_shortage);
     }
 
     fn note_mapping(&mut self, thread: Task, len: u64) {

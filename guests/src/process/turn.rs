@@ -297,6 +297,9 @@ impl Job {
 
     pub(super) fn poll(&self, rank: usize, goal: Goal, patience: Duration) -> nix::Result<Sources> {
         let (guest, sandbox) = (&self.guests[rank], &self.stage.sandbox);
+        if sandbox.listener.has_put_off() {
+            return Ok(Sources::from_slice(&[Source::Trap]));
+        }
         let backlog = guest.feed.as_ref().filter(|feed| feed.has_backlog());
         // The pipes are looked at last and served first, so that what a rank wrote before a call or its
         // end is never left for the next rank's turn.
@@ -425,6 +428,9 @@ impl Job {
         let Some(root) = guest.root.take() else { unreachable!("only a root has this source") };
         let status = self.reap(rank, &root)?;
         if self.guests[rank].company.is_present {
+            if !status.success() {
+                self.note_task_shortage();
+            }
             match self.see_out(rank, now)? {
                 Some(Event::Spun) if !status.success() => {}
                 Some(event) => return Ok(event),
@@ -432,6 +438,7 @@ impl Job {
             }
         }
         self.close_output(rank as u32, now);
+        self.stage.sandbox.require_decoys_unused()?;
         // A shell gives 128 and the number of the signal that killed its command.
         let signal = status.signal().or(status.code().map(|code| code - 128));
         let cause = match signal {

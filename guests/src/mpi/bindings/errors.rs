@@ -57,7 +57,8 @@ pub(in crate::mpi) fn class(call: &Call<'_>, code: Int) -> Done<Int> {
 }
 
 pub(in crate::mpi) fn string(call: &Call<'_>, code: Int, string: Out<Char>, len: Out<Int>) -> Done {
-    let name = || ERROR_CLASSES.iter().find(|it| it.value == i64::from(code)).map(|it| it.name.into());
+    let name =
+        || ERROR_CLASSES.iter().find(|it| it.value == i64::from(code)).map(|it| it.name.into());
     let text = call.objects.error_codes.borrow().texts.get(&code).cloned().or_else(name);
     len.write(call, string.write_string(call, &text.unwrap_or_default(), MPI_MAX_ERROR_STRING)?)
 }

@@ -1,4 +1,4 @@
-//! Copying, moving and removing trees of files, with the attributes that a program can tell.
+//! Copying and removing trees of files, with the attributes that a program can tell.
 
 use std::fs::{self, Metadata, Permissions};
 use std::io;
@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 
 use nix::errno::Errno;
-use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
+use nix::fcntl::AT_FDCWD;
 use nix::sys::stat::{UtimensatFlags, utimensat};
 use nix::sys::time::TimeSpec;
 use nix::unistd::{AccessFlags, Uid, access};
@@ -43,6 +43,10 @@ pub(super) fn copy_attributes(from: &Path, facts: &Metadata, to: &Path) -> io::R
         mode = permitted.fold(mode & !0o700, |mode, (_, bit)| mode | bit);
     }
     fs::set_permissions(to, Permissions::from_mode(mode))?;
+    copy_times(facts, to)
+}
+
+fn copy_times(facts: &Metadata, to: &Path) -> io::Result<()> {
     let accessed = TimeSpec::new(facts.atime(), facts.atime_nsec());
     let modified = TimeSpec::new(facts.mtime(), facts.mtime_nsec());
     Ok(utimensat(AT_FDCWD, to, &accessed, &modified, UtimensatFlags::NoFollowSymlink)?)
@@ -82,17 +86,15 @@ pub(super) fn remove_tree(path: &Path) -> io::Result<()> {
     }
 }
 
-/// An overlay cannot rename a real folder, and nothing can be renamed from one overlay to another.
-/// Those are copied. The inner error is the rename's own.
-pub(super) fn rename(from: &Path, to: &Path, flags: u32) -> io::Result<nix::Result<()>> {
-    let flags = RenameFlags::from_bits_retain(flags);
-    match renameat2(AT_FDCWD, from, AT_FDCWD, to, flags) {
-        Err(Errno::EXDEV) if !flags.contains(RenameFlags::RENAME_EXCHANGE) => {}
-        Err(Errno::EXDEV) => return Err(io::Error::other("the two cannot be exchanged")),
-        done => return Ok(done),
-    }
-    let copy = to.with_file_name(".rankle-moving");
-    let moved = copy_tree(from, &copy).map(|()| renameat2(AT_FDCWD, &copy, AT_FDCWD, to, flags));
-    remove_tree(if matches!(moved, Ok(Ok(()))) { from } else { &copy })?;
-    moved
+/// Makes a change to `entry` that leaves the mode and the times of its folder as they were, even if
+/// that folder is closed to changes.
+pub(super) fn unnoticed(entry: &Path, change: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    let folder = entry.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    let facts = folder.metadata()?;
+    let set_mode = |mode| match facts.mode() & 0o700 {
+        0o700 => Ok(()),
+        _ => fs::set_permissions(folder, Permissions::from_mode(mode)),
+    };
+    set_mode(0o700)?;
+    change().and(set_mode(facts.mode())).and(copy_times(&facts, folder))
 }

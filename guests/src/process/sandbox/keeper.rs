@@ -3,7 +3,7 @@
 //! It is this same executable, started again: a process with threads cannot enter a user namespace.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::FileExt;
@@ -17,11 +17,12 @@ use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, Pid, setsid};
 
-use super::mirror::Mirror;
+use super::area::Area;
+use super::inherited::{self, Inherited, Substitute};
 use super::overlay::{Overlays, mount_new};
 use super::protocol::{Confinement, Layout, Line, Order, Report, Role, Setup};
 use super::spawner::Spawner;
-use super::{Files, KEEPER_VARIABLE, copy};
+use super::{KEEPER_VARIABLE, moving};
 use crate::process::error::{Attempt, HostError};
 use crate::process::tasks::Task;
 use crate::sys;
@@ -32,7 +33,7 @@ const LAST_PID_BEFORE_RUN: &[u8] = b"999";
 enum Tree {
     Real,
     Overlays(Overlays),
-    Mirror(Mirror),
+    Area(Area),
 }
 
 struct Keeper {
@@ -40,6 +41,7 @@ struct Keeper {
     spawner: Spawner,
     templates: BTreeSet<Task>,
     last_pid: Option<File>,
+    substitutes: Vec<Substitute>,
 }
 
 /// Becomes the keeper and never returns, if this process was started as one.
@@ -50,10 +52,6 @@ pub(crate) extern "C" fn keep_if_asked() {
 }
 
 fn keep() -> io::Result<()> {
-    // A program would write to the real file behind a descriptor that rankle was started with.
-    let open = fs::read_dir("/proc/self/fd")?.flatten();
-    let numbers = Vec::from_iter(open.filter_map(|it| it.file_name().to_str()?.parse().ok()));
-    sys::close_inherited(numbers.into_iter().filter(|&number| number > 2));
     // Ctrl-C is for rankle alone.
     setsid()?;
     nix::sys::prctl::set_child_subreaper(true)?;
@@ -75,56 +73,57 @@ fn keep() -> io::Result<()> {
 }
 
 /// Returns in the first process of the new namespaces, while this one waits for it and ends.
-fn enter_namespaces(line: &mut Line, files: Files) -> Result<(), HostError> {
-    let mut flags = CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWPID | CloneFlags::CLONE_NEWNS;
-    if files == Files::Private {
-        flags |= CloneFlags::CLONE_NEWNET | CloneFlags::CLONE_NEWIPC;
-    }
-    unshare(flags).to("make the namespaces")?;
+fn enter_namespaces(line: &mut Line) -> Result<(), HostError> {
+    let own = CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWPID | CloneFlags::CLONE_NEWNS;
+    unshare(own | CloneFlags::CLONE_NEWNET | CloneFlags::CLONE_NEWIPC).to("make the namespaces")?;
     line.send(&Report::Unshared, &[]).and_then(|()| line.receive::<Order>()).to("reach rankle")?;
     if let ForkResult::Parent { child } = sys::fork().to("enter the pid namespace")? {
         std::process::exit(waitpid(child, None).is_err().into());
     }
     // A mount that the host makes later would arrive writable.
-    let propagation = if files == Files::Private { MsFlags::MS_PRIVATE } else { MsFlags::MS_SLAVE };
-    mount(None::<&str>, "/", None::<&str>, MsFlags::MS_REC | propagation, None::<&str>)
+    mount(None::<&str>, "/", None::<&str>, MsFlags::MS_REC | MsFlags::MS_PRIVATE, None::<&str>)
         .to("take over the mounts")?;
     mount_new("proc", Path::new("/proc"), "").to("mount /proc")?;
-    if files == Files::Private {
-        let any = socket(AddressFamily::Unix, SockType::Datagram, SockFlag::SOCK_CLOEXEC, None);
-        sys::bring_up_loopback(any.to("make a socket")?.as_fd()).to("bring up the loopback")?;
-    }
-    Ok(())
+    let any = socket(AddressFamily::Unix, SockType::Datagram, SockFlag::SOCK_CLOEXEC, None);
+    sys::bring_up_loopback(any.to("make a socket")?.as_fd()).to("bring up the loopback")
 }
 
 impl Keeper {
     fn new(line: &mut Line, setup: Setup, streams: Vec<OwnedFd>) -> Result<Self, HostError> {
-        let Setup { confinement, files, adopted, room } = setup;
-        if confinement == Confinement::Namespaces {
-            enter_namespaces(line, files)?;
-        }
-        let (tree, layout) = match (files, confinement) {
-            (Files::Real, _) => (Tree::Real, Layout::Real),
-            (Files::Private, Confinement::Namespaces) => {
-                let (overlays, layout) = Overlays::enter(&adopted, room)?;
+        let confinement = setup.confinement;
+        let inherited = match confinement {
+            Confinement::None => Vec::new(),
+            _ => inherited::find().to("list the open descriptors")?,
+        };
+        let (tree, layout) = match confinement {
+            Confinement::None => (Tree::Real, Layout::Real),
+            Confinement::Namespaces => {
+                enter_namespaces(line)?;
+                let (overlays, layout) = Overlays::enter(&setup.adopted, setup.room)?;
                 (Tree::Overlays(overlays), layout)
             }
-            (Files::Private, Confinement::NoNamespaces) => {
-                let mirror = Mirror::new(adopted).to("make a temporary folder for the program")?;
-                let layout = Layout::Mirror { area: mirror.area.clone().into() };
-                (Tree::Mirror(mirror), layout)
+            Confinement::Landlock => {
+                let area = Area::new().to("make a temporary folder for the program")?;
+                let layout = Layout::Mirror { area: area.path.clone().into() };
+                (Tree::Area(area), layout)
             }
         };
+        let substitutes = inherited.into_iter().map(Inherited::substitute);
+        let substitutes: Vec<_> =
+            substitutes.collect::<Result<_, _>>().to("replace an inherited descriptor")?;
         let last_pid = (confinement == Confinement::Namespaces)
             .then(|| File::options().write(true).open("/proc/sys/kernel/ns_last_pid"));
         let last_pid = last_pid.transpose().to("choose pids")?;
         if let Tree::Overlays(overlays) = &tree {
             overlays.protect_kernel_settings()?;
         }
-        let (spawner, listener) = Spawner::start(&layout, streams)?;
+        let (spawner, listener) = Spawner::start(&layout, setup.has_mirror(), streams)?;
         let root = File::open("/").to("open the root folder")?;
-        line.send(&Report::Ready(layout), &[listener.as_fd(), root.as_fd()]).to("reach rankle")?;
-        Ok(Self { tree, spawner, templates: BTreeSet::new(), last_pid })
+        let decoys =
+            substitutes.iter().filter(|it| it.is_decoy()).map(Substitute::number).collect();
+        line.send(&Report::Ready { layout, decoys }, &[listener.as_fd(), root.as_fd()])
+            .to("reach rankle")?;
+        Ok(Self { tree, spawner, templates: BTreeSet::new(), last_pid, substitutes })
     }
 
     fn obey(&mut self, order: Order, descriptors: Vec<OwnedFd>) -> io::Result<Report> {
@@ -140,18 +139,24 @@ impl Keeper {
                 WaitStatus::Signaled(_, signal, _) => signal as i32,
                 other => return Err(io::Error::other(format!("a rank ended as {other:?}"))),
             })),
-            Order::Rename { from, to, flags } => {
-                let renamed = copy::rename(from.as_ref(), to.as_ref(), flags)?;
-                Ok(Report::Number(renamed.err().map_or(0, |cause| cause as i32)))
-            }
-            Order::Reset { touched } => {
+            Order::Rename { from, to, flags } => moving::rename(from.as_ref(), to.as_ref(), flags),
+            Order::Reset => {
                 self.end_processes();
                 self.last_pid.iter().try_for_each(|it| it.write_all_at(LAST_PID_BEFORE_RUN, 0))?;
+                for substitute in &self.substitutes {
+                    if !substitute.reset()? {
+                        return Ok(Report::Spoiled);
+                    }
+                }
                 match &mut self.tree {
                     Tree::Real => Ok(Report::Clean),
                     Tree::Overlays(overlays) => overlays.reset(),
-                    Tree::Mirror(mirror) => mirror.reset(touched.as_deref().map(Path::new)),
+                    Tree::Area(area) => area.empty_scratch().map(|()| Report::Clean),
                 }
+            }
+            Order::FindUsedDecoy => {
+                let used = self.substitutes.iter().find(|it| it.is_used_decoy());
+                Ok(Report::Number(used.map_or(0, Substitute::number)))
             }
             Order::SetUp(_) | Order::GoOn => Err(io::ErrorKind::InvalidData.into()),
         }

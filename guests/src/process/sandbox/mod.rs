@@ -4,11 +4,15 @@
 //! Landlock. `rules` looks at each change before it is made, so that the program never sees one fail
 //! that would have worked on the real files.
 
+mod area;
 mod copy;
+mod inherited;
 mod keeper;
 mod mirror;
+mod moving;
 mod overlay;
 mod protocol;
+mod relocate;
 mod rules;
 mod spawner;
 mod view;
@@ -22,6 +26,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::OnceLock;
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::socket::{Shutdown, shutdown};
 use nix::sys::statvfs::statvfs;
 use nix::unistd::{Gid, Pid, Uid, pipe2};
@@ -32,11 +37,13 @@ pub(super) use protocol::{Adopted, Role};
 pub(super) use rules::Ruling;
 
 use super::error::{Attempt, HostError};
-use super::packet::{Packet, Socket};
+use super::packet::{Packet, Socket, retry};
 use super::program::Program;
-use super::seccomp::Listener;
+use super::seccomp::{Answer, Listener};
+use super::syscall::Syscall;
 use super::tasks::Task;
 use crate::sys;
+use mirror::Mirror;
 use protocol::{Confinement, Depth, Layout, Line, Order, Report, Setup, Spawn};
 use view::View;
 
@@ -59,7 +66,6 @@ pub(super) struct Sandbox {
     keeper: Keeper,
     /// The process of the keeper's that orphans fall to.
     reaper: Task,
-    confinement: Confinement,
     layout: Layout,
     view: View,
     pub(super) listener: Listener,
@@ -69,8 +75,9 @@ pub(super) struct Sandbox {
     directories: Vec<PathBuf>,
     /// What it has copies of, and what its successor needs besides.
     pub(super) adopted: Adopted,
-    /// The real folder beneath which the run has changed the mirror.
-    touched: Option<PathBuf>,
+    mirror: Option<Mirror>,
+    /// The inherited descriptors for which there is no substitute.
+    decoys: Vec<i32>,
     /// It has changes that a reset does not undo.
     pub(super) is_spoiled: bool,
 }
@@ -93,7 +100,10 @@ impl Keeper {
     }
 
     fn ask(&mut self, order: &Order, files: &[BorrowedFd<'_>]) -> io::Result<(Report, Packet)> {
-        self.line.send(order, files)?;
+        self.line.send(order, files).and_then(|()| self.report())
+    }
+
+    fn report(&mut self) -> io::Result<(Report, Packet)> {
         match self.line.receive()? {
             (Report::Failed(cause), _) => Err(io::Error::other(cause)),
             answer => Ok(answer),
@@ -101,7 +111,11 @@ impl Keeper {
     }
 
     fn ask_number(&mut self, order: &Order, files: &[BorrowedFd<'_>]) -> io::Result<i32> {
-        match self.ask(order, files)?.0 {
+        self.line.send(order, files).and_then(|()| self.number())
+    }
+
+    fn number(&mut self) -> io::Result<i32> {
+        match self.report()?.0 {
             Report::Number(number) => Ok(number),
             other => unreachable!("the keeper answered {other:?}"),
         }
@@ -160,12 +174,14 @@ impl Sandbox {
     ) -> Result<Self, HostError> {
         let attempt = |confinement| {
             let mut adopted = adopted.clone();
-            // Without an overlay, a program stays in its real folder until it is seen to write.
-            if confinement == Confinement::Namespaces || !adopted.0.is_empty() {
+            if confinement == Confinement::Namespaces {
                 directories.iter().for_each(|it| _ = adopted.add(it.clone(), Depth::Entry));
             }
-            Self::start(Setup { confinement, files, adopted, room }, directories)
+            Self::start(Setup { confinement, adopted, room }, directories)
         };
+        if files == Files::Real {
+            return attempt(Confinement::None).to("start the keeper");
+        }
         let failure = match NO_NAMESPACES.get() {
             Some(known) => known,
             None => match attempt(Confinement::Namespaces) {
@@ -175,14 +191,14 @@ impl Sandbox {
                 Err(cause) => NO_NAMESPACES.get_or_init(|| cause.to_string()),
             },
         };
-        if files == Files::Private && !mirror::is_possible() {
+        if !area::is_possible() {
             return Err(HostError::NoIsolation(failure.clone()));
         }
-        attempt(Confinement::NoNamespaces).to("make the sandbox")
+        attempt(Confinement::Landlock).to("make the sandbox")
     }
 
     fn start(setup: Setup, directories: &[PathBuf]) -> io::Result<Self> {
-        let (confinement, adopted) = (setup.confinement, setup.adopted.clone());
+        let (has_mirror, adopted) = (setup.has_mirror(), setup.adopted.clone());
         let ((stdout, their_stdout), (stderr, their_stderr)) = (stream()?, stream()?);
         let mut keeper = Keeper::start()?;
         let streams = [their_stdout.as_fd(), their_stderr.as_fd()];
@@ -191,29 +207,33 @@ impl Sandbox {
             keeper.map_ids()?;
             answer = keeper.ask(&Order::GoOn, &[])?;
         }
-        let (Report::Ready(layout), Some(reaper), Ok([listener, root])) =
+        let (Report::Ready { layout, decoys }, Some(reaper), Ok([listener, root])) =
             (answer.0, answer.1.sender, <[OwnedFd; 2]>::try_from(answer.1.descriptors))
         else {
             return Err(io::Error::other("the limit on open files has been reached"));
         };
+        let mirror = match &layout {
+            Layout::Mirror { area } if has_mirror => Some(Mirror::new(area.as_ref(), directories)?),
+            _ => None,
+        };
         Ok(Self {
             keeper,
             reaper: Task(reaper),
-            confinement,
             view: View::new(root, &layout),
             layout,
-            listener: Listener(listener),
+            listener: Listener::new(listener),
             streams: [stdout, stderr],
             directories: directories.to_vec(),
             adopted,
-            touched: None,
+            mirror,
+            decoys,
             is_spoiled: false,
         })
     }
 
     /// Whether each run's processes have the same pids.
     pub(super) fn repeats_pids(&self) -> bool {
-        self.confinement == Confinement::Namespaces
+        matches!(self.layout, Layout::Overlay { .. })
     }
 
     /// Whether nothing outside it can answer a socket.
@@ -223,12 +243,12 @@ impl Sandbox {
 
     /// The path by which its processes know a real working folder.
     pub(super) fn directory(&self, real: &Path) -> PathBuf {
-        match &self.layout {
-            Layout::Mirror { area } if self.adopted.holds(real) => {
-                copy::under(&mirror::root(area.as_ref()), real)
-            }
-            _ => real.to_owned(),
-        }
+        self.mirror.as_ref().map_or(real.to_owned(), |mirror| mirror.own(real))
+    }
+
+    /// Whether the filter stops calls that only look at a path.
+    pub(super) fn stops_looks(&self) -> bool {
+        self.mirror.is_some()
     }
 
     /// Its processes whose parent has ended.
@@ -251,27 +271,78 @@ impl Sandbox {
         descriptors: &[BorrowedFd<'_>],
     ) -> Result<i32, HostError> {
         let directory = self.directory(&program.directory);
-        let (real, own) = (program.directory.to_string_lossy(), directory.to_string_lossy());
         // A whole path into the working folder must lead into the mirror too.
-        let relocate = |text: &String| text.replace(&format!("{real}/"), &format!("{own}/"));
-        let mut environment = vec![("PWD".to_owned(), own.to_string())];
+        let is_moved = self.mirror.is_some() && program.directory.parent().is_some();
+        let relocate = |text: &String| match is_moved {
+            true => relocate::relocate(text, &program.directory, &directory),
+            false => text.clone(),
+        };
+        // A script finds its folder by its own path.
+        let is_near = role == Role::Rank && program.file.starts_with(&program.directory);
+        let file = if is_near { self.directory(&program.file) } else { program.file.clone() };
+        let is_named = |number: &&i32| {
+            program.arguments.iter().any(|it| it.ends_with(&format!("/dev/fd/{number}")))
+        };
+        if let Some(&number) = self.decoys.iter().find(is_named) {
+            return Err(HostError::Inherited(number));
+        }
+        let mut environment = vec![("PWD".to_owned(), directory.to_string_lossy().into_owned())];
         if let Layout::Mirror { area } = &self.layout {
-            let scratch = mirror::scratch(area.as_ref());
+            let scratch = area::scratch(area.as_ref());
             environment.push(("TMPDIR".into(), scratch.to_string_lossy().into()));
         }
         environment
             .extend(program.environment.iter().map(|(name, it)| (name.clone(), relocate(it))));
         environment.extend_from_slice(variables);
         let spawn = Spawn {
-            file: program.file.clone().into(),
+            file: file.into(),
             name: program.name.clone(),
             arguments: program.arguments.iter().map(relocate).collect(),
             directory: directory.clone().into(),
             environment,
             role,
         };
-        let spawned = self.keeper.ask_number(&Order::Spawn(spawn), descriptors);
-        spawned.map_err(|cause| HostError::Start(program.name.clone(), cause.to_string()))
+        let failure = |cause: io::Error| HostError::Start(program.name.clone(), cause.to_string());
+        self.keeper.line.send(&Order::Spawn(spawn), descriptors).map_err(failure)?;
+        self.await_spawner()?;
+        self.keeper.number().map_err(failure)
+    }
+
+    /// The thread that starts processes is under the filter itself, and must not be kept waiting. Any
+    /// call that it does not make is put off until its process has a turn.
+    fn await_spawner(&mut self) -> Result<(), HostError> {
+        loop {
+            let mut sources = [self.keeper.line.socket.as_fd(), self.listener.as_fd()]
+                .map(|source| PollFd::new(source, PollFlags::POLLIN));
+            retry(|| poll(&mut sources, PollTimeout::NONE)).to("wait for the keeper")?;
+            if sources[0].any() == Some(true) {
+                return Ok(());
+            }
+            let Some(trap) = self.listener.receive_new().to("receive a trapped system call")?
+            else {
+                continue;
+            };
+            match trap.decode() {
+                Ok(Syscall::Look(look)) => self.prepare_look(Task(trap.thread), &look)?,
+                Ok(Syscall::Yield) => {}
+                _ => {
+                    self.listener.put_off(trap);
+                    continue;
+                }
+            }
+            self.listener.answer(&trap, Answer::Proceed).to("answer a system call")?;
+        }
+    }
+
+    /// Fails if a process has used an inherited descriptor for which there is no substitute.
+    pub(super) fn require_decoys_unused(&mut self) -> Result<(), HostError> {
+        if self.decoys.is_empty() {
+            return Ok(());
+        }
+        match self.keeper.ask_number(&Order::FindUsedDecoy, &[]).to("reach the keeper")? {
+            0 => Ok(()),
+            number => Err(HostError::Inherited(number)),
+        }
     }
 
     /// How a process that was spawned has ended.
@@ -288,7 +359,9 @@ impl Sandbox {
 
     /// Ends all but the templates, and undoes the run. Returns whether another can follow.
     pub(super) fn reset(&mut self) -> bool {
-        let order = Order::Reset { touched: self.touched.take().map(Into::into) };
-        !self.is_spoiled && matches!(self.keeper.ask(&order, &[]), Ok((Report::Clean, _)))
+        self.listener.forget_put_off();
+        !self.is_spoiled
+            && matches!(self.keeper.ask(&Order::Reset, &[]), Ok((Report::Clean, _)))
+            && self.mirror.as_mut().is_none_or(|mirror| mirror.reset().is_ok())
     }
 }

@@ -21,6 +21,7 @@ use procfs::FromRead;
 use procfs::process::MountInfos;
 
 use super::copy::{copy_attributes, copy_tree, entries, remove_tree, under};
+use super::moving::lift;
 use super::protocol::{Adopted, Layout, Report};
 use crate::process::error::{Attempt, HostError};
 use crate::sys;
@@ -47,6 +48,8 @@ pub(super) struct Overlays {
     /// The skeleton's comes first.
     mounted: Vec<Overlay>,
     layers_made: u64,
+    /// The folders that are lifted before each run.
+    movable: Vec<PathBuf>,
 }
 
 struct Overlay {
@@ -108,7 +111,8 @@ impl Overlays {
         copy_adopted(adopted).to("copy the files that the program changes")?;
 
         let outside = handle(Path::new("/")).to("open the root folder")?;
-        let mut overlays = Self { outside, mounted: Vec::new(), layers_made: 0 };
+        let movable = adopted.movable().map(Path::to_owned).collect();
+        let mut overlays = Self { outside, mounted: Vec::new(), layers_made: 0, movable };
         fs::create_dir(ROOT).to("make the private root")?;
         let root = overlays.mount(Path::new("/"), &[stage.join("skeleton")], Path::new(ROOT));
         overlays.mounted.push(root.to("mount an overlay")?);
@@ -118,6 +122,7 @@ impl Overlays {
         for cover in skeleton.covers {
             overlays.cover(&cover);
         }
+        overlays.lift_within(Path::new("/")).to("copy a folder that the program renames")?;
         // A program that needs a terminal of its own is rare, and runs without this.
         let _ = mount_new("devpts", Path::new("/dev/pts"), "newinstance,ptmxmode=666");
         Ok((overlays, Layout::Overlay { can_hide_folders }))
@@ -170,6 +175,11 @@ impl Overlays {
         Ok(Overlay { path: path.to_owned(), layer, upper: opened, as_made, is_stacked: false })
     }
 
+    /// That changes the overlay, so the next reset replaces it whatever the run does.
+    fn lift_within(&self, top: &Path) -> io::Result<()> {
+        self.movable.iter().filter(|it| it.starts_with(top)).try_for_each(|it| lift(it))
+    }
+
     /// Replaces each overlay that has been changed with a fresh one.
     pub(super) fn reset(&mut self) -> io::Result<Report> {
         for index in 0..self.mounted.len() {
@@ -186,6 +196,7 @@ impl Overlays {
             }
             let fresh = Overlay { is_stacked: true, ..self.mount_over(&path.clone())? };
             remove_tree(&std::mem::replace(&mut self.mounted[index], fresh).layer)?;
+            self.lift_within(&self.mounted[index].path)?;
         }
         Ok(Report::Clean)
     }

@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Files;
 use crate::process::packet::{Packet, Socket};
 
 /// More than a socket's buffer takes by default.
@@ -19,8 +18,9 @@ const MESSAGE_BYTES_MAX: usize = 256 << 10;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Confinement {
     Namespaces,
-    /// For private files, Landlock. For real ones, nothing.
-    NoNamespaces,
+    Landlock,
+    /// They have the real files, and with them the host's ids, pids and network.
+    None,
 }
 
 /// How much of a real path a sandbox holds as a copy of its own.
@@ -28,6 +28,8 @@ pub(super) enum Confinement {
 pub(super) enum Depth {
     Entry,
     Tree,
+    /// The whole tree, in the layer where an overlay can rename it.
+    Movable,
 }
 
 /// The real paths that a program has been seen to change, and that only work as copies.
@@ -38,7 +40,6 @@ pub(in crate::process) struct Adopted(pub(super) BTreeMap<PathBuf, Depth>);
 #[derive(Serialize, Deserialize)]
 pub(super) struct Setup {
     pub(super) confinement: Confinement,
-    pub(super) files: Files,
     pub(super) adopted: Adopted,
     /// The bytes of memory that a run's files may take.
     pub(super) room: u64,
@@ -73,16 +74,23 @@ pub(super) enum Order {
     Reap(i32),
     /// As `renameat2`, but also where only a copy can do it.
     Rename { from: OsString, to: OsString, flags: u32 },
-    /// Ends all but the templates, and undoes the run's changes. Without an overlay, they all lie
-    /// beneath this real folder.
-    Reset { touched: Option<OsString> },
+    /// Ends all but the templates, and undoes the run's changes, but for those to a mirror.
+    Reset,
+    /// Gives the number of an inherited descriptor that has no substitute and has been used, or 0.
+    FindUsedDecoy,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Report {
     Unshared,
     /// With the filter's listener, and the root folder that the processes see.
-    Ready(Layout),
+    Ready {
+        layout: Layout,
+        /// The inherited descriptors for which there is no substitute.
+        decoys: Vec<i32>,
+    },
+    /// A rename would take a copy, and a process has the original open.
+    InUse,
     /// A pid, a wait status, or the error number of a rename.
     Number(i32),
     Clean,
@@ -105,6 +113,13 @@ pub(super) enum Layout {
     },
 }
 
+impl Setup {
+    /// Without an overlay, a program stays in its real folder until it is seen to write.
+    pub(super) fn has_mirror(&self) -> bool {
+        self.confinement == Confinement::Landlock && !self.adopted.0.is_empty()
+    }
+}
+
 impl Adopted {
     /// Returns whether that is more than it had.
     pub(super) fn add(&mut self, path: PathBuf, depth: Depth) -> bool {
@@ -120,7 +135,11 @@ impl Adopted {
     }
 
     pub(super) fn holds_tree(&self, path: &Path) -> bool {
-        path.ancestors().any(|above| self.0.get(above) == Some(&Depth::Tree))
+        path.ancestors().any(|above| self.0.get(above) >= Some(&Depth::Tree))
+    }
+
+    pub(super) fn movable(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().filter(|(_, depth)| **depth == Depth::Movable).map(|(it, _)| it.as_path())
     }
 
     /// Those at `path` or beneath it.

@@ -13,12 +13,13 @@ use nix::sys::statvfs::{FsFlags, statvfs};
 use nix::unistd::{AccessFlags, Gid, Uid, access};
 
 use super::copy::{entries, is_permitted};
-use super::protocol::{Depth, Layout, Order};
+use super::mirror::Need;
+use super::protocol::{Depth, Layout, Order, Report};
 use super::view::Target;
-use super::{Sandbox, mirror};
+use super::{Sandbox, area};
 use crate::process::error::HostError;
 use crate::process::seccomp::Answer;
-use crate::process::syscall::{Change, Deed, Links, Place};
+use crate::process::syscall::{Change, Deed, Links, Look, Place};
 use crate::process::tasks::Task;
 
 /// A program that changes one of another owner's paths likely changes its neighbours too. So many of
@@ -32,6 +33,9 @@ pub(in crate::process) enum Ruling {
     /// The run must be made again, in a sandbox with more copies.
     Again,
 }
+
+const OUT_OF_REACH: &str = "this host forbids user namespaces, and without them a program can change \
+                            only what it reaches from its working folder or from $TMPDIR";
 
 const PROCEED: Ruling = Ruling::Answer(Answer::Proceed);
 
@@ -82,9 +86,17 @@ impl Sandbox {
             Err(ruling) => return Ok(ruling),
         };
         let order = Order::Rename { from: from.entry.clone().into(), to: to.entry.into(), flags };
-        match self.keeper.ask_number(&order, &[]) {
-            Ok(0) => Ok(Ruling::Answer(Answer::Return(0))),
-            Ok(error) => Ok(Ruling::Answer(Answer::Fail(Errno::from_raw(error)))),
+        match self.keeper.ask(&order, &[]).map(|(report, _)| report) {
+            Ok(Report::Number(0)) => Ok(Ruling::Answer(Answer::Return(0))),
+            Ok(Report::Number(error)) => Ok(Ruling::Answer(Answer::Fail(Errno::from_raw(error)))),
+            Ok(Report::InUse) => {
+                let is_real_folder = from.is_on_folder() && from.entry.is_dir();
+                let again =
+                    is_real_folder.then(|| self.adopt(vec![from.entry.clone()], Depth::Movable));
+                let cause = "it is in use, and can be moved there only as a copy";
+                again.flatten().map_or_else(|| from.refusal(cause), Ok)
+            }
+            Ok(other) => unreachable!("the keeper answered {other:?}"),
             Err(cause) => from.refusal(format!("it cannot be moved ({cause})")),
         }
     }
@@ -144,7 +156,10 @@ impl Sandbox {
         if let Layout::Real = layout {
             return Ok((PROCEED, None));
         }
-        let effect = match self.view.resolve(thread, &change.place, change.links) {
+        let is_in_place =
+            matches!(change.deed, Deed::Write | Deed::WriteOrCreate | Deed::SetAttributes);
+        let need = if is_in_place { Need::Itself } else { Need::Content };
+        let effect = match self.resolve(thread, &change.place, change.links, need)? {
             Target::Path(entry) => self.effect(change.deed, entry),
             // Landlock does not guard attributes.
             Target::Unknown if change.deed == Deed::SetAttributes && !self.is_offline() => {
@@ -166,7 +181,7 @@ impl Sandbox {
         let facts = self.view.facts(&entry);
         let subject = match (deed, &facts) {
             (Deed::Write | Deed::WriteOrCreate, Some(it)) if !it.is_file() && !it.is_dir() => {
-                let is_harmless = mirror::DEVICES.iter().any(|device| entry == Path::new(device));
+                let is_harmless = area::DEVICES.iter().any(|device| entry == Path::new(device));
                 (!is_harmless && !self.is_offline()).then(|| entry.clone())?
             }
             (Deed::Write | Deed::WriteOrCreate | Deed::SetAttributes, Some(_)) => entry.clone(),
@@ -267,48 +282,60 @@ impl Sandbox {
         area: &Path,
     ) -> Result<Ruling, HostError> {
         let Effect { entry, subject, .. } = effect;
-        if subject.starts_with(mirror::scratch(area)) {
-            return Ok(PROCEED);
-        }
-        if let Ok(inside) = subject.strip_prefix(mirror::root(area)) {
-            let real = Path::new("/").join(inside);
-            // To be removed as a folder is, a link that stands in for one must become one.
-            if effect.deed == Deed::Remove
-                && let Ok(folder) = entry.read_link()
-                && folder.parent() == Some(&real)
-                && folder.file_name() == entry.file_name()
-                && folder.is_dir()
-                && let Some(again) = self.adopt(vec![folder], Depth::Tree)
-            {
-                return Ok(again);
-            }
-            self.note_touched(&real);
+        if subject.starts_with(area::scratch(area))
+            || self.mirror.as_mut().is_some_and(|mirror| mirror.touch(entry))
+        {
             return Ok(PROCEED);
         }
         let is_near = change.place.path.is_relative()
-            || change.place.path.starts_with(area)
             || self.directories.iter().any(|directory| subject.starts_with(directory));
-        let can_be_copied = subject.is_dir() || subject.is_file();
-        let adopted =
-            (is_near && can_be_copied).then(|| self.adopt(vec![subject.clone()], Depth::Entry));
-        adopted.flatten().map_or_else(
-            || {
-                effect.refusal(
-                    "this host forbids user namespaces, and without them a program can change only \
-                     what it reaches from its working folder or from $TMPDIR",
-                )
-            },
-            Ok,
-        )
+        let adopted = is_near.then(|| self.adopt(self.directories.clone(), Depth::Entry));
+        adopted.flatten().map_or_else(|| effect.refusal(OUT_OF_REACH), Ok)
     }
 
-    /// Widens the part of the mirror that the next reset makes anew, to a folder that holds `real`.
-    fn note_touched(&mut self, real: &Path) {
-        let earlier = self.touched.take().unwrap_or(real.to_owned());
-        let is_mirrored = |it: &Path| it.is_dir() && self.adopted.within(it).next().is_some();
-        let mut folders = real.ancestors().filter(|it| earlier.starts_with(it));
-        self.touched =
-            Some(folders.find(|it| is_mirrored(it)).unwrap_or(Path::new("/")).to_owned());
+    /// Follows a path. In a mirror, what lies on the way is first made fit for the call.
+    fn resolve(
+        &mut self,
+        thread: Task,
+        place: &Place,
+        links: Links,
+        need: Need,
+    ) -> Result<Target, HostError> {
+        let mut reached = Ok(());
+        let target = self.view.resolve(thread, place, links, |entry, is_last| {
+            if let Some(mirror) = self.mirror.as_mut().filter(|_| reached.is_ok()) {
+                reached = mirror.reach(entry, if is_last { need } else { Need::Content });
+            }
+        });
+        self.is_spoiled |= reached.is_err();
+        reached.map(|()| target)
+    }
+
+    /// Sees to it that a call that changes nothing finds what it would in the real files.
+    pub(in crate::process) fn prepare_look(
+        &mut self,
+        thread: Task,
+        look: &Look,
+    ) -> Result<(), HostError> {
+        let (Look::At(place, _) | Look::Into(place)) = look;
+        let (links, need) = match look {
+            Look::At(_, Links::Keep) => (Links::Keep, Need::Itself),
+            Look::At(_, Links::Follow) | Look::Into(_) => (Links::Follow, Need::Content),
+        };
+        if self.mirror.is_none() {
+            return Ok(());
+        }
+        let target = self.resolve(thread, place, links, need)?;
+        let (Target::Path(path), Some(mirror)) = (target, &mut self.mirror) else { return Ok(()) };
+        if let Look::Into(_) = look {
+            mirror.reach_entries(&path).inspect_err(|_| self.is_spoiled = true)?;
+        }
+        if place.path.is_absolute() && mirror.is_outdated(&place.path) {
+            let cause = "it also reads that by a whole path, which without user namespaces leads to \
+                         the real file";
+            return Err(HostError::NotPrivate(place.path.clone(), cause.into()));
+        }
+        Ok(())
     }
 }
 

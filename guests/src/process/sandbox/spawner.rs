@@ -9,17 +9,19 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::personality::{self, Persona};
+use nix::sys::resource::Resource;
 use nix::unistd::{Pid, gettid};
 
 use super::protocol::{Layout, Role, Spawn};
-use super::{KEEPER_VARIABLE, mirror};
+use super::{KEEPER_VARIABLE, area};
+use crate::host::soft_limit;
 use crate::process::error::{Attempt, HostError};
 use crate::process::tasks::Task;
 use crate::process::{seccomp, syscall};
 use crate::sys;
 
-/// Above the descriptors that scripts redirect.
-const CHANNEL_MIN: i32 = 100;
+/// Above the descriptors that scripts redirect, if the host's limit allows that.
+const CHANNEL_MIN: u64 = 100;
 
 /// With either, root could undo the sandbox: `CAP_SYS_PTRACE` and `CAP_SYS_ADMIN`.
 const DROPPED_CAPABILITIES: [libc::c_long; 2] = [19, 21];
@@ -34,13 +36,15 @@ impl Spawner {
     /// One whose processes write to these two streams, and the listener of their filter.
     pub(super) fn start(
         layout: &Layout,
+        has_mirror: bool,
         streams: Vec<OwnedFd>,
     ) -> Result<(Self, OwnedFd), HostError> {
         let ((orders, ordered), (spawned, pids), (confined, started)) =
             (channel(), channel(), channel());
         let layout = layout.clone();
         let serve = move || {
-            let _ = confined.send(confine(&layout).map(|listener| (gettid(), listener)));
+            let _ =
+                confined.send(confine(&layout, has_mirror).map(|listener| (gettid(), listener)));
             for (order, descriptors) in ordered {
                 let _ = spawned.send(spawn(order, descriptors, &streams));
             }
@@ -58,7 +62,7 @@ impl Spawner {
     }
 }
 
-fn confine(layout: &Layout) -> Result<OwnedFd, HostError> {
+fn confine(layout: &Layout, has_mirror: bool) -> Result<OwnedFd, HostError> {
     // Where the host allows it, even the addresses that a program prints are repeatable.
     let _ = personality::get().and_then(|it| personality::set(it | Persona::ADDR_NO_RANDOMIZE));
     match layout {
@@ -70,10 +74,11 @@ fn confine(layout: &Layout) -> Result<OwnedFd, HostError> {
                 .to("drop rights")?;
         }
         Layout::Mirror { area } => {
-            mirror::confine(area.as_ref()).map_err(io::Error::other).to("use Landlock")?;
+            area::confine(area.as_ref()).map_err(io::Error::other).to("use Landlock")?;
         }
     }
-    seccomp::install(syscall::traps()).to("listen to a program's system calls through seccomp")
+    seccomp::install(syscall::traps(has_mirror))
+        .to("listen to a program's system calls through seccomp")
 }
 
 fn spawn(order: Spawn, descriptors: Vec<OwnedFd>, streams: &[OwnedFd]) -> io::Result<Pid> {
@@ -81,7 +86,9 @@ fn spawn(order: Spawn, descriptors: Vec<OwnedFd>, streams: &[OwnedFd]) -> io::Re
     let (Some(channel), [stdout, stderr]) = (descriptors.next(), streams) else {
         return Err(io::Error::other("the limit on open files has been reached"));
     };
-    let channel = sys::own(fcntl(&channel, FcntlArg::F_DUPFD_CLOEXEC(CHANNEL_MIN))?);
+    let least =
+        soft_limit(Resource::RLIMIT_NOFILE).map_or(CHANNEL_MIN, |it| CHANNEL_MIN.min(it / 2));
+    let channel = sys::own(fcntl(&channel, FcntlArg::F_DUPFD_CLOEXEC(least as i32))?);
     let variable = if order.role == Role::Template { "RANKLE_TEMPLATE" } else { "RANKLE_CHANNEL" };
     let mut command = Command::new(order.file);
     command.arg0(order.name).args(order.arguments).current_dir(order.directory).process_group(0);

@@ -54,8 +54,15 @@ impl View {
         Some(Path::new("/").join(fs::read_link(link).ok()?.strip_prefix(self.root_name).ok()?))
     }
 
-    /// Follows a path as the kernel will for `thread`.
-    pub(super) fn resolve(&self, thread: Task, place: &Place, links: Links) -> Target {
+    /// Follows a path as the kernel will for `thread`. Before each step, `visit` gets the entry, and
+    /// whether it is the last.
+    pub(super) fn resolve(
+        &self,
+        thread: Task,
+        place: &Place,
+        links: Links,
+        mut visit: impl FnMut(&Path, bool),
+    ) -> Target {
         let start = match place.base {
             _ if place.path.is_absolute() => Some("/".into()),
             Some(descriptor) => self.target(thread, &format!("fd/{descriptor}")),
@@ -72,6 +79,7 @@ impl View {
                 b".." => _ = at.pop(),
                 _ => at.push(name),
             }
+            visit(&at, left.is_empty());
             if let Ok(inside) = at.strip_prefix("/proc") {
                 let names = Vec::from_iter(inside.iter().map(|it| it.to_str().unwrap_or_default()));
                 let link = match names[..] {

@@ -1,4 +1,4 @@
-//! The calls that change files.
+//! The calls that change files, and those that only look at them.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
@@ -47,6 +47,13 @@ pub(in crate::process) struct Change {
     pub(in crate::process) deed: Deed,
     pub(in crate::process) place: Place,
     pub(in crate::process) links: Links,
+}
+
+/// A call that changes nothing.
+pub(in crate::process) enum Look {
+    At(Place, Links),
+    /// It lists a folder.
+    Into(Place),
 }
 
 // These have the same numbers everywhere, and the libc crate does not name them all.
@@ -112,6 +119,37 @@ pub(super) const OLDER_ROWS: &[Row] = &[
 #[cfg(not(target_arch = "x86_64"))]
 pub(super) const OLDER_ROWS: &[Row] = &[];
 
+/// Only a mirror needs these.
+#[rustfmt::skip]
+pub(super) const LOOK_ROWS: &[Row] = &[
+    Row(libc::SYS_openat, ALWAYS, |call| open(call.at(0)?, call.int(2))),
+    Row(libc::SYS_newfstatat, &[has_path(3)], |call| look(call.at(0)?, call.int(3))),
+    Row(libc::SYS_statx, &[has_path(2)], |call| look(call.at(0)?, call.int(2))),
+    Row(libc::SYS_faccessat, ALWAYS, |call| look(call.at(0)?, 0)),
+    Row(libc::SYS_faccessat2, ALWAYS, |call| look(call.at(0)?, call.int(3))),
+    Row(libc::SYS_readlinkat, ALWAYS, |call| look(call.at(0)?, AT_SYMLINK_NOFOLLOW)),
+    Row(libc::SYS_chdir, ALWAYS, |call| look(call.path(0)?, 0)),
+    Row(libc::SYS_execve, ALWAYS, |call| look(call.path(0)?, 0)),
+    Row(libc::SYS_getdents64, ALWAYS, list),
+    #[cfg(target_arch = "x86_64")]
+    Row(libc::SYS_getdents, ALWAYS, list),
+    #[cfg(target_arch = "x86_64")]
+    Row(libc::SYS_open, ALWAYS, |call| open(call.path(0)?, call.int(1))),
+    #[cfg(target_arch = "x86_64")]
+    Row(libc::SYS_stat, ALWAYS, |call| look(call.path(0)?, 0)),
+    #[cfg(target_arch = "x86_64")]
+    Row(libc::SYS_access, ALWAYS, |call| look(call.path(0)?, 0)),
+    #[cfg(target_arch = "x86_64")]
+    Row(libc::SYS_lstat, ALWAYS, |call| look(call.path(0)?, AT_SYMLINK_NOFOLLOW)),
+    #[cfg(target_arch = "x86_64")]
+    Row(libc::SYS_readlink, ALWAYS, |call| look(call.path(0)?, AT_SYMLINK_NOFOLLOW)),
+];
+
+/// The flags at this index do not ask about a descriptor, as those of `fstat` do.
+const fn has_path(index: u32) -> Test {
+    Test::Masked(index, libc::AT_EMPTY_PATH as u32, 0)
+}
+
 impl Trap {
     fn path(&self, index: usize) -> Result<Place, Errno> {
         let bytes = match self.arguments[index] {
@@ -132,6 +170,14 @@ fn change(deed: Deed, place: Place, links: Links) -> Decoded {
     Ok(Syscall::Change(Change { deed, place, links }))
 }
 
+fn look(place: Place, flags: i32) -> Decoded {
+    Ok(Syscall::Look(Look::At(place, if flags & AT_SYMLINK_NOFOLLOW != 0 { Keep } else { Follow })))
+}
+
+fn list(call: &Trap) -> Decoded {
+    Ok(Syscall::Look(Look::Into(Place { base: Some(call.int(0)), path: PathBuf::new() })))
+}
+
 fn open(place: Place, flags: i32) -> Decoded {
     let has = |bits| flags & bits != 0;
     let links = if has(libc::O_NOFOLLOW) { Keep } else { Follow };
@@ -140,7 +186,7 @@ fn open(place: Place, flags: i32) -> Decoded {
         (true, true) => change(Deed::WriteOrCreate, place, links),
         (true, false) => change(Create, place, links),
         (false, true) => change(Write, place, links),
-        (false, false) => Ok(Syscall::Other),
+        (false, false) => Ok(Syscall::Look(Look::At(place, links))),
     }
 }
 

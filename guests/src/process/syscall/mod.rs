@@ -7,7 +7,7 @@ use libc::c_long;
 use nix::errno::Errno;
 use nix::sys::resource::Resource;
 
-pub(super) use files::{Change, Deed, Links, Place};
+pub(super) use files::{Change, Deed, Links, Look, Place};
 pub(super) use time::{
     Awaited, ClockRead, Deadline, Fraction, Setting, TimerCall, TimerId, Wait, to_pair,
 };
@@ -18,6 +18,7 @@ use crate::host::soft_limit;
 
 pub(super) enum Syscall {
     Change(Change),
+    Look(Look),
     Rename {
         from: Place,
         to: Place,
@@ -98,14 +99,16 @@ fn rows() -> impl Iterator<Item = &'static Row> {
 }
 
 /// The calls to stop, each with the tests of its arguments.
-pub(super) fn traps() -> impl Iterator<Item = (c_long, &'static [Test])> {
+pub(super) fn traps(with_looks: bool) -> impl Iterator<Item = (c_long, &'static [Test])> {
     let is_needed = |row: &&Row| row.0 != MAP.0 || address_space_limit().is_some();
-    rows().filter(is_needed).map(|row| (row.0, row.1))
+    let looks = files::LOOK_ROWS.iter().filter(move |_| with_looks);
+    rows().filter(is_needed).chain(looks).map(|row| (row.0, row.1))
 }
 
 impl Trap {
     pub(super) fn decode(&self) -> Decoded {
-        let Some(Row(.., decode)) = rows().find(|row| row.0 == self.number) else {
+        let Some(Row(.., decode)) = rows().chain(files::LOOK_ROWS).find(|row| row.0 == self.number)
+        else {
             unreachable!("the filter stops only the calls of the table, and not {}", self.number)
         };
         decode(self)
