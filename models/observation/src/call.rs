@@ -14,14 +14,17 @@ pub struct CallId {
     pub rank: Rank,
     /// Which of its calls this is.
     pub ordinal: u32,
+    /// The number of the thread that made it.
     pub thread: u8,
 }
 
 impl CallId {
+    /// Whether it is `MPI_Init`.
     pub fn is_init(self) -> bool {
         self.ordinal == 1
     }
 
+    /// The thread that made it.
     pub fn caller(self) -> ThreadId {
         ThreadId { rank: self.rank, number: self.thread }
     }
@@ -36,11 +39,16 @@ impl CallId {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ContextId(pub u32);
 
+/// What a message is matched by.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Envelope {
+    /// Its communicator.
     pub context: ContextId,
+    /// Its sender.
     pub from: Rank,
+    /// Its receiver.
     pub to: Rank,
+    /// Its tag.
     pub tag: u32,
 }
 
@@ -84,39 +92,54 @@ pub enum Flush {
 pub struct Lock {
     /// The call that opened it.
     pub call: CallId,
+    /// The window that it is on.
     pub window: ContextId,
     /// `None` for `MPI_Win_lock_all`.
     pub target: Option<Rank>,
+    /// Shared or exclusive.
     pub kind: LockType,
+    /// Whether the call asserted `MPI_MODE_NOCHECK`.
     pub no_check: bool,
 }
 
+/// A valid call, with the arguments that concern other ranks.
 #[derive(Debug, Clone)]
 pub enum Call {
     /// One that concerns no other rank, by the name of its function.
     Local(&'static str),
     /// One that may wait for another thread of the rank, with what that has to do.
     Thread(&'static str, &'static str),
+    /// A send of any mode, by the name of its function.
     Send(&'static str, Envelope),
     /// A receive or a probe. A wildcard is `None`.
     Recv {
+        /// The name of its function.
         function: &'static str,
+        /// Its communicator.
         context: ContextId,
+        /// The sender that it waits for.
         from: Option<Rank>,
+        /// The tag that it waits for.
         tag: Option<u32>,
     },
+    /// With its communicator or window, and the members of that.
     Collective(Collective, ContextId, Group),
+    /// A put, a get or an accumulate.
     Access(Rc<Operation>),
     /// A wait or a test for any one of the requests that these calls made.
     Await(&'static str, Rc<[Call]>),
     /// With the group of the epoch that the call opens or closes.
     Pscw(Pscw, ContextId, Group),
+    /// It opens this epoch.
     Lock(Lock),
+    /// It closes this epoch.
     Unlock(Lock),
     /// `None` flushes every target.
     Flush(Flush, ContextId, Option<Rank>),
 }
 
+/// Which collective a call is.
+#[expect(missing_docs, reason = "each name says it all")]
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Collective {
     WinCreate,
@@ -130,6 +153,8 @@ pub enum Collective {
     Named(&'static str, Option<u32>),
 }
 
+/// A call of general active-target synchronisation.
+#[expect(missing_docs, reason = "each name says it all")]
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pscw {
     Post {
@@ -144,6 +169,7 @@ pub enum Pscw {
 }
 
 impl Collective {
+    /// The name of its function.
     pub fn function(self) -> &'static str {
         match self {
             Self::WinCreate => "MPI_Win_create",
@@ -168,12 +194,14 @@ impl fmt::Display for Collective {
 }
 
 impl Lock {
+    /// The name of the function that opened it.
     pub fn function(&self) -> &'static str {
         if self.target.is_some() { "MPI_Win_lock" } else { "MPI_Win_lock_all" }
     }
 }
 
 impl Flush {
+    /// The name of the function that flushes `target`, or every target.
     pub fn function(self, target: Option<impl Sized>) -> &'static str {
         match (self, target) {
             (Self::Local, Some(_)) => "MPI_Win_flush_local",
@@ -191,6 +219,7 @@ impl fmt::Display for LockType {
 }
 
 impl Call {
+    /// Whether it is an operation on a window, or synchronises one.
     pub fn is_one_sided(&self) -> bool {
         match self {
             Self::Local(_) | Self::Thread(..) | Self::Send(..) | Self::Recv { .. } => false,
@@ -202,6 +231,7 @@ impl Call {
         }
     }
 
+    /// The name of its function.
     pub fn function(&self) -> &'static str {
         match self {
             Self::Local(function)

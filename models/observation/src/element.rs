@@ -109,6 +109,7 @@ impl Element {
         }
     }
 
+    /// What its address must be a multiple of in a C struct.
     pub fn alignment(self) -> u64 {
         self.size() >> u8::from(matches!(self.form().0, Class::Pair(_) | Class::Complex(_)))
     }

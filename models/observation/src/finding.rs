@@ -127,6 +127,7 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// One that involves no call yet.
     pub fn new(kind: FindingKind, blame: Blame, message: String) -> Self {
         Self { kind, blame, message, function: "", calls: Vec::new(), object: None, record: None }
     }
@@ -149,11 +150,12 @@ impl Finding {
             FindingKind::WrongValue => "The program's own checks pass under every schedule that MPI allows.",
             FindingKind::Deadlock | FindingKind::Livelock => "A call returns once the calls that it depends on have been made.",
             FindingKind::Crash => "The program survives every schedule that MPI allows.",
-FindingKind::Stall => "No correct run needs a time-out to get on.",
+            FindingKind::Stall => "No correct run needs a time-out to get on.",
         }
         .to_owned()
     }
 
+    /// The program broke a rule of MPI.
     pub fn program_error(message: String) -> Self {
         Self::new(FindingKind::ProgramError, Blame::Program, message)
     }

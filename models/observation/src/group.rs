@@ -10,10 +10,12 @@ use rankle_sim_core::Actor;
 pub struct Rank(pub u32);
 
 impl Rank {
+    /// Its place in a table of all ranks.
     pub fn index(self) -> usize {
         self.0 as usize
     }
 
+    /// Its name in decisions and traces.
     pub fn actor(self) -> Actor {
         Actor { role: "rank", index: self.0 }
     }
@@ -28,7 +30,9 @@ impl fmt::Display for Rank {
 /// One thread of a process. The main thread is number 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ThreadId {
+    /// Its process.
     pub rank: Rank,
+    /// Which of its threads it is.
     pub number: u8,
 }
 
@@ -38,8 +42,10 @@ macro_rules! thread_roles {
 
 impl ThreadId {
     const ROLES: [&str; 16] = thread_roles!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+    /// How many threads a process may have at once.
     pub const PER_RANK_MAX: usize = Self::ROLES.len();
 
+    /// Its name in decisions and traces.
     pub fn actor(self) -> Actor {
         Actor { role: Self::ROLES[usize::from(self.number)], index: self.rank.0 }
     }
@@ -69,6 +75,7 @@ struct Listed {
 }
 
 impl Group {
+    /// The group of `MPI_COMM_WORLD`.
     pub fn world(size: u32) -> Self {
         Self(Members::First(size))
     }

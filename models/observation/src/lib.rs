@@ -42,11 +42,13 @@ pub enum Observation<'a> {
     Return(CallId, &'a Call),
     /// A receive took this message.
     Matched(Envelope),
+    /// An operation read or wrote application memory.
     Effect(&'a Effect<'a>),
     /// An operation touched application memory that is not mapped.
     Fault(&'a Operation, Rank, Address),
     /// The runtime took one of its own locks.
     Acquired(Rank, LockWord, LockType),
+    /// It gave that lock up.
     Released(Rank, LockWord),
     /// It found this value in the word, and will try again.
     Retry(Rank, LockWord, u64),
@@ -56,10 +58,15 @@ pub enum Observation<'a> {
     LookedUp(CallId, &'a Lookup, Option<(&'static str, Time)>),
     /// The program entered a polling loop that waits for this.
     PollBegan(ThreadId, &'a str),
+    /// That loop went round once.
     PollRound(ThreadId, Round),
+    /// That loop is over.
     PollEnded(ThreadId),
+    /// The program started a thread.
     ThreadStarted,
+    /// One of its threads ended.
     ThreadEnded,
+    /// Pages of this rank were pinned, used or given back.
     Pages(Rank, &'a PageEvent),
 }
 
@@ -81,7 +88,9 @@ impl fmt::Display for Lookup {
 /// How a round of a polling loop compares with the one before.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Round {
+    /// It saw something new.
     Changed,
+    /// It saw just the same.
     Repeated,
 }
 
@@ -90,7 +99,9 @@ pub enum Round {
 pub struct LockWord {
     /// Tells words apart. It is a host address, so it must not be shown or ordered by.
     pub identity: usize,
+    /// The rank whose memory holds it.
     pub owner: Rank,
+    /// What findings call it.
     pub name: &'static str,
 }
 
@@ -115,6 +126,7 @@ pub trait Peek {
 
 /// Watches a run, and adds to `findings` when a rule is broken.
 pub trait Observer {
+    /// Takes in one observation. `memory` is as it is at that instant.
     fn observe(
         &mut self,
         observation: Observation<'_>,

@@ -4,6 +4,7 @@ const DOUBLE_FRACTION_BITS: u32 = 52;
 /// The x87's exponent bias, less a double's.
 const REBIAS: i32 = 16_383 - 1_023;
 
+/// The unsigned integer that `bytes` hold.
 pub fn load_integer(bytes: &[u8]) -> u128 {
     bytes.iter().rev().fold(0, |value, &byte| value << 8 | u128::from(byte))
 }

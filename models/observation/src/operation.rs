@@ -99,8 +99,11 @@ impl OperationKind {
 /// The kind of access epoch that an operation was issued in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Epoch {
+    /// Between two calls of `MPI_Win_fence`.
     Fence,
+    /// After `MPI_Win_start`.
     Start,
+    /// Under a lock.
     Lock(Lock),
 }
 
@@ -118,29 +121,39 @@ pub struct Operation {
     /// The bytes that MPI says it touches there. A faithful protocol takes only the layout from
     /// here, and works the address out from what it knows of the peer.
     pub target_buffer: Buffer,
+    /// The name of its function.
     pub function: &'static str,
+    /// The window that it is on.
     pub window: ContextId,
+    /// The target's rank in `MPI_COMM_WORLD`.
     pub target: Rank,
+    /// The epoch that it was issued in.
     pub epoch: Epoch,
 }
 
+#[expect(clippy::len_without_is_empty, reason = "it is a size, and not a collection")]
 impl Operation {
+    /// The rank that issued it.
     pub fn origin(&self) -> Rank {
         self.call.rank
     }
 
+    /// How many bytes of the window it names.
     pub fn len(&self) -> u64 {
         self.target_buffer.layout.len()
     }
 
+    /// The buffer that it sends, if any.
     pub fn source(&self) -> Option<&Buffer> {
         self.kind.source()
     }
 
+    /// The buffer that it fetches into, if any.
     pub fn result(&self) -> Option<&Buffer> {
         self.kind.result()
     }
 
+    /// The value that it expects, if it is a compare-and-swap.
     pub fn compare(&self) -> Option<&Buffer> {
         self.kind.compare()
     }

@@ -33,6 +33,7 @@ impl Block {
         Word { block: self.clone(), offset: u64::from(index) * 8, name }
     }
 
+    /// The process that it is in.
     pub fn owner(&self) -> Rank {
         self.0.owner
     }

@@ -23,8 +23,11 @@ pub trait Memory {
 
     /// The start and the length of the allocation that holds `address`.
     fn mapping(&self, rank: Rank, address: Address) -> Result<(Address, u64), Unmapped>;
+    /// Whether `len` bytes at `address` are all mapped.
     fn check(&self, rank: Rank, address: Address, len: u64) -> Result<(), Unmapped>;
+    /// Fills `into` from `address`.
     fn read(&self, rank: Rank, address: Address, into: &mut [u8]) -> Result<(), Unmapped>;
+    /// Stores `bytes` at `address`. Memory that is read-only counts as unmapped.
     fn write(&mut self, rank: Rank, address: Address, bytes: &[u8]) -> Result<(), Unmapped>;
 }
 
@@ -51,7 +54,9 @@ struct Allocation {
 }
 
 impl SimulatedMemory {
+    /// The most bytes in one allocation.
     pub const ALLOCATION_MAX: u64 = 256 << 20;
+    /// The most bytes in a run.
     pub const TOTAL_MAX: u64 = 4 << 30;
 
     fn find(&self, rank: Rank, at: Address, len: u64) -> Result<(usize, Range<usize>), Unmapped> {

@@ -10,7 +10,9 @@ use crate::fabric::Node;
 /// The ranks of a job on its nodes. Every node has a rank.
 #[derive(Debug, Clone)]
 pub struct Placement {
+    /// How many ranks there are.
     pub size: u32,
+    /// How many nodes there are.
     pub nodes: u32,
     layout: Layout,
 }
@@ -69,10 +71,12 @@ impl Placement {
         Ok(Self { size, nodes, layout: Layout::Mapped(Rc::new(map)) })
     }
 
+    /// Every rank, in order.
     pub fn ranks(&self) -> impl ExactSizeIterator<Item = Rank> + use<> {
         (0..self.size).map(Rank)
     }
 
+    /// The node that `rank` runs on.
     #[inline]
     pub fn node(&self, rank: Rank) -> Node {
         match &self.layout {

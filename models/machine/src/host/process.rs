@@ -66,10 +66,12 @@ impl Process {
         self.rank
     }
 
+    /// Another process of the same job.
     pub fn peer(&self, rank: Rank) -> Self {
         Self::new(&self.host, rank)
     }
 
+    /// The simulation that it is in.
     pub fn sim(&self) -> &Sim {
         &self.host.sim
     }
@@ -89,6 +91,7 @@ impl Process {
         self.host.wake(self.rank);
     }
 
+    /// The node that it runs on.
     pub fn node(&self) -> Node {
         self.host.placement.node(self.rank)
     }
@@ -108,6 +111,7 @@ impl Process {
         state.helpers.get().and_then(|helpers| helpers.running(self.sim())).unwrap_or(&state.main)
     }
 
+    /// Who takes the decisions of the running thread.
     pub fn agent(&self) -> &Agent {
         &self.thread().agent
     }
@@ -123,6 +127,7 @@ impl Process {
         CallId { ordinal: self.state().calls.get().wrapping_add(1), ..self.call() }
     }
 
+    /// Starts the next call of the running thread, which gives its decisions new keys.
     pub fn begin_call(&self) {
         let (calls, thread) = (&self.state().calls, self.thread());
         calls.update(|calls| calls.wrapping_add(1));
@@ -160,6 +165,7 @@ impl Process {
         busy_until.get()
     }
 
+    /// Books the time of a `memcpy`.
     pub fn charge_copy(&self, bytes: u64) -> Time {
         self.charge(self.host.cpu.copy.time(bytes))
     }

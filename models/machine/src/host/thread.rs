@@ -69,6 +69,7 @@ impl Helpers {
 }
 
 impl Process {
+    /// The thread that is running.
     pub fn thread_id(&self) -> ThreadId {
         ThreadId { rank: self.rank(), number: self.thread().number }
     }
@@ -95,6 +96,7 @@ impl Process {
         Some(ThreadId { rank, number: number as u8 })
     }
 
+    /// Whether any thread but the main one is alive.
     pub fn has_helpers(&self) -> bool {
         let helpers = self.state().helpers.get();
         helpers.is_some_and(|all| all.tasks[1..].iter().any(|task| task.get().is_some()))

@@ -56,6 +56,7 @@ impl Mpi {
         Box::pin(self.finalize()).await
     }
 
+    /// `MPI_Init`.
     pub async fn init(&self) -> Result {
         let startup = &self.world.messaging().startup;
         self.call(Call::Local("MPI_Init"), async || startup.init(self.process()).await).await
