@@ -66,8 +66,8 @@ impl Topology {
                 (Shape::Dragonfly { width, routers, groups }, links)
             }
             Self::Torus { ref shape } => {
-                let cube = || vec![(1..).find(|side: &u32| side.pow(3) >= nodes).unwrap_or(1); 3];
-                let shape = if shape.is_empty() { cube() } else { shape.clone() };
+                let side = || (1u32..).take_while(|side| side.pow(3) < nodes).count() as u32 + 1;
+                let shape = if shape.is_empty() { vec![side(); 3] } else { shape.clone() };
                 let routers =
                     shape.iter().fold(1u64, |product, &side| product.saturating_mul(side.into()));
                 if routers < nodes.into() {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::fmt;
+use std::ops::Range;
 use std::rc::Rc;
 
 use rankle_observation::{Address, LockWord, Rank};
@@ -9,7 +10,8 @@ use rankle_observation::{Address, LockWord, Rank};
 use super::RemoteKey;
 
 /// Memory that belongs to the runtime: protocol state, or a bounce buffer. It always lives in the
-/// simulator, and for as long as anything names it. Clones name the same bytes.
+/// simulator, and for as long as anything names it. Clones name the same bytes. An access past its
+/// end is an internal error.
 #[derive(Debug, Clone)]
 pub struct Block(Rc<BlockBytes>);
 
@@ -42,20 +44,24 @@ impl Block {
         self.0.watchers.take()
     }
 
-    /// Bytes past the end read as zero.
     pub(super) fn read(&self, offset: u64, into: &mut [u8]) {
-        let bytes = self.0.bytes.borrow();
-        let available = bytes.get(offset as usize..).unwrap_or_default();
-        let len = into.len().min(available.len());
-        into[..len].copy_from_slice(&available[..len]);
+        into.copy_from_slice(&self.0.bytes.borrow()[self.span(offset, into.len())]);
     }
 
-    /// Bytes past the end are dropped.
     pub(super) fn write(&self, offset: u64, new: &[u8]) {
-        let mut bytes = self.0.bytes.borrow_mut();
-        let available = bytes.get_mut(offset as usize..).unwrap_or_default();
-        let len = new.len().min(available.len());
-        available[..len].copy_from_slice(&new[..len]);
+        let span = self.span(offset, new.len());
+        self.0.bytes.borrow_mut()[span].copy_from_slice(new);
+    }
+
+    /// A protocol lays out its own blocks, so an access past the end is its bug.
+    fn span(&self, offset: u64, len: usize) -> Range<usize> {
+        let (size, end) = (self.0.bytes.borrow().len(), (offset as usize).saturating_add(len));
+        assert!(
+            end <= size,
+            "{len} bytes at {offset} lie outside a block of {size} in {}",
+            self.0.owner
+        );
+        offset as usize..end
     }
 
     /// A plain load of the word at `index`.

@@ -41,7 +41,7 @@ impl ProcessState {
 impl Host {
     /// Makes the idle threads of `rank` look again at what they wait for.
     pub(crate) fn wake(&self, rank: Rank) {
-        let Some(state) = self.processes.get(rank.index()) else { return };
+        let state = &self.processes[rank.index()];
         state.main.wake(&self.sim);
         if let Some(helpers) = state.helpers.get() {
             helpers.threads.iter().for_each(|thread| thread.wake(&self.sim));

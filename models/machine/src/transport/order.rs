@@ -127,7 +127,7 @@ impl Sequencer {
 
     fn enlist_if_blocked(&self, ticket: &Ticket) -> bool {
         let mut lines = self.lines.borrow_mut();
-        let Some(line) = lines.get_mut(&ticket.pair) else { return false };
+        let line = lines.get_mut(&ticket.pair).expect("a line lasts as long as its tickets");
         let place = (ticket.number - line.first) as usize;
         let behind = line.entries[place].behind;
         let blocked =
@@ -143,7 +143,8 @@ impl Sequencer {
     /// Leaves the line, when the transfer has taken effect.
     pub(super) fn leave(&self, ticket: Ticket) {
         let mut lines = self.lines.borrow_mut();
-        let Some((index, _, line)) = lines.get_full_mut(&ticket.pair) else { return };
+        let (index, _, line) =
+            lines.get_full_mut(&ticket.pair).expect("a line lasts as long as its tickets");
         if ticket.number > line.first {
             OVERTOOK.reach(&self.sim);
         }

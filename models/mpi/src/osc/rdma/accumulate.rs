@@ -60,8 +60,8 @@ impl Window {
         outstanding.defer(process, async move {
             puts.drained(target.origin.sim()).await;
             if locked {
-                // The path that took the lock is there to release it.
-                let _ = target.release(ACCUMULATING).await;
+                let released = target.release(ACCUMULATING).await;
+                released.expect("the path that took the lock is there to release it");
             }
             target.transfers.complete(target.origin.sim());
         });

@@ -98,7 +98,8 @@ impl Window {
 
     /// Closes the epoch on `target`, or that of `lock_all`.
     pub(super) async fn close_lock_epoch(&self, target: Option<u32>) -> Result {
-        let epoch = self.locks.borrow_mut().swap_remove(&target).unwrap_or_default();
+        let epoch =
+            self.locks.borrow_mut().swap_remove(&target).expect("only an open epoch is closed");
         self.drain(&epoch.outstanding).await;
         for (peer, hold) in epoch.held.into_values().rev() {
             peer.release(hold).await?;

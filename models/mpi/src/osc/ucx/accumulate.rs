@@ -29,6 +29,8 @@ enum Guard {
     Unlocked,
 }
 
+const SAME_PATH: &str = "the path that the first transfer took is there for the others";
+
 impl Window {
     pub(super) async fn accumulate(&self, access: Access, counter: &Counter) -> Result {
         let atomics = self.settings.hardware_atomics;
@@ -119,12 +121,11 @@ impl Window {
         counter.defer(self.comm.process(), async move {
             let sim = access.peer.origin.sim();
             transfers.drained(sim).await;
-            // These take the path that the first transfer took, so they cannot fail to start.
             if let Some(bounce) = bounce {
-                let _ = access.combine_and_put(&bounce, &transfers).await;
+                access.combine_and_put(&bounce, &transfers).await.expect(SAME_PATH);
                 transfers.drained(sim).await;
             }
-            let _ = finish(&access, guard).await;
+            finish(&access, guard).await.expect(SAME_PATH);
             deferred.complete(sim);
         });
         Ok(())
