@@ -45,9 +45,10 @@ pub use rankle_mpi::{protocol, settings};
 
 // What a program is written with.
 pub use rankle_mpi::{
-    Address, Assertion, Buffer, Comm, Domain, Element, Error, ErrorClass, Flush, Group, Layout,
-    LockType, Mpi, Mutex, OperationKind, Poll, Rank, ReduceOp, RemoteKey, Request, Result, Run,
-    SendMode, Status, Target, Thread, Window,
+    Address, Assertion, Buffer, CollectiveCall, Comm, Datatype, Destination, Dimension, Domain,
+    Element, Error, ErrorClass, Flush, Group, Layout, LockType, Mpi, Mutex, Op, OperationKind,
+    PersistentCollective, Poll, Quorum, Rank, ReduceOp, RemoteKey, Request, Result, Run, SendMode,
+    Source, Status, Target, Thread, Window, group,
 };
 
 // A run, and what comes of it.

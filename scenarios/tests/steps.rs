@@ -49,6 +49,27 @@ fn loops_slices_and_messages_work_together() {
 }
 
 #[test]
+fn collectives_move_and_reduce_data() {
+    let buffers = r#"
+        Buffer(name: "own", count: 3), Fill(buffer: "own", with: "10 * rank + i"),
+        Buffer(name: "all", count: 3),
+    "#;
+    for (step, buffer, expected) in [
+        (r#"Bcast(buffer: "own", root: 2)"#, "own", "20 + i"),
+        (r#"Gather(from: "own[1]", into: "all", root: 1)"#, "all", "rank == 1 ? 10 * i + 1 : 0"),
+        (r#"Scatter(from: "own", into: "all[0]", root: 1)"#, "all[0]", "10 + rank"),
+        (r#"Allgather(from: "own[2]", into: "all")"#, "all", "10 * i + 2"),
+        (r#"Alltoall(from: "own", into: "all")"#, "all", "10 * i + rank"),
+        (r#"Reduce(buffer: "own", op: Max)"#, "own", "(rank ? 10 * rank : 20) + i"),
+        (r#"Scan(buffer: "own[0]")"#, "own[0]", "5 * rank * (rank + 1)"),
+    ] {
+        let check = format!("Expect(buffer: {buffer:?}, equals: {expected:?})");
+        assert_eq!(messages(&format!("{buffers} {step}, {check}")), [""; 0], "{step}");
+        assert_ne!(messages(&format!("{buffers} {check}")), [""; 0], "{step}");
+    }
+}
+
+#[test]
 fn a_mistake_in_a_step_aborts_the_run_and_says_what_it_was() {
     let cases = [
         ("Let(\"x\", \"1 / rank\")", "`1 / rank` divides by zero"),

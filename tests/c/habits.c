@@ -87,6 +87,37 @@ static void get_overlapping_blocks(int rank)
     MPI_Win_free(&win);
 }
 
+/* User operations may not communicate, and may crash. */
+static void meet(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void crash(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    *(volatile int *)NULL = 1;
+}
+
+static void reduce_with(MPI_User_function *function)
+{
+    int value = 1;
+    MPI_Op op;
+    MPI_Op_create(function, 1, &op);
+    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, op, MPI_COMM_WORLD);
+}
+
+/* A million million pieces, of which the program only asks the size. */
+static int describe_a_vast_type(void)
+{
+    MPI_Datatype row, plane;
+    MPI_Count size;
+    MPI_Type_vector(1000000, 1, 2, MPI_INT, &row);
+    MPI_Type_vector(1000000, 1, 2, row, &plane);
+    MPI_Type_commit(&plane);
+    MPI_Type_size_x(plane, &size);
+    return size != 4000000000000;
+}
+
 int main(int argc, char **argv)
 {
     int rank, size, one = 1, status = 0;
@@ -111,6 +142,10 @@ int main(int argc, char **argv)
         status = overflow_one_receive(rank);
     if (IS("nested-type"))
         get_overlapping_blocks(rank);
+    if (IS("op-meets") || IS("op-crashes"))
+        reduce_with(IS("op-meets") ? meet : crash);
+    if (IS("vast-type"))
+        status = describe_a_vast_type();
     if (IS("short-bcast"))
         MPI_Bcast(&one, rank, MPI_INT, 0, MPI_COMM_WORLD);
     if (IS("read-only"))

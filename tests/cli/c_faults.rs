@@ -144,3 +144,15 @@ fn data_that_cannot_arrive_and_a_rank_that_never_exits_are_no_pass() {
 fn a_scan_waits_for_no_later_rank() {
     habits().succeed("run -n 4 -- ./habits scan");
 }
+
+#[test]
+fn a_user_operation_that_communicates_or_crashes_is_the_programs_fault() {
+    let desk = habits();
+    desk.rankle("run -- ./habits op-meets").assert(1, "MPI_Barrier");
+    desk.rankle("run -- ./habits op-crashes").assert(1, "SIGSEGV");
+}
+
+#[test]
+fn a_datatype_costs_only_its_description() {
+    habits().succeed("run -- ./habits vast-type");
+}
