@@ -176,7 +176,7 @@ int main(int argc, char **argv)
             status = MPI_Wtime() - start > 0.01;
         }
         if (IS("clock"))
-            printf("%ld %d\n", (long)time(NULL), (int)getpid());
+            printf("%ld\n", (long)time(NULL));
         if (IS("crash"))
             *(volatile int *)NULL = 1;
         if (IS("signal"))

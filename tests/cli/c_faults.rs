@@ -45,7 +45,7 @@ fn output_fails_a_run_only_if_it_matches() {
 fn loops_that_wait_end_and_endless_ones_are_inconclusive() {
     let desk = habits();
     desk.succeed("explore --seeds 10 -- ./habits poll");
-    assert_eq!(desk.json("run -- ./habits clock")["stdout"], "1577836803 1001\n");
+    assert_eq!(desk.json("run -- ./habits clock")["stdout"], "1577836803\n");
     for (flags, habit, words) in [
         ("run --set limits.events=20000", "poll-for-ever", "nothing but poll"),
         ("explore --spin-limit 300ms", "spin", "without calling MPI"),

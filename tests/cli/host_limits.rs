@@ -95,8 +95,13 @@ fn a_limit_of_rankles_own_is_no_finding_even_if_the_program_is_told_of_it() {
     assert_eq!(desk.column("grid/results.csv", "status"), ["pass", "invalid"]);
     desk.program_of(
         "scattered",
-        "MPI_Datatype type; MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-         if (MPI_Type_vector(atoi(argv[1]), 1, 2, MPI_INT, &type)) MPI_Abort(MPI_COMM_WORLD, 1);",
+        "int count = atoi(argv[1]), *base, *data = calloc(count, 4); MPI_Datatype type; MPI_Win win;
+         MPI_Win_allocate(8L * count, 4, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win);
+         MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+         MPI_Type_vector(count, 1, 2, MPI_INT, &type); MPI_Type_commit(&type);
+         MPI_Win_fence(0, win);
+         if (MPI_Put(data, count, MPI_INT, 0, 0, 1, type, win)) MPI_Abort(MPI_COMM_WORLD, 1);
+         MPI_Win_fence(0, win);",
     );
     desk.assert_refuses("run -n 1 -- ./scattered 5000000", "cannot be simulated");
     desk.succeed("run -n 1 -- ./scattered 5000");

@@ -12,9 +12,11 @@ use std::path::PathBuf;
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
+use nix::sys::resource::Resource;
 use nix::unistd::dup2;
 
 use super::area::DEVICES;
+use crate::host::soft_limit;
 use crate::sys;
 
 /// A file that is open for both reading and writing is copied for each run, up to this size.
@@ -53,7 +55,9 @@ pub(super) fn find() -> io::Result<Vec<Inherited>> {
         let path = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd())).ok();
         Inherited { file: file.into(), path: path.filter(|it| it.is_absolute()) }
     };
-    Ok(inherited.map(with_path).collect())
+    // No substitute can take a number past the host's limit, so such a one is closed.
+    let limit = soft_limit(Resource::RLIMIT_NOFILE).unwrap_or(u64::MAX);
+    Ok(inherited.filter(|it| (it.as_raw_fd() as u64) < limit).map(with_path).collect())
 }
 
 impl Inherited {
