@@ -462,6 +462,10 @@ functions! {
         MPI_Exscan(sendbuf: In<Void>, recvbuf: Out<Void>, count: Int, datatype: MPI_Datatype,
             op: MPI_Op, comm: MPI_Comm)
             => collectives::exscan(call, sendbuf, recvbuf.of(count, datatype), op, comm)?.await;
+        MPI_Reduce_scatter_block(sendbuf: In<Void>, recvbuf: Out<Void>, count: Int,
+            datatype: MPI_Datatype, op: MPI_Op, comm: MPI_Comm)
+            => collectives::reduce_scatter_block(call, sendbuf, recvbuf.of(count, datatype), op,
+                comm)?.await;
 
         // Nonblocking collectives.
         MPI_Ibarrier(comm: MPI_Comm, request: Out<MPI_Request>)
@@ -691,8 +695,6 @@ functions! {
             sendtypes: In<MPI_Datatype>, recvbuf: Out<Void>, recvcounts: In<Int>, rdispls: In<Int>,
             recvtypes: In<MPI_Datatype>, comm: MPI_Comm);
         MPI_Reduce_scatter(sendbuf: In<Void>, recvbuf: Out<Void>, recvcounts: In<Int>,
-            datatype: MPI_Datatype, op: MPI_Op, comm: MPI_Comm);
-        MPI_Reduce_scatter_block(sendbuf: In<Void>, recvbuf: Out<Void>, count: Int,
             datatype: MPI_Datatype, op: MPI_Op, comm: MPI_Comm);
         MPI_Op_commutative(op: MPI_Op, commute: Out<Flag>);
         MPI_Ineighbor_allgather(sendbuf: In<Void>, sendcount: Int, sendtype: MPI_Datatype,

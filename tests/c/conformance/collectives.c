@@ -55,6 +55,10 @@ int main(void)
     TRY(MPI_Reduce(rank == 0 ? MPI_IN_PLACE : own, all, 4, MPI_INT, MPI_MIN, 0, WORLD));
     TRY(MPI_Allreduce(own, all, 4, MPI_INT, MPI_BXOR, WORLD));
     TRY(MPI_Scan(MPI_IN_PLACE, all, 4, MPI_INT, MPI_SUM, WORLD));
+    TRY(MPI_Reduce_scatter_block(own, all, 3, MPI_INT, MPI_SUM, WORLD));
+    reset();
+    MPI_Reduce_scatter_block(MPI_IN_PLACE, all, 2, MPI_INT, MPI_MIN, WORLD);
+    SHOW_ARRAY(all, 2);
     TRY(MPI_Reduce_local(own, all, 4, MPI_INT, MPI_PROD));
     best.value = rank % 2, best.owner = rank;
     MPI_Allreduce(MPI_IN_PLACE, &best, 1, MPI_DOUBLE_INT, MPI_MAXLOC, WORLD);

@@ -174,3 +174,16 @@ pub(in crate::mpi) fn exscan(
     let (send, recv, op) = operands(call, send, recv, op)?;
     Ok(call.mpi.exscan(send.as_ref(), &recv, op, &call.get(comm)?))
 }
+
+pub(in crate::mpi) fn reduce_scatter_block(
+    call: &Call<'_>,
+    send: In<Void>,
+    recv: Data,
+    op: MPI_Op,
+    comm: MPI_Comm,
+) -> Done<CollectiveCall> {
+    let (op, comm) = (operations::op(call, op, recv.datatype)?, call.get(comm)?);
+    let send = send.of(recv.count, recv.datatype).unless_in_place(call, comm.size())?;
+    let send = send.map_or_else(|| recv.times(call, comm.size()), Ok)?;
+    Ok(call.mpi.reduce_scatter_block(&send, &recv.buffer(call)?, op, &comm))
+}

@@ -235,6 +235,27 @@ impl Schedule {
         Ok(schedule)
     }
 
+    /// Rank 0 reduces everything, and sends each rank its part.
+    pub(crate) fn reduce_scatter(
+        comm: &Comm,
+        send: &Buffer,
+        recv: &Buffer,
+        op: Op,
+    ) -> Result<Self> {
+        let (mut schedule, part) = (Self::reducing(Tag::Movement, op, recv)?, recv.layout.len());
+        require_amount(part.saturating_mul(comm.size().into()), send.layout.len())?;
+        if comm.rank() != 0 {
+            schedule.send_buffer(send, 0);
+            schedule.recv_buffer(recv, 0);
+            return Ok(schedule);
+        }
+        let total = schedule.reserve((0..comm.size()).map(|_| part));
+        schedule.fold_all(comm, send, total);
+        schedule.steps.extend(others(comm).map(|to| Step::Send(to, total.nth(to))));
+        schedule.unpack(total.nth(0), recv);
+        Ok(schedule)
+    }
+
     /// The running total goes from rank to rank, so none waits for a later one.
     pub(crate) fn scan(
         comm: &Comm,

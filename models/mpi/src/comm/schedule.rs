@@ -31,16 +31,10 @@ pub(super) enum Step {
     /// Sends a message that is so many bytes on the wire, and has nothing in it.
     Signal(u32, u64),
     AwaitSignal(u32),
-    /// Copies one block to another of the same length.
-    Copy {
-        from: u32,
-        to: u32,
-    },
-    /// Makes the block `inout` the result of `input` op `inout`.
-    Reduce {
-        input: u32,
-        inout: u32,
-    },
+    /// Copies the first to the second, which is as long.
+    Copy(Blocks, Blocks),
+    /// Makes the second the result of the first op the second.
+    Reduce(Blocks, Blocks),
 }
 
 /// One rank's part in a collective. It can be run any number of times.
@@ -113,11 +107,11 @@ impl Schedule {
     }
 
     pub(super) fn copy(&mut self, from: Blocks, to: Blocks) {
-        self.steps.push(Step::Copy { from: from.first, to: to.first });
+        self.steps.push(Step::Copy(from, to));
     }
 
     pub(super) fn fold(&mut self, input: Blocks, inout: Blocks) {
-        self.steps.push(Step::Reduce { input: input.first, inout: inout.first });
+        self.steps.push(Step::Reduce(input, inout));
     }
 
     /// The program's buffers that it reads or writes.
@@ -133,10 +127,6 @@ impl Schedule {
 
     pub(super) fn len(&self, blocks: Blocks) -> u64 {
         self.bytes(blocks).len() as u64
-    }
-
-    fn block(&self, first: u32) -> Range<usize> {
-        self.bytes(Blocks { first, end: first + 1 })
     }
 
     fn scratch_len(&self) -> u64 {
@@ -191,7 +181,7 @@ impl Schedule {
                     let data = process.pack(&self.buffers[buffer as usize]);
                     result = result.and(self.fill(scratch, into, &data, unreadable));
                 }
-                Step::Unpack(..) | Step::Reduce { .. } if result.is_err() => {}
+                Step::Unpack(..) | Step::Reduce(..) if result.is_err() => {}
                 Step::Unpack(buffer, from) => {
                     process.unpack(&scratch[self.bytes(from)], &self.buffers[buffer as usize]);
                 }
@@ -205,10 +195,8 @@ impl Schedule {
                 }
                 Step::Signal(peer, len) => runner.send(comm, (peer, self.tag), len, &[]).await?,
                 Step::AwaitSignal(peer) => drop(runner.recv(comm, peer, self.tag).await),
-                Step::Copy { from, to } => {
-                    scratch.copy_within(self.block(from), self.block(to).start)
-                }
-                Step::Reduce { input, inout } => {
+                Step::Copy(from, to) => scratch.copy_within(self.bytes(from), self.bytes(to).start),
+                Step::Reduce(input, inout) => {
                     process.charge_copy(self.reduce_block(scratch, input, inout));
                 }
             }
@@ -228,9 +216,9 @@ impl Schedule {
     }
 
     /// Returns the length of the block.
-    fn reduce_block(&self, scratch: &mut [u8], input: u32, inout: u32) -> u64 {
+    fn reduce_block(&self, scratch: &mut [u8], input: Blocks, inout: Blocks) -> u64 {
         let reduction = self.reduction.as_ref().expect("a schedule that reduces has an operation");
-        let operands = [input, inout].map(|block| self.block(block));
+        let operands = [input, inout].map(|blocks| self.bytes(blocks));
         let [input, inout] = scratch.get_disjoint_mut(operands).expect("operands are two blocks");
         reduction.op.apply(reduction.element, input, inout);
         inout.len() as u64

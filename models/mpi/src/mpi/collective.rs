@@ -183,6 +183,22 @@ impl Mpi {
         self.describe(forms, None, comm, || Schedule::allreduce(comm, send, recv, op.into()))
     }
 
+    /// `MPI_Reduce_scatter_block`. `send` has a part like `recv` for each rank, and the two may overlap.
+    pub fn reduce_scatter_block(
+        &self,
+        send: &Buffer,
+        recv: &Buffer,
+        op: impl Into<Op>,
+        comm: &Comm,
+    ) -> CollectiveCall {
+        let forms = [
+            "MPI_Reduce_scatter_block",
+            "MPI_Ireduce_scatter_block",
+            "MPI_Reduce_scatter_block_init",
+        ];
+        self.describe(forms, None, comm, || Schedule::reduce_scatter(comm, send, recv, op.into()))
+    }
+
     /// `MPI_Scan`. A `send` of `None` is `MPI_IN_PLACE`.
     pub fn scan(
         &self,
