@@ -265,6 +265,11 @@ impl Sim {
         self.0.probes.borrow_mut()
     }
 
+    /// Whether a trace is kept, and so whether a record that is costly to prepare is worth it.
+    pub fn is_traced(&self) -> bool {
+        self.0.trace.is_some()
+    }
+
     /// Lets `change` add to the running task's latest record, if that is of this instant.
     #[inline]
     pub fn amend(&self, change: impl FnOnce(&mut Record)) {

@@ -30,6 +30,13 @@ impl Block {
         Self(Rc::new(BlockBytes { owner, bytes, watchers: RefCell::default() }))
     }
 
+    /// A copy of `bytes` in the process `owner`.
+    pub fn holding(owner: Rank, bytes: &[u8]) -> Self {
+        let block = Self::new(owner, bytes.len() as u64);
+        block.write(0, bytes);
+        block
+    }
+
     /// The 64-bit word at `index`, under the name that traces and findings give it.
     pub fn word(&self, index: u32, name: &'static str) -> Word {
         Word { block: self.clone(), offset: u64::from(index) * 8, name }

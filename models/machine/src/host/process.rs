@@ -215,7 +215,8 @@ impl Process {
         }
     }
 
-    pub(super) fn has_work(&self) -> bool {
+    /// Whether a pass of the progress engine would find anything to do.
+    pub fn has_work(&self) -> bool {
         !self.state().queue.borrow().is_empty()
     }
 

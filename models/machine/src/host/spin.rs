@@ -6,6 +6,7 @@
 //! making, or of ranks moving in step, can end.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
 
 use rankle_observation::{LockType, Observation, Rank, Round};
 use rankle_sim_core::{Probe, Rng, Steering, Time};
@@ -52,7 +53,7 @@ pub(super) struct NodeWatch {
 }
 
 /// How much had happened to a node's memory when a round of a polling loop began.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Quiet(u64);
 
 impl Host {
@@ -109,7 +110,8 @@ impl Process {
         self.progress().await;
     }
 
-    fn jitter(&self, below: Time) -> Time {
+    /// A time below `below` that no schedule decides, to part ranks that move in step.
+    pub fn jitter(&self, below: Time) -> Time {
         let jitter =
             self.host.watchdog.jitter.get_or_init(|| self.sim().noise("retry-jitter", 0).into());
         jitter.borrow_mut().time_below(below)
@@ -124,11 +126,41 @@ impl Process {
         &self.host.nodes[self.node().index()]
     }
 
+    /// How much has happened to the memory of its node.
+    pub fn quiet(&self) -> Quiet {
+        Quiet(self.node_watch().changes.get())
+    }
+
+    /// Says that it may have stored to memory that others on its node poll.
+    pub fn note_stores(&self) {
+        self.host.memory_changed(self.rank());
+    }
+
+    /// Parks the rank until it has work, until memory of its node changes, or for `longest`.
+    pub async fn doze(&self, longest: Time) {
+        let (alarm, sleeper) = (Rc::new(()), self.clone());
+        let is_set = Rc::downgrade(&alarm);
+        self.sim().spawn(async move {
+            sleeper.sim().sleep(longest).await;
+            is_set.upgrade().iter().for_each(|_| sleeper.wake());
+        });
+        let pollers = &self.node_watch().pollers;
+        if !pollers.borrow().contains(&self.rank()) {
+            pollers.borrow_mut().push(self.rank());
+        }
+        self.idle().await;
+    }
+
+    /// One trip of a small message on the slowest transport.
+    pub fn trip(&self) -> Time {
+        self.host.hold_scale.max(Time::from_ns(1))
+    }
+
     /// Marks the start of a round of a polling loop.
     pub fn begin_round(&self) -> Quiet {
         self.thread().has_polled.set(false);
         self.thread().undisturbed.set(self.sim().current());
-        Quiet(self.node_watch().changes.get())
+        self.quiet()
     }
 
     /// Notes that this round has reached beyond the node's memory, so the next may differ.
@@ -193,7 +225,7 @@ impl Process {
         host.watchdog.suspect.set(Some(suspect));
         host.steer();
         BACKED_OFF.reach(sim);
-        let trip = host.hold_scale.max(Time::from_ns(1));
+        let trip = self.trip();
         // A hold or a long transfer that is still under way may yet change things.
         let all_settled = sim.horizon() <= sim.now() + trip * (2 << BACKOFF_DOUBLINGS);
         if rounds >= ROUNDS_TO_CONFIRM && all_settled {

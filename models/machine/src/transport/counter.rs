@@ -43,7 +43,7 @@ impl Counter {
     }
 
     /// A counter of one outstanding transfer, whose completion becomes an entry of `queue`.
-    pub(super) fn reporting_to(queue: &CompletionQueue, context: u64) -> Self {
+    pub fn reporting_to(queue: &CompletionQueue, context: u64) -> Self {
         let parent = Some(Parent::Queue(queue.clone(), context));
         Self(Rc::new(Count { outstanding: Cell::new(1), parent, ..Count::default() }))
     }

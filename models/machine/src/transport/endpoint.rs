@@ -7,7 +7,7 @@ use rankle_observation::Operation;
 use super::request::Request;
 use super::{
     Action, Arrival, Capabilities, CompletionEntry, CompletionQueue, Counter, Emulate, Message,
-    Route, Traffic, Transport, emulation,
+    Route, Terms, Traffic, Transport, TransportKind, emulation,
 };
 use crate::host::{AccessError, Location, Process};
 
@@ -93,7 +93,8 @@ impl Endpoint {
             let cause = format!("the NIC refused a {} on {remote}: {cause}", action.name());
             return self.local().abort(function, &cause);
         }
-        self.issue(action, remote, operation, counter.clone());
+        let (operation, counter) = (operation.cloned(), counter.clone());
+        self.issue(Request { action, remote, operation, counter, terms: None });
     }
 
     /// The same, with an entry in `queue` for its completion or its refusal, under `context`.
@@ -105,8 +106,32 @@ impl Endpoint {
         queue: &CompletionQueue,
         context: u64,
     ) {
-        let Err(cause) = self.check_key(&action, &remote) else {
-            return self.issue(action, remote, operation, Counter::reporting_to(queue, context));
+        let (operation, counter) = (operation.cloned(), Counter::reporting_to(queue, context));
+        self.post_request(
+            Request { action, remote, operation, counter, terms: None },
+            queue,
+            context,
+        );
+    }
+
+    /// The same on the RDMA NIC, which is the one transport that takes `terms`.
+    pub fn post_on_terms(
+        &self,
+        terms: &Rc<Terms>,
+        (action, remote): (Action, Location),
+        operation: Option<&Rc<Operation>>,
+        queue: &CompletionQueue,
+        context: u64,
+    ) {
+        assert_eq!(self.capabilities().kind, TransportKind::Rdma, "only the NIC takes terms");
+        let (operation, counter) = (operation.cloned(), Counter::reporting_to(queue, context));
+        let terms = Some(terms.clone());
+        self.post_request(Request { action, remote, operation, counter, terms }, queue, context);
+    }
+
+    fn post_request(&self, request: Request, queue: &CompletionQueue, context: u64) {
+        let Err(cause) = self.check_key(&request.action, &request.remote) else {
+            return self.issue(request);
         };
         let (origin, queue) = (self.local().clone(), queue.clone());
         self.local().sim().spawn(async move {
@@ -127,16 +152,9 @@ impl Endpoint {
         region.require_inside(address, action.len())
     }
 
-    /// `counter` counts the transfer already.
-    fn issue(
-        &self,
-        action: Action,
-        remote: Location,
-        operation: Option<&Rc<Operation>>,
-        counter: Counter,
-    ) {
-        let what = action.name();
-        let request = Request { action, remote, operation: operation.cloned(), counter };
+    /// Its counter counts it already.
+    fn issue(&self, request: Request) {
+        let what = if request.arrival().is_some() { "send" } else { request.action.name() };
         let left_over = match self.emulate {
             Emulate::Everything => Some(request),
             Emulate::MissingOperations => self.transport.clone().start(self.route.clone(), request),

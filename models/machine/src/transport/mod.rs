@@ -17,6 +17,7 @@ mod rdma;
 mod request;
 mod shared_memory;
 mod tcp;
+mod terms;
 pub mod ugni;
 
 use std::pin::Pin;
@@ -36,6 +37,7 @@ pub use rdma::{Landing, RdmaSettings};
 pub use request::Action;
 pub use shared_memory::{SharedMemorySettings, SingleCopy};
 pub use tcp::{SelfConnection, TcpSettings};
+pub use terms::Terms;
 
 use crate::host::{Process, Registrar};
 use rankle_observation::Rank;

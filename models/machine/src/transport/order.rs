@@ -7,7 +7,7 @@ use rankle_observation::Rank;
 use rankle_sim_core::{Map, Probe, Sim, TaskId};
 use serde::{Deserialize, Serialize};
 
-use super::Route;
+use super::{Route, Terms};
 
 pub(super) const KEPT_IN_ORDER: Probe = Probe::new("a transfer waited for an earlier one");
 pub(super) const OVERTOOK: Probe = Probe::new("a transfer overtook an earlier one");
@@ -33,6 +33,8 @@ const READ: u8 = 1;
 const WRITE: u8 = 2;
 const SEND: u8 = 4;
 const MATCH: u8 = 8;
+const ATOMIC: u8 = 16;
+const FENCE: u8 = 32;
 
 impl Order {
     /// Every order: first in, first out.
@@ -84,6 +86,7 @@ struct Line {
     first: u64,
     entries: VecDeque<Entry>,
     waiters: usize,
+    fences: usize,
 }
 
 /// The lines of one transport. Only pairs with something in flight have one.
@@ -109,11 +112,31 @@ impl Sequencer {
 
     /// Joins the line, when the transfer is issued.
     pub(super) fn join(&self, route: &Route, traffic: Traffic) -> Ticket {
+        self.enter(route, traffic as u8, self.behind[traffic as usize])
+    }
+
+    /// The same for one that has asked for orders of its own.
+    pub(super) fn join_on_terms(&self, route: &Route, traffic: Traffic, terms: &Terms) -> Ticket {
+        let (mut classes, mut behind) = (traffic as u8, self.behind[traffic as usize]);
+        for (later, earlier) in terms.orders.iter().map(|order| order.later_and_earlier()) {
+            behind |= if classes & later != 0 { earlier } else { 0 };
+        }
+        if traffic == Traffic::Atomic && terms.keeps_atomics_in_order {
+            (classes, behind) = (classes | ATOMIC, behind | ATOMIC);
+        }
+        if terms.is_fence {
+            (classes, behind) = (classes | FENCE, u8::MAX);
+        }
+        self.enter(route, classes, behind)
+    }
+
+    fn enter(&self, route: &Route, classes: u8, behind: u8) -> Ticket {
         let pair = (route.from.rank(), route.to.rank());
         let mut lines = self.lines.borrow_mut();
         let line =
             lines.entry(pair).or_insert_with(|| self.spare.borrow_mut().pop().unwrap_or_default());
-        let (classes, behind) = (traffic as u8, self.behind[traffic as usize]);
+        let behind = if line.fences > 0 { behind | FENCE } else { behind };
+        line.fences += usize::from(classes & FENCE != 0);
         line.entries.push_back(Entry { classes, behind, waiter: None });
         Ticket { pair, number: line.first + line.entries.len() as u64 - 1 }
     }
@@ -149,6 +172,7 @@ impl Sequencer {
             OVERTOOK.reach(&self.sim);
         }
         let left = std::mem::take(&mut line.entries[(ticket.number - line.first) as usize].classes);
+        line.fences -= usize::from(left & FENCE != 0);
         while line.entries.front().is_some_and(|entry| entry.classes == 0) {
             line.entries.pop_front();
             line.first += 1;

@@ -100,6 +100,8 @@ struct Flight {
     /// Between the two halves of a transfer, or between an atomic's read and its write.
     gap: Time,
     completion: Time,
+    /// The stage at which a put's completion is reported.
+    completes_at: Completion,
     /// Whether a put's completion has been reported, on a NIC that may do so before it lands.
     reported: Option<Rc<Cell<bool>>>,
 }
@@ -118,6 +120,16 @@ impl Rdma {
     /// The same NIC, for a caller that has already paid for posting its requests.
     pub(super) fn without_overhead(self) -> Self {
         Self { posting: Time::ZERO, ..self }
+    }
+
+    /// It does as little as it is asked, and less if it advertises more than it does.
+    fn completion_for(&self, request: &Request) -> Completion {
+        let RdmaSettings { completion, advertised_completion, .. } = self.settings;
+        match request.terms.as_ref().map(|terms| terms.completion) {
+            Some(asked) if asked > advertised_completion.unwrap_or(completion) => asked,
+            Some(asked) => asked.min(completion),
+            None => completion,
+        }
     }
 
     fn delay(&self, origin: &Process, site: &'static Site) -> Time {
@@ -159,6 +171,7 @@ impl Transport for Rdma {
         let (nic, origin) = (&self, route.from.clone());
         let posted = origin.charge(nic.posting);
         let (traffic, gap) = match request.action {
+            Action::Put(..) if request.arrival().is_some() => (Traffic::ActiveMessage, None),
             Action::Put(_, len) => (Traffic::Write, tear_point(len).map(|_| &TEAR)),
             Action::Get(_, len) => (Traffic::Read, tear_point(len).map(|_| &TEAR)),
             Action::Atomic(_) => {
@@ -166,8 +179,11 @@ impl Transport for Rdma {
                 (Traffic::Atomic, divisible.then_some(&ATOMIC_GAP))
             }
         };
-        let ticket = nic.order.join(&route, traffic);
-        let action = request.action.clone();
+        let ticket = match &request.terms {
+            Some(terms) => nic.order.join_on_terms(&route, traffic, terms),
+            None => nic.order.join(&route, traffic),
+        };
+        let (action, completes_at) = (request.action.clone(), nic.completion_for(&request));
         let flight = Flight {
             nic: nic.clone(),
             route,
@@ -176,7 +192,8 @@ impl Transport for Rdma {
             landing: nic.settings.dma + nic.delay(&origin, &LANDING),
             gap: gap.map(|site| nic.delay(&origin, site)).unwrap_or_default(),
             completion: nic.delay(&origin, &COMPLETION),
-            reported: (nic.settings.completion != Completion::Delivery).then(Rc::default),
+            completes_at,
+            reported: (completes_at != Completion::Delivery).then(Rc::default),
         };
         match action {
             Action::Put(local, len) => {
@@ -236,6 +253,10 @@ impl Flight {
         }
         self.nic.order.leave(ticket);
         self.report_at(Completion::Delivery, "the data is in the target's memory");
+        if let Some(arrival) = self.request.arrival() {
+            self.route.to.turn().await;
+            arrival.complete(&host.sim);
+        }
     }
 
     async fn get(self, ticket: Ticket, local: Location, len: u64) {
@@ -318,7 +339,7 @@ impl Flight {
 
     /// Reports a put's completion, if `stage` is the one at which this NIC does.
     fn report_at(&self, stage: Completion, why: &'static str) {
-        if stage != self.nic.settings.completion {
+        if stage != self.completes_at {
             return;
         }
         let acknowledged = stage != Completion::Inject;

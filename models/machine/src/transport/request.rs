@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rankle_observation::Operation;
 use rankle_sim_core::{Probe, Site};
 
-use super::Counter;
+use super::{Counter, Terms};
 use crate::host::{Atomic, Location, OnBehalfOf, Process};
 
 pub(super) const LANDED_AFTER_COMPLETION: Probe =
@@ -52,11 +52,17 @@ pub(super) struct Request {
     pub(super) remote: Location,
     pub(super) operation: Option<Rc<Operation>>,
     pub(super) counter: Counter,
+    pub(super) terms: Option<Rc<Terms>>,
 }
 
 impl Request {
     pub(super) fn tag(&self) -> OnBehalfOf<'_> {
         self.operation.as_deref()
+    }
+
+    /// Where its landing is counted, if it is a send.
+    pub(super) fn arrival(&self) -> Option<&Counter> {
+        self.terms.as_ref()?.arrival.as_ref()
     }
 
     /// Runs the completion callback, which says `why` the request counts as complete.
@@ -69,6 +75,7 @@ impl Request {
 impl fmt::Display for Request {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.action, &self.remote) {
+            _ if self.arrival().is_some() => out.write_str("send"),
             (Action::Atomic(atomic), remote) => write!(out, "{atomic} on {remote}"),
             (action, Location::Runtime(word)) => write!(out, "{} on {word}", action.name()),
             (action, _) => out.write_str(action.name()),
