@@ -9,8 +9,8 @@ use std::rc::Rc;
 
 use rankle_observation::Map;
 use rankle_observation::{
-    Blame, Call, CallId, ContextId, Effect, Element, Epoch, Finding, FindingKind, LockType,
-    Observation, Operation, Rank, ReduceOp, Touch,
+    Blame, Call, CallId, ContextId, Coverage, Effect, Element, Epoch, Finding, FindingKind,
+    LockType, Observation, Operation, Rank, ReduceOp, Touch,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,16 +68,21 @@ pub(super) struct Atomicity(Map<(ContextId, Rank), Vec<Accumulate>>);
 impl Atomicity {
     pub(super) fn observe(&mut self, observation: Observation<'_>, findings: &mut Vec<Finding>) {
         match observation {
-            Observation::Enter(_, Call::Access(operation)) if operation.len() > 0 => {
-                if let Some(op) = operation.kind.op() {
-                    self.0
-                        .entry((operation.window, operation.target))
-                        .or_default()
-                        .push(Accumulate::new(operation, op));
-                }
+            Observation::Enter(_, Call::Access(operation))
+                if operation.coverage == Coverage::Whole =>
+            {
+                self.follow(operation);
             }
+            Observation::Offloaded(operation) => self.follow(operation),
             Observation::Effect(effect) if !self.0.is_empty() => self.account(effect, findings),
             _ => {}
+        }
+    }
+
+    fn follow(&mut self, operation: &Rc<Operation>) {
+        if let Some(op) = operation.kind.op().filter(|_| operation.len() > 0) {
+            let under_way = self.0.entry((operation.window, operation.target)).or_default();
+            under_way.push(Accumulate::new(operation, op));
         }
     }
 
@@ -262,8 +267,9 @@ impl Accumulate {
         } else {
             &self.written
         };
-        at_target.received >= len
-            && (self.operation.result().is_none() || self.fetched.received >= len)
+        let fetches =
+            self.operation.result().is_some() && self.operation.coverage == Coverage::Whole;
+        at_target.received >= len && (!fetches || self.fetched.received >= len)
     }
 
     fn judge(&self) -> Option<Finding> {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rankle_observation::Map;
 use rankle_observation::{
-    Blame, Call, CallId, Effect, Finding, FindingKind, Observation, Operation, Touch,
+    Blame, Call, CallId, Coverage, Effect, Finding, FindingKind, Observation, Operation, Touch,
 };
 
 use super::Epochs;
@@ -45,6 +45,12 @@ impl Completion {
             Observation::Enter(_, Call::Access(operation)) if operation.len() > 0 => {
                 findings.extend(self.issue(operation, epochs));
             }
+            Observation::Posted(operation, touch, len) => {
+                let transfer = self.transfers.get_mut(&operation.call);
+                if let Some((_, Some(left))) = transfer.and_then(|it| it.owed(touch)) {
+                    *left += len;
+                }
+            }
             Observation::Effect(effect) => findings.extend(self.account(effect)),
             Observation::Return(id, call) if !self.deadlines.is_empty() => {
                 let deadlines = Deadline::set_by(id.rank, call, &self.deadlines).into_iter();
@@ -57,7 +63,9 @@ impl Completion {
     }
 
     fn issue(&mut self, operation: &Rc<Operation>, epochs: &Epochs) -> Option<Finding> {
-        let (id, len) = (operation.call, operation.len());
+        // Where not all can be seen, only what is posted is owed.
+        let len = if operation.coverage == Coverage::Whole { operation.len() } else { 0 };
+        let id = operation.call;
         let epoch = epochs.number(operation);
         let too_late = epochs.exposures(operation).1 >= epoch;
         self.deadlines.insert(Deadline::of(operation, Side::Origin));
@@ -84,7 +92,10 @@ impl Completion {
     }
 
     fn account(&mut self, effect: &Effect<'_>) -> Option<Finding> {
-        let operation = effect.operation;
+        let (operation, touch) = (effect.operation, effect.touch());
+        if (operation.coverage, touch) == (Coverage::Nic, Touch::Stray) {
+            return None;
+        }
         let late = || {
             let message = format!(
                 "{operation} touched {}'s memory after the call that completed it",
@@ -93,19 +104,10 @@ impl Completion {
             incomplete(message).involving(operation.call, operation.function)
         };
         let Some(transfer) = self.transfers.get_mut(&operation.call) else { return Some(late()) };
-        let (side, left) = match effect.touch() {
-            Touch::SourceRead(_) => (Side::Origin, Some(&mut transfer.unread)),
-            Touch::CompareRead => (Side::Origin, None),
-            Touch::ResultWrite(_) => (Side::Origin, Some(&mut transfer.unfetched)),
-            Touch::TargetRead(_) if operation.must_write() => (Side::Target, None),
-            Touch::TargetRead(_) | Touch::TargetWrite(_) => {
-                (Side::Target, Some(&mut transfer.undelivered))
-            }
-            Touch::Stray => {
-                let message =
-                    format!("{operation} touched {}'s memory outside its buffers", effect.rank);
-                return Some(runtime_error(operation, message));
-            }
+        let Some((side, left)) = transfer.owed(touch) else {
+            let message =
+                format!("{operation} touched {}'s memory outside its buffers", effect.rank);
+            return Some(runtime_error(operation, message));
         };
         if let Some(left) = left {
             *left = left.saturating_sub(effect.len());
@@ -154,6 +156,20 @@ impl Completion {
 }
 
 impl Transfer {
+    /// The side that a touch is on, and the count of bytes that it goes towards.
+    fn owed(&mut self, touch: Touch) -> Option<(Side, Option<&mut u64>)> {
+        Some(match touch {
+            Touch::SourceRead(_) => (Side::Origin, Some(&mut self.unread)),
+            Touch::CompareRead => (Side::Origin, None),
+            Touch::ResultWrite(_) => (Side::Origin, Some(&mut self.unfetched)),
+            Touch::TargetRead(_) if self.operation.must_write() => (Side::Target, None),
+            Touch::TargetRead(_) | Touch::TargetWrite(_) => {
+                (Side::Target, Some(&mut self.undelivered))
+            }
+            Touch::Stray => return None,
+        })
+    }
+
     /// What is missing on `side`, if anything.
     fn shortfall(&self, side: Side) -> Option<String> {
         let Self { operation, unread, unfetched, undelivered, .. } = self;

@@ -65,9 +65,13 @@ impl Deadline {
     pub(super) fn set_by(caller: Rank, call: &Call, pending: &BTreeSet<Self>) -> Vec<Self> {
         use Setter::{Exposure, Local, Remote};
         let (window, setters, target): (_, &[Setter], _) = match *call {
-            Call::Await(_, ref requests) => {
-                let [Call::Access(operation)] = &requests[..] else { return Vec::new() };
-                return Vec::from_iter(pending.get(&Self::of(operation, Side::Origin)).copied());
+            Call::Await(_, ref requests) if requests.len() > 1 => return Vec::new(),
+            Call::Await(_, ref requests) | Call::AwaitAll(_, ref requests) => {
+                let deadline = |request: &Call| match request {
+                    Call::Access(operation) => pending.get(&Self::of(operation, Side::Origin)),
+                    _ => None,
+                };
+                return requests.iter().filter_map(deadline).copied().collect();
             }
             Call::Collective(Collective::WinFence, window, _) => (window, &[Local, Exposure], None),
             Call::Pscw(Pscw::Complete, window, _) => (window, &[Local], None),

@@ -79,6 +79,12 @@ impl<'a> Excuser<'a> {
                 let excuses = requests.iter().map(|request| self.excuse(rank, request));
                 excuses.collect::<Option<Vec<_>>>()?.into_iter().next()
             }
+            Call::AwaitAll(_, requests) => {
+                // A send may be over without having been received, so it is the last to suspect.
+                let (sends, others): (Vec<_>, Vec<_>) =
+                    requests.iter().partition(|it| matches!(it, Call::Send(..)));
+                others.into_iter().chain(sends).find_map(|request| self.excuse(rank, request))
+            }
             Call::Lock(lock) | Call::Unlock(lock) => self.lock_taken(lock),
             Call::Flush(_, window, _) => {
                 locks.of(rank, *window).find_map(|lock| self.lock_taken(lock))
@@ -123,7 +129,7 @@ impl<'a> Excuser<'a> {
 }
 
 fn takes(call: &Call, message: &Envelope) -> bool {
-    if let Call::Await(_, requests) = call {
+    if let Call::Await(_, requests) | Call::AwaitAll(_, requests) = call {
         return requests.iter().any(|request| takes(request, message));
     }
     matches!(*call, Call::Recv { context, from, tag, .. } if context == message.context

@@ -43,11 +43,12 @@ pub use comm::{Comm, Op, SendMode, Status};
 pub use datatype::{Datatype, Dimension};
 pub use error::{Error, ErrorClass, Result, require};
 pub use mpi::{
-    CollectiveCall, Destination, Domain, Mpi, Mutex, PersistentCollective, Poll, Quorum, RemoteKey,
-    Request, Source, Target, Thread, Window,
+    BareRank, CollectiveCall, Destination, Domain, Mpi, Mutex, PersistentCollective, Poll, Quorum,
+    RemoteKey, Request, Source, Target, Thread, Window,
 };
 pub use outcome::{Metrics, Outcome, Output, ProtocolPath, Verdict};
 pub use simulation::Simulation;
+pub use startup::Phase;
 pub use version::ModelVersion;
 
 /// The parts that one-sided protocols are made of.

@@ -8,14 +8,16 @@ use rankle_checkers::{Checkers, assign_blame};
 use rankle_machine::Machine;
 use rankle_machine::host::{Memory, Placement, Report};
 use rankle_observation::Obstacle;
-use rankle_sim_core::{Budget, Config, Interrupt, Panic, Restartable, Sim, Stop, Strategy};
+use rankle_sim_core::{
+    Budget, Config, Interrupt, Panic, Restartable, Sim, Steering, Stop, Strategy,
+};
 
 use crate::comm::{Comm, Messaging};
 use crate::error::Result;
-use crate::mpi::{Job, Mpi};
+use crate::mpi::{BareRank, Job, Mpi};
 use crate::osc::Protocol;
 use crate::outcome::{Metrics, Outcome, Output, ProtocolPath};
-use crate::settings::{Cluster, Limits, SettingError, Stack};
+use crate::settings::{Cluster, Limits, SettingError, Stack, TransportKind};
 use crate::startup::Startup;
 
 /// One run, about to be made. Without a [strategy](Self::strategy) its schedule is nominal.
@@ -26,6 +28,7 @@ pub struct Simulation<'a> {
     limits: Limits,
     protocol: Option<Arc<dyn Protocol>>,
     config: Config,
+    steering: Steering,
     /// The engine of its latest attempt, which outlives a panic.
     engine: Rc<Cell<Option<Sim>>>,
 }
@@ -39,6 +42,7 @@ impl<'a> Simulation<'a> {
             limits: Limits::default(),
             protocol: None,
             config: Config::default(),
+            steering: Steering::On,
             engine: Rc::default(),
         }
     }
@@ -99,6 +103,32 @@ impl<'a> Simulation<'a> {
         self.run_lives(Some(memory), life)
     }
 
+    /// Runs ranks that bring their own MPI library, on a machine with these `transports`. The launch
+    /// is under `steering`. If that is paused, every run starts alike, and so has the noise of seed 0.
+    pub fn run_bare<F>(
+        mut self,
+        memory: Box<dyn Memory>,
+        transports: Vec<TransportKind>,
+        steering: Steering,
+        life: impl Fn(BareRank) -> F + Clone + 'static,
+    ) -> Result<Outcome, SettingError>
+    where
+        F: Future<Output = Result> + 'static,
+    {
+        if steering == Steering::Paused {
+            self.config.seed = 0;
+        }
+        let mut stack = self.stack.clone();
+        stack.transports.loaded = transports;
+        Simulation { stack: &stack, steering, ..self }
+            .run_lives(Some(memory), move |mpi| life(BareRank(mpi)))
+    }
+
+    /// The library and the devices that it simulates.
+    pub fn stack(&self) -> &'a Stack {
+        self.stack
+    }
+
     /// Has `run` make the run, and turns a panic into an outcome with [`Obstacle::Internal`] and the
     /// decisions so far. It is for a `run` that is all rankle's own code.
     pub fn run_catching_panics(
@@ -153,6 +183,7 @@ impl<'a> Simulation<'a> {
         let budget = self.limits.budget(placement.size);
         self.config.budget = budget;
         let sim = Sim::new(self.config);
+        sim.steer(self.steering);
         self.engine.set(Some(sim.clone()));
         let protocol = self.protocol.unwrap_or_else(|| stack.protocol());
         let layers = Layers::new(sim, cluster, stack, placement.clone(), protocol)?;

@@ -128,6 +128,8 @@ pub enum Call {
     Access(Rc<Operation>),
     /// A wait or a test for any one of the requests that these calls made.
     Await(&'static str, Rc<[Call]>),
+    /// A wait for all of them.
+    AwaitAll(&'static str, Rc<[Call]>),
     /// With the group of the epoch that the call opens or closes.
     Pscw(Pscw, ContextId, Group),
     /// It opens this epoch.
@@ -223,7 +225,9 @@ impl Call {
     pub fn is_one_sided(&self) -> bool {
         match self {
             Self::Local(_) | Self::Thread(..) | Self::Send(..) | Self::Recv { .. } => false,
-            Self::Await(_, requests) => requests.iter().any(Self::is_one_sided),
+            Self::Await(_, requests) | Self::AwaitAll(_, requests) => {
+                requests.iter().any(Self::is_one_sided)
+            }
             Self::Collective(kind, ..) => {
                 matches!(kind, Collective::WinFence | Collective::WinFree)
             }
@@ -237,6 +241,7 @@ impl Call {
             Self::Local(function)
             | Self::Thread(function, _)
             | Self::Await(function, _)
+            | Self::AwaitAll(function, _)
             | Self::Send(function, _)
             | Self::Recv { function, .. }
             | Self::Pscw(Pscw::Wait(function), ..) => function,

@@ -28,7 +28,7 @@ pub use group::ThreadId;
 pub use group::{Group, Rank};
 pub use layout::{Address, Buffer, Layout, Run, Shape};
 pub use number::load_integer;
-pub use operation::Epoch;
+pub use operation::{Coverage, Epoch};
 pub use operation::{Operation, OperationKind};
 pub use pages::{PAGE, PageEvent, RegistrationId, pages_of};
 pub use reduce::ReduceOp;
@@ -44,6 +44,10 @@ pub enum Observation<'a> {
     Matched(Envelope),
     /// An operation read or wrote application memory.
     Effect(&'a Effect<'a>),
+    /// A NIC is about to be given its first transfer for an operation of [`Coverage::Nic`].
+    Offloaded(&'a Rc<Operation>),
+    /// A NIC has been given a transfer that will touch so many bytes for such an operation.
+    Posted(&'a Operation, Touch, u64),
     /// An operation touched application memory that is not mapped.
     Fault(&'a Operation, Rank, Address),
     /// The runtime took one of its own locks.

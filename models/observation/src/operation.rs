@@ -129,6 +129,18 @@ pub struct Operation {
     pub target: Rank,
     /// The epoch that it was issued in.
     pub epoch: Epoch,
+    /// Which of its memory effects are observed.
+    pub coverage: Coverage,
+}
+
+/// Which of an operation's memory effects are observed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Coverage {
+    /// Every one.
+    Whole,
+    /// Those of a NIC. A real library's own copies cannot be seen, and nor can it be told which of
+    /// its other buffers are for this operation.
+    Nic,
 }
 
 #[expect(clippy::len_without_is_empty, reason = "it is a size, and not a collection")]

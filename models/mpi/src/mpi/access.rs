@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use rankle_machine::transport::Counter;
-use rankle_observation::{Buffer, Call, Layout, Operation, OperationKind, ReduceOp};
+use rankle_observation::{Buffer, Call, Coverage, Layout, Operation, OperationKind, ReduceOp};
 
 use super::memory::require_few_runs;
 use super::request::{Request, Yield};
@@ -189,6 +189,7 @@ impl Mpi {
         let layout = layout.moved_by(target.shift.rem_euclid(unit) as u64);
         let address = exposure.locate(peer, displacement, &layout)?;
         Ok(Rc::new(Operation {
+            coverage: Coverage::Whole,
             call: self.process().next_call(),
             epoch: window.epochs.borrow_mut().access(peer)?,
             kind,

@@ -3,6 +3,7 @@
 
 mod access;
 mod active_target;
+mod bare;
 mod collective;
 mod communicator;
 mod epochs;
@@ -24,6 +25,7 @@ use std::rc::Rc;
 use rankle_sim_core::{Site, Time};
 
 pub use access::Target;
+pub use bare::BareRank;
 pub use collective::{CollectiveCall, PersistentCollective};
 pub(crate) use lifetime::Job;
 pub use point_to_point::{Destination, Source};

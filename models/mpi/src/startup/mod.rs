@@ -25,12 +25,17 @@ use crate::outcome::Metrics;
 static OPEN: Site = Site::new("open", "is held back, while it opens its components,");
 
 /// The phases of start-up, in order.
-#[derive(Clone, Copy)]
-enum Phase {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// Starting the daemons and the ranks.
     Launch,
+    /// Opening components, and committing keys.
     Open,
+    /// The first fence.
     Modex,
+    /// Adding peers.
     AddProcs,
+    /// The closing fence.
     Barrier,
 }
 
@@ -51,6 +56,14 @@ impl Startup {
             added: machine.placement().ranks().map(|_| RefCell::default()).collect(),
             phase_ends: Default::default(),
         }
+    }
+
+    pub(crate) fn machine(&self) -> &Rc<Machine> {
+        &self.machine
+    }
+
+    pub(crate) fn finish(&self, phase: Phase, now: Time) {
+        self.phase_ends[phase as usize].set(now);
     }
 
     #[inline]
@@ -76,7 +89,7 @@ impl Startup {
 
     /// The body of `MPI_Init`.
     pub(crate) async fn init(&self, process: &Process) -> Result {
-        let finish = |phase: Phase| self.phase_ends[phase as usize].set(process.sim().now());
+        let finish = |phase: Phase| self.finish(phase, process.sim().now());
         finish(Phase::Launch);
 
         let opening = self.settings.pml.open * self.viable_pmls(process.node()).len() as u64;
