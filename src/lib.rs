@@ -39,7 +39,8 @@
 
 pub mod cli;
 
-pub use rankle_guests::mpi::{App, Executable, ExecutableError, Installation, Stdin};
+pub use rankle_guests::job::{App, Executable, ExecutableError, Family, Library, StartUp, Stdin};
+pub use rankle_guests::mpi::Installation;
 pub use rankle_guests::process::{Echo, Files};
 pub use rankle_mpi::{protocol, settings};
 

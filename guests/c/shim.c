@@ -25,8 +25,12 @@
 struct rankle_rank {
     int channel; /* 0 outside rankle. */
     long number;
+    unsigned long callbacks;
     pthread_mutex_t turn;
 } rankle_rank = {.turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+
+/* How many of rankle's callbacks this thread is in. */
+static __thread int callback_depth;
 
 /* rankle is gone if any of these three fails. */
 static void send_request(int to, const struct Request *request)
@@ -77,9 +81,12 @@ static long call(struct Request request)
         await_reply(&reply);
         if (!reply.callback)
             break;
+        typedef long (*Callback)(long, long, long, long, long, long, long, long, long, long, long, long, long);
         long *v = reply.values;
-        long (*callback)(long, long, long, long, long, long) = (long (*)(long, long, long, long, long, long))reply.callback;
-        request = (struct Request){"return", 0, 0, {callback(v[0], v[1], v[2], v[3], v[4], v[5])}};
+        rankle_rank.callbacks += !callback_depth++;
+        long result = ((Callback)reply.callback)(v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7], v[8], v[9], v[10], v[11], v[12]);
+        callback_depth--;
+        request = (struct Request){"return", 0, 0, {result}};
     }
     pthread_mutex_unlock(&rankle_rank.turn);
     errno = saved_errno;
@@ -144,14 +151,14 @@ static void become_rank(int channel)
 }
 
 /* Returns the channel of a new rank, in that rank. */
-static int serve_as_template(int control)
+static int serve_as_template(int control, pid_t (*copy)(void))
 {
     /* A rank's environment points into it. */
     static struct Order order;
 
     for (int descriptors[2], status = 0;;) {
         await_message(control, &order, sizeof order, descriptors);
-        if (order.kind == OrderKind_Fork && fork() == 0) {
+        if (order.kind == OrderKind_Fork && copy() == 0) {
             close(control);
             if (descriptors[1])
                 dup2(descriptors[1], STDIN_FILENO), close(descriptors[1]);
@@ -181,7 +188,7 @@ static int note_load_address(struct dl_phdr_info *program, size_t size, void *ad
 }
 
 /* Under rankle, it returns only in a rank. */
-__attribute__((constructor(101))) static void join_simulation(void)
+static void join_simulation(struct Request hello)
 {
     const char *template = getenv("RANKLE_TEMPLATE"), *number = template ? template : getenv("RANKLE_CHANNEL");
     if (!number)
@@ -193,26 +200,24 @@ __attribute__((constructor(101))) static void join_simulation(void)
         return;
     setvbuf(stdout, NULL, _IOLBF, 0);
 
-    struct Request hello = {.arguments = {
-        [Helper_Allocate] = (long)allocate,
-        [Helper_Free] = (long)free,
-        [Helper_MapFile] = (long)map_file,
-        [Helper_Unmap] = (long)munmap,
-        [Helper_FlushOutput] = (long)flush_output,
-    }};
+    hello.arguments[Helper_Allocate] = (long)allocate;
+    hello.arguments[Helper_Free] = (long)free;
+    hello.arguments[Helper_MapFile] = (long)map_file;
+    hello.arguments[Helper_Unmap] = (long)munmap;
+    hello.arguments[Helper_FlushOutput] = (long)flush_output;
     strcpy(hello.name, MARK);
     dl_iterate_phdr(note_load_address, &hello.site);
     send_request(channel, &hello);
-    become_rank(template ? serve_as_template(channel) : channel);
+    become_rank(template ? serve_as_template(channel, fork) : channel);
 }
+
+typedef int (*Main)(int, char **, char **);
 
 /* Starts main at a page boundary. Which variables share a page matters to dynamic windows and to
  * registration, and must not depend on address randomisation or on the size of the environment. */
-int __real_main(int argc, char **argv, char **environment) __attribute__((weak));
-
-__attribute__((visibility("hidden"))) int __wrap_main(int argc, char **argv, char **environment)
+static int run_aligned(Main program, int argc, char **argv, char **environment)
 {
     volatile char *padding = alloca(16 + (unsigned long)__builtin_frame_address(0) % 4096);
     padding[0] = 0;
-    return __real_main(argc, argv, environment) + padding[0];
+    return program(argc, argv, environment) + padding[0];
 }

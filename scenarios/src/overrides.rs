@@ -1,6 +1,6 @@
 //! Changes to a scenario from outside its file.
 
-use rankle_guests::mpi::Executable;
+use rankle_guests::job::Executable;
 use rankle_mpi::settings::Cluster;
 use ron::value::RawValue;
 use serde::{Deserialize, Serialize};
@@ -54,7 +54,11 @@ impl Overrides {
 
     /// A sentence for each of its MCA parameters that is not modelled in full.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.mca.iter().filter_map(|(key, value)| mca::warning(key, value))
+        let is_real = self.executable.as_ref().is_some_and(Executable::has_real_library);
+        self.mca
+            .iter()
+            .filter(move |_| !is_real)
+            .filter_map(|(key, value)| mca::warning(key, value))
     }
 
     /// `document` with the MCA parameters of these.

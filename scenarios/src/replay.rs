@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use rankle_guests::job::Library;
 use rankle_mpi::{ModelVersion, Outcome};
 use rankle_sim_core::{Decision, Digest};
 use serde::Deserialize;
@@ -48,6 +49,8 @@ pub struct Recording {
     pub model: ModelVersion,
     /// The place and text of the panic that ended the run, if one did.
     pub internal_error: Option<String>,
+    /// The real MPI library that the run had, if any.
+    pub library: Option<Library>,
     program_hash: Option<Digest>,
     findings: Vec<String>,
 }
@@ -63,6 +66,7 @@ impl Recording {
             digest: outcome.digest,
             model: ModelVersion::CURRENT,
             internal_error: internal_error::cause_of(outcome),
+            library: scenario.library().cloned(),
             program_hash: scenario.executable().and_then(|it| it.hash),
             findings: findings.collect(),
         }
@@ -87,6 +91,7 @@ impl Recording {
             ..
         } = source.parse(FORMAT)?;
         let program_hash = scenario.executable.as_ref().and_then(|it| it.hash);
+        let library = scenario.executable.as_ref().and_then(|it| it.library.clone());
         let mut scenario = source.resolve(scenario, &["scenario"], overrides)?;
         scenario.variant = scenario.variant.or(variant);
         Ok(Self {
@@ -96,6 +101,7 @@ impl Recording {
             digest,
             model,
             internal_error,
+            library,
             program_hash,
             findings,
         })
@@ -104,6 +110,11 @@ impl Recording {
     /// Whether its C program's file is no longer what was recorded.
     pub fn has_program_changed(&self) -> bool {
         self.program_hash != self.scenario.executable().and_then(|it| it.hash)
+    }
+
+    /// Whether its program now loads another build of an MPI library, or the model in place of one.
+    pub fn has_library_changed(&self) -> bool {
+        self.library.as_ref().map(|it| it.hash) != self.scenario.library().map(|it| it.hash)
     }
 
     /// The names of the kinds of finding that the run had. Unlike their messages, these do not

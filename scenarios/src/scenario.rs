@@ -4,11 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rankle_guests::mpi::Executable;
+use rankle_guests::job::{Executable, Library};
 use rankle_guests::process::{Echo, Files};
 use rankle_mpi::protocol::Protocol;
 use rankle_mpi::settings::{Cluster, Limits, SettingError, Stack};
-use rankle_mpi::{FindingKind, Obstacle, Outcome, Simulation};
+use rankle_mpi::{FindingKind, Obstacle, Outcome, Probe, Simulation};
 use ron::value::RawValue;
 use serde::{Deserialize, Serialize};
 
@@ -249,6 +249,19 @@ impl Scenario {
     /// Its C program, if it runs one.
     pub fn executable(&self) -> Option<&Executable> {
         self.document.executable.as_ref()
+    }
+
+    /// The real MPI library that its program runs on, if it is not the model.
+    pub fn library(&self) -> Option<&Library> {
+        self.executable()?.library.as_ref()
+    }
+
+    /// The probes that its runs can reach.
+    pub fn probes(&self) -> Vec<Probe> {
+        match self.library() {
+            Some(_) => self.stack().transports.probes().collect(),
+            None => self.stack().probes().collect(),
+        }
     }
 
     /// The same, with the files of its C program going there. They are private otherwise.

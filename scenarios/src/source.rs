@@ -163,8 +163,17 @@ impl Source {
                 .and_then(|edited| preset::expand(edited, folder, |_| false));
             edited.map_err(|problem| blame(path, author, problem))
         };
-        document = overrides.apply_mca(edits.iter().try_fold(document, edit)?)?;
+        document = edits.iter().try_fold(document, edit)?;
+        // A real library takes its parameters as they are, and a flag may name the program.
+        let is_real = !overrides.mca.is_empty()
+            && flags.iter().try_fold(document.clone(), edit).is_ok_and(|edited| {
+                edited.executable.is_some_and(|executable| executable.has_real_library())
+            });
+        document = if is_real { document } else { overrides.apply_mca(document)? };
         document = flags.iter().try_fold(document, edit)?;
+        for (key, value) in overrides.mca.iter().filter(|_| is_real) {
+            document.executable.iter_mut().for_each(|executable| executable.set_mca(key, value));
+        }
         edits.extend(flags);
         overrides.place(&mut document.cluster).map_err(Problem::alone)?;
 

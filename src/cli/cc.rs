@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use rankle_guests::mpi::Installation;
@@ -42,11 +42,7 @@ impl Language {
 }
 
 pub(super) fn installation() -> Result<Installation, Failure> {
-    let chosen =
-        std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-    let cache = chosen
-        .unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache"))
-        .join("rankle");
+    let cache = Installation::default_cache();
     Installation::in_cache(&cache, &Language::C.compiler()).map_err(|cause| {
         Failure::Usage(format!(
             "cannot set up mpi.h and its library in {} (XDG_CACHE_HOME moves it): {cause}",

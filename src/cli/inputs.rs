@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use rankle_analysis::{Output, check_outputs};
-use rankle_guests::mpi::App;
+use rankle_guests::job::App;
 use rankle_scenarios::{Scenario, Source};
 
 use super::Failure;

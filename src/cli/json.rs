@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use rankle_analysis::{Distinct, Ending, Exploration, Rate};
+use rankle_guests::job::Library;
 use rankle_mpi::{Finding, Metrics, ModelVersion, Outcome, Verdict};
 use rankle_scenarios::Scenario;
 use rankle_sim_core::Digest;
@@ -32,6 +33,7 @@ struct Setting<'a> {
     ranks: u32,
     nodes: u32,
     stack: String,
+    library: Option<String>,
     paths: Vec<String>,
     model: ModelVersion,
 }
@@ -44,6 +46,7 @@ impl<'a> Setting<'a> {
             ranks: scenario.cluster().ranks,
             nodes: scenario.cluster().nodes_in_use(),
             stack: text::stack(scenario),
+            library: scenario.library().map(Library::version_string),
             paths: paths.iter().map(ToString::to_string).collect(),
             model: ModelVersion::CURRENT,
         }

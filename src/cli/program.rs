@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::Duration;
 
-use rankle_guests::mpi::Executable;
+use rankle_guests::job::{Executable, StartUp};
 use rankle_guests::process::{Echo, Files};
 use rankle_mpi::{Obstacle, Outcome, Output};
 use rankle_sim_core::Time;
@@ -33,7 +33,10 @@ pub(super) struct Program {
     /// Stop a rank that goes this long without calling MPI [default: 10s]
     #[arg(long, value_name = "TIME", value_parser = duration, requires = "command")]
     spin_limit: Option<Duration>,
-    /// A program built by `rankle cc`, or a script that starts one, and its arguments, in place of the scenario's own
+    /// Let schedules reach into a real library's MPI_Init, and not fork them from its end
+    #[arg(long, requires = "command")]
+    search_start_up: bool,
+    /// A program built by `rankle cc` or a real mpicc, or a script that starts one, and its arguments, in place of the scenario's own
     #[arg(index = 2, last = true, value_name = "PROGRAM ARGS")]
     pub(super) command: Vec<String>,
 }
@@ -43,6 +46,8 @@ impl Program {
         let mut executable = executable(&self.command)?;
         executable.spin_limit = self.spin_limit.map_or(executable.spin_limit, wall_clock);
         executable.fail_on_output = self.fail_on_output.clone();
+        executable.start_up =
+            if self.search_start_up { StartUp::Searched } else { StartUp::Nominal };
         Some(executable)
     }
 }

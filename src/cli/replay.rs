@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use rankle_analysis::{Replayed, replay_changed};
-use rankle_guests::mpi::Executable;
+use rankle_guests::job::Executable;
 use rankle_guests::process::Files;
 use rankle_mpi::{ModelVersion, Verdict};
 use rankle_scenarios::{Overrides, Recording, Source};
@@ -41,6 +41,15 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
     {
         warn(&format!("{} has changed since this schedule was recorded", program.path));
     }
+    if recording.has_library_changed() {
+        let [then, now] =
+            [recording.library.as_ref(), recording.scenario.library()].map(|library| {
+                library.map_or("the model".into(), |it| format!("{it} ({})", it.file.display()))
+            });
+        warn(&text::visible(&format!(
+            "the MPI library has changed: this schedule was recorded with {then}, and it is now {now}"
+        )));
+    }
     if recording.model != ModelVersion::CURRENT {
         warn(&format!(
             "this schedule was recorded with model version {}, and this rankle has version {}, so \
@@ -49,7 +58,9 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
             ModelVersion::CURRENT
         ));
     }
-    ambient::warn(&overrides);
+    if recording.scenario.library().is_none() {
+        ambient::warn(&overrides);
+    }
     let is_changed = overrides != Overrides::default();
     overrides.executable = relocated.executable;
     let changed = is_changed.then(|| Recording::load_changed(&source, &overrides)).transpose()?;

@@ -71,6 +71,9 @@ pub(super) fn table(rows: &[Vec<String>]) -> String {
 }
 
 pub(super) fn stack(scenario: &Scenario) -> String {
+    if let Some(library) = scenario.library() {
+        return visible(&format!("the real {library}"));
+    }
     let transports: Vec<_> =
         scenario.stack().transports.loaded.iter().map(|kind| kind.name()).collect();
     format!("{} over {}", scenario.protocol().name(), transports.join(", "))

@@ -209,7 +209,7 @@ impl Exploration {
             events: tally.events,
             digest: Digest::default().with(tally.digests),
             groups,
-            probes: subject.base().stack().probes().map(reached).collect(),
+            probes: subject.base().probes().into_iter().map(reached).collect(),
             cut_short: tally.cut_short.map(|(trial, cause)| (trial.seed, cause)),
             obstacle: tally.obstacle.map(|(_, obstacle, cause)| (obstacle, cause)),
             internal_error,

@@ -2,7 +2,7 @@
 //!
 //! A row is a function's parameters, and after `=>` how they reach a method of
 //! [`Mpi`](rankle_mpi::Mpi). Its section says [when it may be called](Kind). A mark such as
-//! `#[LocalPoll]` says that a loop of such calls [may be a wait](super::pace::Activity).
+//! `#[LocalPoll]` says that a loop of such calls [may be a wait](crate::job::Activity).
 
 use rankle_mpi::{ErrorClass, SendMode, group};
 use rankle_observation::Flush;
@@ -16,8 +16,8 @@ use super::bindings::operations::Operation;
 use super::bindings::requests::Patience::{Test, TestSome, Wait};
 use super::bindings::synchronisation::modes;
 use super::bindings::*;
-use super::rank::Stage;
 use super::table::{Function, Kind, functions};
+use crate::job::Stage;
 
 functions! {
     |call|

@@ -7,7 +7,7 @@ use rankle_sim_core::Map;
 
 use super::bindings::{Call, Done};
 use super::functions::FUNCTIONS;
-use super::pace::Activity;
+use crate::job::Activity;
 
 /// When a function may be called.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub(super) enum Kind {
 
 /// Takes the words that the shim sent, and gives the word that the function returns.
 pub(super) type Binding =
-    for<'a> fn(&'a Call<'a>, [i64; 13]) -> Pin<Box<dyn Future<Output = Done<i64>> + 'a>>;
+    for<'a> fn(&'a Call<'a>, [i64; 14]) -> Pin<Box<dyn Future<Output = Done<i64>> + 'a>>;
 
 /// A parameter's name, and what declares one of its type.
 type Declarer = (&'static str, fn(&str) -> String);
@@ -33,7 +33,7 @@ pub struct Function {
     pub(super) parameters: &'static [Declarer],
     /// The C type of its result, and what its stub does to the word that it gets.
     pub(super) returns: (&'static str, &'static str),
-    pub(super) activity: Activity,
+    pub(crate) activity: Activity,
     pub(super) binding: Option<(Kind, Binding)>,
 }
 
@@ -43,7 +43,7 @@ impl Function {
         FUNCTIONS
     }
 
-    pub(super) fn named(name: &str) -> Option<&'static Self> {
+    pub(crate) fn named(name: &str) -> Option<&'static Self> {
         static BY_NAME: LazyLock<Map<&str, &Function>> =
             LazyLock::new(|| FUNCTIONS.iter().map(|it| (it.name, it)).collect());
         BY_NAME.get(name).copied()
@@ -62,6 +62,19 @@ impl Function {
     /// The C declaration of each parameter, such as `const int *counts`.
     pub fn parameters(&self) -> impl Iterator<Item = String> {
         self.parameters.iter().map(|(name, declare)| declare(name))
+    }
+
+    pub(crate) fn parameter_names(&self) -> impl Iterator<Item = &'static str> {
+        self.parameters.iter().map(|(name, _)| *name)
+    }
+
+    pub(crate) fn may_precede_init(&self) -> bool {
+        self.binding.is_some_and(|(kind, _)| kind == Kind::AnyTime)
+    }
+
+    /// Whether it may wait for another rank. One that is not implemented is taken to.
+    pub(crate) fn may_communicate(&self) -> bool {
+        self.binding.is_none_or(|(kind, _)| kind == Kind::Communication)
     }
 
     /// Whether a call of it does more than stop the run.
@@ -115,6 +128,6 @@ macro_rules! functions {
     (@returns) => { functions!(@returns ()) };
     (@returns $type:ty) => { (<$type as Returned>::C_TYPE, <$type as Returned>::CONVERSION) };
     (@activity) => { functions!(@activity Work) };
-    (@activity $activity:ident) => { super::pace::Activity::$activity };
+    (@activity $activity:ident) => { crate::job::Activity::$activity };
 }
 pub(super) use functions;

@@ -5,6 +5,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use bytemuck::{Zeroable, bytes_of, bytes_of_mut};
 use nix::unistd::Pid;
+use rankle_sim_core::Digest;
 
 use super::packet::Socket;
 use super::wire::{Request, Response};
@@ -13,9 +14,19 @@ use super::wire::{Request, Response};
 pub enum Reply<'a> {
     /// It returns this from the call.
     Return(i64),
-    /// It calls the function at this address with up to six arguments, and sends the result as a
+    /// It calls the function at this address with up to 13 arguments, and sends the result as a
     /// request named `return`.
     Callback(i64, &'a [i64]),
+}
+
+impl Reply<'_> {
+    pub(super) fn digest(&self) -> u64 {
+        let (first, rest) = match *self {
+            Self::Return(value) => (value, &[][..]),
+            Self::Callback(function, arguments) => (!function, arguments),
+        };
+        Digest::default().with(first as u64).with_bytes(bytemuck::cast_slice(rest)).into()
+    }
 }
 
 pub(super) struct Channel(pub(super) Socket);

@@ -1,5 +1,6 @@
 //! The processes of one run.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -21,7 +22,9 @@ use super::output::{Capture, Remarks, Stream, Writer};
 use super::program::Program;
 use super::rest::Company;
 use super::sandbox::{Files, Role};
+use super::snapshot::Prologue;
 use super::stage::Stage;
+use super::tape::{Tape, question};
 use super::tasks::Task;
 use super::template::Image;
 use super::timers::Timers;
@@ -40,6 +43,8 @@ pub struct Launch {
     pub programs: Vec<Program>,
     /// The names of the variables that differ from rank to rank.
     pub variables: &'static [&'static str],
+    /// The node of each rank, or anything else that a snapshot depends on.
+    pub placement: Vec<u32>,
     /// Where the files that they write go.
     pub files: Files,
     /// The bytes of memory that private files may take.
@@ -48,6 +53,8 @@ pub struct Launch {
     pub spin_limit: Duration,
     /// Changes whenever the programs' files do.
     pub version: u64,
+    /// Whether its runs come to [`Job::reach_snapshot`] by the same way, and may be forked from there.
+    pub has_snapshot: bool,
 }
 
 /// What is particular to one rank.
@@ -123,6 +130,8 @@ pub struct Job {
     pub(super) has_sent_sigkill: bool,
     /// A limit of the host's that a process has met. The program may have coped.
     pub(super) shortage: Option<String>,
+    pub(super) tape: RefCell<Tape>,
+    pub(super) prologue: Prologue,
     pub(super) stage: Stage,
     _pinned: Affinity,
 }
@@ -136,6 +145,12 @@ impl Job {
         interrupt: Interrupt,
     ) -> Result<Self, HostError> {
         let stage = Stage::of(&launch)?;
+        let may_record = launch.has_snapshot && launch.files == Files::Private;
+        let tape = match &stage.snapshot {
+            Some(snapshot) => Tape::Playing(snapshot.tape.clone(), 0),
+            None if may_record && stage.wants_snapshot() => Tape::recording(),
+            None => Tape::Off,
+        };
         let mut job = Self {
             guests: seats.into_iter().map(Guest::new).collect(),
             ranks: Map::default(),
@@ -146,9 +161,12 @@ impl Job {
             launch,
             has_sent_sigkill: false,
             shortage: None,
+            tape: RefCell::new(tape),
+            prologue: Prologue::default(),
             _pinned: stage.core.pin(),
             stage,
         };
+        job.stage.snapshot.iter().try_for_each(|snapshot| job.restore(snapshot))?;
         // All are forked now, so that a rank's pid does not depend on the schedule.
         for rank in 0..job.guests.len() {
             job.fork(rank).to(format!("start a process for rank {rank}"))?;
@@ -163,15 +181,19 @@ impl Job {
 
     fn fork(&mut self, rank: usize) -> io::Result<()> {
         let program = self.guests[rank].seat.program;
-        let Some(template) = &self.stage.templates[program] else { return Ok(()) };
-        let directory = self.stage.sandbox.directory(&self.launch.programs[program].directory);
-        let variables = self.variables(rank);
+        let Some(template) = self.stage.template(rank, program) else { return Ok(()) };
+        let program = &self.launch.programs[program];
+        let (directory, variables) = match &self.stage.snapshot {
+            Some(snapshot) => (snapshot.ranks[rank].1.clone(), Vec::new()),
+            None => (self.stage.sandbox.directory(&program.directory), self.variables(rank)),
+        };
         let guest = &mut self.guests[rank];
         let (channel, theirs) = guest.connect()?;
         template.fork(&directory, &variables, &borrow_all(&theirs))?;
         drop(theirs);
         let image = template.image.clone();
-        if self.stage.sandbox.stops_looks() {
+        // Libraries have handlers for a fork, which may make any system call.
+        if self.stage.sandbox.stops_looks() || program.takes_preloaded_shim {
             self.stage.await_message(&channel, self.launch.spin_limit).map_err(io::Error::other)?;
         }
         // The template closes the channel if it cannot fork.
@@ -209,7 +231,7 @@ impl Job {
     /// How the root of a rank has ended, which it has.
     pub(super) fn reap(&mut self, rank: usize, root: &Root) -> Result<ExitStatus, HostError> {
         self.ranks.swap_remove(&root.task);
-        match &self.stage.templates[self.guests[rank].seat.program] {
+        match self.stage.template(rank, self.guests[rank].seat.program) {
             Some(template) => template.reap(root.inner_pid).to("learn how a rank ended"),
             None => self.stage.sandbox.reap(root.inner_pid),
         }
@@ -259,24 +281,39 @@ impl Job {
 
     /// Copies bytes out of a rank.
     pub fn read(&self, rank: u32, address: u64, into: &mut [u8]) -> Result<(), Fault> {
-        self.access(rank, |memory| memory.read(address, into))
+        let mut tape = self.tape.borrow_mut();
+        if matches!(*tape, Tape::Off) {
+            return self.access(rank, |memory| memory.read(address, into));
+        }
+        let mut bytes = vec![0; into.len()];
+        let read = || self.access(rank, |memory| memory.read(address, &mut bytes)).map(|()| bytes);
+        let bytes = tape.access(|| question("read", rank, &[address, into.len() as u64]), read)?;
+        into.copy_from_slice(&bytes);
+        Ok(())
     }
 
     /// Copies bytes into a rank.
     pub fn write(&self, rank: u32, address: u64, bytes: &[u8]) -> Result<(), Fault> {
-        self.access(rank, |memory| memory.write(address, bytes))
+        let write =
+            || self.access(rank, |memory| memory.write(address, bytes)).map(|()| Vec::new());
+        let question = || question("write", rank, &[address]).with_bytes(bytes);
+        self.tape.borrow_mut().access(question, write).map(drop)
     }
 
     /// Whether a rank has both ends of these bytes mapped.
     pub fn check(&self, rank: u32, address: u64, len: u64) -> Result<(), Fault> {
-        self.access(rank, |memory| memory.check(address, len))
+        let check = || self.access(rank, |memory| memory.check(address, len)).map(|()| Vec::new());
+        self.tape.borrow_mut().access(|| question("check", rank, &[address, len]), check).map(drop)
     }
 
     /// The C string at `address` in a rank, or its first `most` bytes.
     pub fn string(&self, rank: u32, address: u64, most: usize) -> Result<Vec<u8>, Fault> {
-        let mut string = Vec::new();
-        self.access(rank, |memory| memory.string(address, most).map(|read| string = read))?;
-        Ok(string)
+        let read = || {
+            let mut string = Vec::new();
+            self.access(rank, |memory| memory.string(address, most).map(|read| string = read))?;
+            Ok(string)
+        };
+        self.tape.borrow_mut().access(|| question("string", rank, &[address, most as u64]), read)
     }
 
     /// What has been remarked of a rank's output since this was last called.
@@ -322,9 +359,11 @@ impl Job {
         let left = Vec::from_iter(self.guests.drain(..).filter_map(|guest| guest.root));
         let mut is_sound = left.iter().all(|root| kill(root.task.0, Signal::SIGKILL).is_ok());
         if !left.is_empty() {
-            is_sound &= self.stage.templates.iter().flatten().all(|it| it.reap_all().is_ok());
+            let copies = self.stage.snapshot.iter().flat_map(|it| &it.ranks).map(|it| &it.0);
+            let mut templates = self.stage.templates.iter().flatten().chain(copies);
+            is_sound &= templates.all(|it| it.reap_all().is_ok());
         }
-        self.stage.sandbox.is_spoiled |= !is_sound;
+        self.stage.sandbox.is_spoiled |= !is_sound || self.has_diverged();
         self.stage.keep(self.launch);
     }
 }

@@ -20,6 +20,8 @@ pub struct Program {
     pub directory: PathBuf,
     /// Variables to set, on top of this process's own.
     pub environment: BTreeMap<String, String>,
+    /// Whether those preload the shim, and it then joins the job in this very program.
+    pub takes_preloaded_shim: bool,
 }
 
 /// What a program's file shows of the shim.

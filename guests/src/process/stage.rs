@@ -19,6 +19,7 @@ use super::packet::retry;
 use super::program::{Linkage, Program};
 use super::sandbox::{Adopted, Role, Ruling, Sandbox};
 use super::seccomp::Answer;
+use super::snapshot::Snapshot;
 use super::syscall::Syscall;
 use super::template::{Image, Template};
 use super::wire::{Helper, MARK};
@@ -28,6 +29,9 @@ const PATIENCE_MIN: Duration = Duration::from_secs(10);
 
 /// So many new sandboxes may be needed before one has copies of all that a program changes.
 const ADOPTIONS_MAX: u32 = 200;
+
+/// After so many snapshots in vain, runs start from the beginning.
+const VAIN_SNAPSHOTS_MAX: u32 = 3;
 
 thread_local! {
     static LATEST: RefCell<Option<Kept>> = const { RefCell::new(None) };
@@ -51,11 +55,14 @@ struct Kept {
 struct Lessons {
     adopted: Adopted,
     adoptions: u32,
+    /// How many snapshots have been of no use.
+    vain_snapshots: u32,
 }
 
 pub(super) struct Stage {
     /// For each program, unless it is a wrapper.
     pub(super) templates: Vec<Option<Template>>,
+    pub(super) snapshot: Option<Snapshot>,
     pub(super) sandbox: Sandbox,
     pub(super) core: Core,
     lessons: Lessons,
@@ -83,6 +90,8 @@ impl Stage {
     /// Undoes the run, whose ranks are gone, and keeps what serves the thread's next one.
     pub(super) fn keep(mut self, launch: Launch) {
         let is_fit = !self.is_outgrown && self.sandbox.reset();
+        self.lessons.vain_snapshots +=
+            u32::from(!is_fit && !self.is_outgrown && self.snapshot.is_some());
         LATEST.set(Some(Kept {
             launch,
             lessons: self.lessons.clone(),
@@ -90,12 +99,26 @@ impl Stage {
         }));
     }
 
+    pub(super) fn wants_snapshot(&self) -> bool {
+        self.lessons.vain_snapshots < VAIN_SNAPSHOTS_MAX
+    }
+
+    pub(super) fn forgo_snapshots(&mut self) {
+        self.lessons.vain_snapshots = VAIN_SNAPSHOTS_MAX;
+    }
+
+    /// Where the processes of a rank that runs `program` are forked from, if they are.
+    pub(super) fn template(&self, rank: usize, program: usize) -> Option<&Template> {
+        let copy = self.snapshot.as_ref().map(|snapshot| &snapshot.ranks[rank].0);
+        copy.or(self.templates[program].as_ref())
+    }
+
     /// Notes that only a sandbox with more copies can go on.
     pub(super) fn outgrow(&mut self) -> Result<(), HostError> {
         self.is_outgrown = true;
-        let adoptions = self.lessons.adoptions + 1;
-        self.lessons = Lessons { adopted: self.sandbox.adopted.clone(), adoptions };
-        if adoptions > ADOPTIONS_MAX {
+        self.lessons.adopted = self.sandbox.adopted.clone();
+        self.lessons.adoptions += 1;
+        if self.lessons.adoptions > ADOPTIONS_MAX {
             return Err(HostError::TooManyCopies(ADOPTIONS_MAX));
         }
         Ok(())
@@ -109,13 +132,21 @@ impl Stage {
         let _pinned = core.pin();
         let directories = Vec::from_iter(launch.programs.iter().map(|it| it.directory.clone()));
         let sandbox = Sandbox::new(launch.files, &directories, &lessons.adopted, launch.file_room)?;
-        let mut stage = Self { templates: Vec::new(), sandbox, core, lessons, is_outgrown: false };
+        let mut stage = Self {
+            templates: Vec::new(),
+            snapshot: None,
+            sandbox,
+            core,
+            lessons,
+            is_outgrown: false,
+        };
         for program in &launch.programs {
             let bytes =
                 std::fs::read(&program.file).to(format!("read {}", program.file.display()))?;
-            let template = match Linkage::of(&bytes) {
-                Linkage::Shim if !stage.is_outgrown => stage.start_template(launch, program)?,
-                _ => None,
+            let has_shim = program.takes_preloaded_shim || Linkage::of(&bytes) == Linkage::Shim;
+            let template = match has_shim && !stage.is_outgrown {
+                true => stage.start_template(launch, program)?,
+                false => None,
             };
             stage.templates.push(template);
         }
@@ -214,7 +245,7 @@ impl Stage {
         // It ends in `WouldBlock`, with all that there was.
         let _ = (&self.sandbox.streams[1]).read_to_end(&mut said);
         let said = String::from_utf8_lossy(&said);
-        let cause = format!("it did not start as a program of `rankle cc` does. {}", said.trim());
+        let cause = format!("it did not start as an MPI program does. {}", said.trim());
         HostError::Start(program.name.clone(), cause)
     }
 }

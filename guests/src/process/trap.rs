@@ -68,7 +68,13 @@ impl Job {
         else {
             return Ok(None);
         };
-        let answer = match trap.decode().map(|call| self.stage.sandbox.rule(&trap, call)) {
+        let call = trap.decode();
+        if let Ok(call) = &call
+            && self.tape.get_mut().is_recording()
+        {
+            self.note_in_prologue(running, call);
+        }
+        let answer = match call.map(|call| self.stage.sandbox.rule(&trap, call)) {
             Err(cause) => Some(Answer::Fail(cause)),
             Ok(Ok(ruling)) => match ruling? {
                 Ruling::Answer(answer) => Some(answer),

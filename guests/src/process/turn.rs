@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
-use rankle_sim_core::Time;
+use rankle_sim_core::{Digest, Time};
 use smallvec::SmallVec;
 
 use super::channel::Reply;
@@ -22,6 +22,7 @@ use super::memory::Memory;
 use super::output::{Stream, Writer};
 use super::rest::Activity;
 use super::stage::require_access;
+use super::tape::{Answer, question};
 use super::tasks::Task;
 use super::template::Image;
 use super::waits::duration;
@@ -35,6 +36,7 @@ const SHORT_TICK: Duration = Duration::from_millis(1);
 const FIRST_TICK: Duration = Duration::from_micros(30);
 
 /// Why a rank's turn has ended.
+#[derive(Clone)]
 pub enum Event {
     /// Its shim has made a call.
     Call(Request),
@@ -50,7 +52,8 @@ pub enum Event {
     Spun,
     /// The run has been interrupted.
     Interrupted,
-    /// It changes a file of which its sandbox has no copy. The thread's next run will have one.
+    /// It changes a file of which its sandbox has no copy, or its snapshot is of another start. The
+    /// thread's next run will do better.
     Outgrown,
 }
 
@@ -94,35 +97,86 @@ type Sources = SmallVec<[Source; 8]>;
 impl Job {
     /// Gives a rank its first turn.
     pub fn begin(&mut self, rank: u32, now: Time) -> Result<Event, HostError> {
-        if self.is_alive(rank) {
-            return self.resume(rank, &Reply::Return(rank.into()), now);
-        }
-        if let Some(event) = self.catch_up(rank as usize, now)? {
-            return Ok(event);
-        }
-        self.spawn(rank as usize)?;
-        self.go_on(rank, now)
+        self.take_turn(
+            rank,
+            now,
+            || question("begin", rank, &[now.as_ps()]),
+            |job| {
+                if job.is_alive(rank) {
+                    return job.answer_call(rank, &Reply::Return(rank.into()), now);
+                }
+                if let Some(event) = job.catch_up(rank as usize, now)? {
+                    return Ok(event);
+                }
+                job.spawn(rank as usize)?;
+                job.run(rank, now)
+            },
+        )
     }
 
     /// Sends a rank the reply to its call, without waiting for what it does then.
     pub fn reply(&self, rank: u32, reply: &Reply<'_>) -> Result<(), HostError> {
-        let mut channel = self.guests[rank as usize].channel.iter();
-        channel.try_for_each(|channel| channel.reply(reply)).to("answer a rank")
+        let mut sent = Ok(());
+        let send = || {
+            sent = self.send_reply(rank, reply);
+            Ok(Vec::new())
+        };
+        // A tape that has no such reply says so at the rank's next turn.
+        let _ = self.tape.borrow_mut().access(|| question("reply", rank, &[reply.digest()]), send);
+        sent
     }
 
     /// Answers a rank's call, and lets it run.
     pub fn resume(&mut self, rank: u32, reply: &Reply<'_>, now: Time) -> Result<Event, HostError> {
+        let question = || question("resume", rank, &[now.as_ps(), reply.digest()]);
+        self.take_turn(rank, now, question, |job| job.answer_call(rank, reply, now))
+    }
+
+    /// Lets a rank run, when the simulated time is `now`.
+    pub fn go_on(&mut self, rank: u32, now: Time) -> Result<Event, HostError> {
+        self.take_turn(
+            rank,
+            now,
+            || question("go on", rank, &[now.as_ps()]),
+            |job| job.run(rank, now),
+        )
+    }
+
+    /// Has the rank take its `turn`, or the tape say how that went.
+    fn take_turn(
+        &mut self,
+        rank: u32,
+        now: Time,
+        question: impl FnOnce() -> Digest,
+        turn: impl FnOnce(&mut Self) -> Result<Event, HostError>,
+    ) -> Result<Event, HostError> {
+        if !self.tape.get_mut().stands_in() {
+            return turn(self).inspect(|event| self.tape.get_mut().record_turn(question, event));
+        }
+        let Some(Answer::Turn(output, event)) = self.tape.get_mut().play(question()) else {
+            return Ok(Event::Outgrown);
+        };
+        let writer = Writer { rank, host_name: &self.guests[rank as usize].seat.host_name, now };
+        output.iter().for_each(|(stream, bytes)| self.capture.add(writer, *stream, bytes));
+        Ok(event)
+    }
+
+    fn send_reply(&self, rank: u32, reply: &Reply<'_>) -> Result<(), HostError> {
+        let mut channel = self.guests[rank as usize].channel.iter();
+        channel.try_for_each(|channel| channel.reply(reply)).to("answer a rank")
+    }
+
+    fn answer_call(&mut self, rank: u32, reply: &Reply<'_>, now: Time) -> Result<Event, HostError> {
         if let Some(event) = self.catch_up(rank as usize, now)? {
             return Ok(event);
         }
         // A signal that has fallen due during the call is delivered before it returns.
         self.guests[rank as usize].timers.fire(now)?;
-        self.reply(rank, reply)?;
-        self.go_on(rank, now)
+        self.send_reply(rank, reply)?;
+        self.run(rank, now)
     }
 
-    /// Lets a rank run, when the simulated time is `now`.
-    pub fn go_on(&mut self, rank: u32, now: Time) -> Result<Event, HostError> {
+    fn run(&mut self, rank: u32, now: Time) -> Result<Event, HostError> {
         let rank = rank as usize;
         self.set_wake_up(rank, None);
         if let Some(pause) = self.guests[rank].pause.take() {
@@ -366,6 +420,7 @@ impl Job {
         let writer =
             Writer { rank: rank as u32, host_name: &self.guests[rank].seat.host_name, now };
         self.capture.add(writer, stream, &bytes);
+        self.tape.get_mut().record_output(stream, &bytes);
         Ok(())
     }
 
@@ -373,7 +428,7 @@ impl Job {
         let guest = &mut self.guests[rank];
         let Some(channel) = &guest.channel else { unreachable!("only a channel has this source") };
         // Behind a wrapper, a greeting comes from a process that is not yet known.
-        let received = match self.stage.templates[guest.seat.program] {
+        let received = match self.stage.template(rank, guest.seat.program) {
             Some(_) => channel.receive().map(|it| it.map(|request| (request, None))),
             None => channel.receive_with_sender().map(|it| it.map(|(it, pid)| (it, Some(pid)))),
         };
@@ -405,7 +460,7 @@ impl Job {
         let guest = &mut self.guests[rank];
         let program = &self.launch.programs[guest.seat.program];
         if guest.has_called {
-            let cause = "it starts a second program of `rankle cc` as the same rank, and a job has only one";
+            let cause = "it starts a second MPI program as the same rank, and a job has only one";
             return Err(HostError::Start(program.name.clone(), cause.into()));
         }
         let file = self.stage.sandbox.executable_of(task.0).unwrap_or(program.file.clone());
@@ -419,7 +474,7 @@ impl Job {
         if let Some(event) = self.drive(rank, now, Goal::Rest)? {
             return Ok(Some(event));
         }
-        self.reply(rank as u32, &Reply::Return(rank as i64)).map(|()| None)
+        self.send_reply(rank as u32, &Reply::Return(rank as i64)).map(|()| None)
     }
 
     fn end(&mut self, rank: usize, now: Time) -> Result<Event, HostError> {

@@ -55,14 +55,14 @@ messages! {
         /// The address of four words that a callback's arguments may point to.
         pub scratch: i64,
         /// Its arguments, and zeros after them.
-        pub arguments: [i64; 13],
+        pub arguments: [i64; 14],
     }
 
     /// The answer to a request.
     pub(super) struct Response {
         /// A function to call with the values, or 0 to return the first.
         pub(super) callback: i64,
-        pub(super) values: [i64; 6],
+        pub(super) values: [i64; 13],
     }
 
     /// What a template is to do. It is sent only as far as its text goes.
@@ -92,6 +92,12 @@ messages! {
         Unmap,
         /// `fflush` of every stream.
         FlushOutput,
+        /// Of a preloaded shim, and no function: memory for the arguments of callbacks.
+        Scratch,
+        /// Of a preloaded shim: `dlsym`.
+        LookUp,
+        /// Of a preloaded shim: leaves a template behind, which takes orders over the file that is sent.
+        TakeSnapshot,
     }
 }
 
@@ -105,7 +111,7 @@ pub(super) const MARK_STEM: &str = "rankle MPI shim, protocol ";
 /// declarations, so a program that was built for other messages is never run.
 pub(super) const MARK: &str = joined!(MARK_STEM, text(&digits(digest(DECLARATIONS.as_bytes()))));
 
-/// The C source that a program is linked with. `CALL(name, arguments…)` in it makes a [`Request`].
+/// The C source that every rank has. `CALL(name, arguments…)` in it makes a [`Request`].
 pub const SHIM: &str = joined!(
     DECLARATIONS,
     "static const char MARK[] = \"",
@@ -177,8 +183,11 @@ mod tests {
         });
         let user = "long twice(long number) { return CALL(\"twice\", number); }\n";
         let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("shim.c"), [SHIM, &checks.concat(), user].concat())
-            .unwrap();
+        std::fs::write(
+            folder.path().join("shim.c"),
+            [SHIM, include_str!("../../c/linked.c"), &checks.concat(), user].concat(),
+        )
+        .unwrap();
         let flags = ["-std=gnu11", "-O1", "-Wall", "-Wextra", "-Werror", "-c", "shim.c"];
         let built = Command::new("cc").args(flags).current_dir(&folder).output().unwrap();
         assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));

@@ -1,6 +1,6 @@
 //! Why a command line cannot be launched.
 
-use rankle_guests::mpi::Executable;
+use rankle_guests::job::Executable;
 use rankle_scenarios::LoadError;
 
 use super::hosts::HOSTS_MAX;

@@ -1,6 +1,6 @@
 //! The flags of Open MPI's `mpirun`, Hydra's `mpiexec` and Slurm's `srun`. Each takes one dash or two.
 
-use rankle_guests::mpi::Stdin;
+use rankle_guests::job::Stdin;
 use rankle_guests::process::Files;
 
 use super::error::{LaunchError, Result, count, whole_number};

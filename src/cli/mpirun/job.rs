@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rankle_guests::mpi::{App, Executable, Stdin};
+use rankle_guests::job::{App, Executable, Stdin};
 use rankle_guests::process::Files;
 use rankle_scenarios::Overrides;
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 
-use rankle_guests::mpi::Stdin;
+use rankle_guests::job::Stdin;
 use rankle_guests::process::Files;
 use rankle_scenarios::Overrides;
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rankle_guests::mpi::{Executable, Stdin};
+use rankle_guests::job::{Executable, Stdin};
 use rankle_scenarios::Source;
 
 use super::job::Job;

@@ -100,7 +100,7 @@ fn job_attribute(call: &Call<'_>, key: Int) -> Option<Int> {
         MPI_WTIME_IS_GLOBAL => 1,
         MPI_UNIVERSE_SIZE => call.mpi.size() as Int,
         MPI_LASTUSEDCODE => call.objects.error_codes.borrow().last(),
-        MPI_APPNUM => call.rank.app_number() as Int,
+        MPI_APPNUM => call.rank.guest.app_number() as Int,
         _ => return None,
     })
 }

@@ -6,8 +6,9 @@ use rankle_mpi::{Datatype, ErrorClass, Mpi, Window};
 
 use super::objects::{Handle, Objects};
 use super::{Done, errors, refuse};
+use crate::job::Stage;
 use crate::mpi::abi::{InOut, MPI_Datatype, MPI_Win, Out, VoidPointer};
-use crate::mpi::rank::{CRank, Stage, Stop};
+use crate::mpi::rank::{CRank, Stop};
 use crate::mpi::table::{Function, Kind};
 use crate::process::Request;
 
@@ -60,7 +61,7 @@ impl Call<'_> {
     }
 
     pub(in crate::mpi) fn stage(&self) -> Stage {
-        self.rank.stage.get()
+        self.rank.guest.stage.get()
     }
 
     pub(super) fn require_stage(&self, stage: Stage) -> Done {

@@ -27,37 +27,46 @@ pub(super) struct Contents {
     pub(super) datatypes: Vec<(MPI_Datatype, Rc<NamedDatatype>)>,
 }
 
+fn element_of(handle: MPI_Datatype) -> Option<Element> {
+    Some(match handle {
+        MPI_BYTE | MPI_PACKED => Element::Byte,
+        MPI_C_BOOL | MPI_CXX_BOOL => Element::Bool,
+        MPI_CHAR | MPI_SIGNED_CHAR | MPI_INT8_T | MPI_CHARACTER => Element::Char,
+        MPI_UNSIGNED_CHAR | MPI_UINT8_T => Element::UnsignedChar,
+        MPI_SHORT | MPI_INT16_T => Element::Short,
+        MPI_UNSIGNED_SHORT | MPI_UINT16_T => Element::UnsignedShort,
+        MPI_INT | MPI_INT32_T | MPI_WCHAR | MPI_INTEGER | MPI_LOGICAL => Element::Int,
+        MPI_UNSIGNED | MPI_UINT32_T => Element::Unsigned,
+        MPI_LONG | MPI_LONG_LONG_INT | MPI_INT64_T | MPI_AINT | MPI_OFFSET | MPI_COUNT => {
+            Element::Long
+        }
+        MPI_UNSIGNED_LONG | MPI_UNSIGNED_LONG_LONG | MPI_UINT64_T => Element::UnsignedLong,
+        MPI_FLOAT | MPI_REAL | MPI_REAL4 => Element::Float,
+        MPI_DOUBLE | MPI_REAL8 | MPI_DOUBLE_PRECISION => Element::Double,
+        MPI_LONG_DOUBLE => Element::LongDouble,
+        MPI_C_COMPLEX | MPI_CXX_FLOAT_COMPLEX | MPI_COMPLEX => Element::FloatComplex,
+        MPI_C_DOUBLE_COMPLEX | MPI_CXX_DOUBLE_COMPLEX | MPI_DOUBLE_COMPLEX => {
+            Element::DoubleComplex
+        }
+        MPI_C_LONG_DOUBLE_COMPLEX | MPI_CXX_LONG_DOUBLE_COMPLEX => Element::LongDoubleComplex,
+        MPI_SHORT_INT => Element::ShortInt,
+        MPI_2INT => Element::TwoInt,
+        MPI_LONG_INT => Element::LongInt,
+        MPI_FLOAT_INT => Element::FloatInt,
+        MPI_DOUBLE_INT => Element::DoubleInt,
+        MPI_LONG_DOUBLE_INT => Element::LongDoubleInt,
+        _ => return None,
+    })
+}
+
+/// The element of the predefined datatype that has this name, such as `MPI_INT`.
+pub(crate) fn element_named(name: &str) -> Option<Element> {
+    element_of(MPI_Datatype(HANDLES.iter().find(|constant| constant.name == name)?.value))
+}
+
 impl NamedDatatype {
     pub(super) fn predefined(handle: MPI_Datatype) -> Option<Rc<Self>> {
-        let element = match handle {
-            MPI_BYTE | MPI_PACKED => Element::Byte,
-            MPI_C_BOOL | MPI_CXX_BOOL => Element::Bool,
-            MPI_CHAR | MPI_SIGNED_CHAR | MPI_INT8_T | MPI_CHARACTER => Element::Char,
-            MPI_UNSIGNED_CHAR | MPI_UINT8_T => Element::UnsignedChar,
-            MPI_SHORT | MPI_INT16_T => Element::Short,
-            MPI_UNSIGNED_SHORT | MPI_UINT16_T => Element::UnsignedShort,
-            MPI_INT | MPI_INT32_T | MPI_WCHAR | MPI_INTEGER | MPI_LOGICAL => Element::Int,
-            MPI_UNSIGNED | MPI_UINT32_T => Element::Unsigned,
-            MPI_LONG | MPI_LONG_LONG_INT | MPI_INT64_T | MPI_AINT | MPI_OFFSET | MPI_COUNT => {
-                Element::Long
-            }
-            MPI_UNSIGNED_LONG | MPI_UNSIGNED_LONG_LONG | MPI_UINT64_T => Element::UnsignedLong,
-            MPI_FLOAT | MPI_REAL | MPI_REAL4 => Element::Float,
-            MPI_DOUBLE | MPI_REAL8 | MPI_DOUBLE_PRECISION => Element::Double,
-            MPI_LONG_DOUBLE => Element::LongDouble,
-            MPI_C_COMPLEX | MPI_CXX_FLOAT_COMPLEX | MPI_COMPLEX => Element::FloatComplex,
-            MPI_C_DOUBLE_COMPLEX | MPI_CXX_DOUBLE_COMPLEX | MPI_DOUBLE_COMPLEX => {
-                Element::DoubleComplex
-            }
-            MPI_C_LONG_DOUBLE_COMPLEX | MPI_CXX_LONG_DOUBLE_COMPLEX => Element::LongDoubleComplex,
-            MPI_SHORT_INT => Element::ShortInt,
-            MPI_2INT => Element::TwoInt,
-            MPI_LONG_INT => Element::LongInt,
-            MPI_FLOAT_INT => Element::FloatInt,
-            MPI_DOUBLE_INT => Element::DoubleInt,
-            MPI_LONG_DOUBLE_INT => Element::LongDoubleInt,
-            _ => return None,
-        };
+        let element = element_of(handle)?;
         let mut contents = Contents::default();
         contents.combiner = MPI_COMBINER_NAMED;
         Some(Rc::new(Self { datatype: element.into(), is_committed: Cell::new(true), contents }))

@@ -3,8 +3,8 @@
 use rankle_observation::Group;
 
 use super::{Call, Done, attributes};
+use crate::job::Stage;
 use crate::mpi::abi::*;
-use crate::mpi::rank::Stage;
 
 pub(in crate::mpi) async fn init(call: &Call<'_>) -> Done {
     call.require_stage(Stage::Started)?;
@@ -12,7 +12,7 @@ pub(in crate::mpi) async fn init(call: &Call<'_>) -> Done {
     let (world, alone) = (call.mpi.world(), Group::from_iter([call.mpi.process().rank()]));
     call.objects.comms.set(MPI_COMM_WORLD, world.clone());
     call.objects.comms.set(MPI_COMM_SELF, world.of_group(&alone, 0));
-    call.rank.stage.set(Stage::Initialized);
+    call.rank.guest.stage.set(Stage::Initialized);
     Ok(())
 }
 
@@ -31,7 +31,7 @@ pub(in crate::mpi) async fn finalize(call: &Call<'_>) -> Done {
         attributes::delete_all(call, comm).await?;
     }
     call.mpi.finalize().await?;
-    call.rank.stage.set(Stage::Finalized);
+    call.rank.guest.stage.set(Stage::Finalized);
     Ok(())
 }
 

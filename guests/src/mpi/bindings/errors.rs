@@ -5,8 +5,9 @@ use rankle_sim_core::Map;
 
 use super::objects::Handle;
 use super::{Call, Done, refuse};
+use crate::job::Stage;
 use crate::mpi::abi::*;
-use crate::mpi::rank::{Stage, Stop};
+use crate::mpi::rank::Stop;
 
 #[derive(Clone, Copy)]
 pub(in crate::mpi) enum Errhandler {

@@ -59,7 +59,7 @@ impl<T: Scalar, const READS: bool> Pointer<T, READS, true> {
 impl In<Char> {
     /// The string, or its first `most` bytes.
     pub(super) fn read_string(self, call: &Call<'_>, most: Int) -> Done<Vec<u8>> {
-        let string = call.rank.c_string(self.address(), most as usize);
+        let string = call.rank.guest.c_string(self.address(), most as usize);
         string.map_or_else(|| refuse(ErrorClass::Arg, "one of its strings is not valid"), Ok)
     }
 }

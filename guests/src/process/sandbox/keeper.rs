@@ -139,6 +139,10 @@ impl Keeper {
                 WaitStatus::Signaled(_, signal, _) => signal as i32,
                 other => return Err(io::Error::other(format!("a rank ended as {other:?}"))),
             })),
+            Order::Keep(pid) => {
+                self.templates.insert(Task(Pid::from_raw(pid)));
+                Ok(Report::Number(pid))
+            }
             Order::Rename { from, to, flags } => moving::rename(from.as_ref(), to.as_ref(), flags),
             Order::Reset => {
                 self.end_processes();

@@ -345,6 +345,22 @@ impl Sandbox {
         }
     }
 
+    /// Has a reset spare the process that it knows as `pid`. Returns that one's working folder.
+    pub(super) fn keep(&mut self, pid: i32, task: Task) -> Result<PathBuf, HostError> {
+        self.keeper.ask_number(&Order::Keep(pid), &[]).to("reach the keeper")?;
+        let folder = self.view.target(task, "cwd").ok_or(io::Error::from(io::ErrorKind::NotFound));
+        folder.to("find a rank's working folder")
+    }
+
+    pub(super) fn is_folder(&self, path: &Path) -> bool {
+        path.is_absolute() && self.view.facts(path).is_some_and(|it| it.is_dir())
+    }
+
+    /// Makes a folder that only its processes see, and that they have been allowed to make before.
+    pub(super) fn make_folder(&self, path: &Path) -> io::Result<()> {
+        std::fs::create_dir_all(self.view.seen(path))
+    }
+
     /// How a process that was spawned has ended.
     pub(super) fn reap(&mut self, pid: i32) -> Result<ExitStatus, HostError> {
         let status = self.keeper.ask_number(&Order::Reap(pid), &[]);

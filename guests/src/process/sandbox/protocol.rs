@@ -72,6 +72,8 @@ pub(super) enum Order {
     Spawn(Spawn),
     /// Gives the wait status of a process that has ended.
     Reap(i32),
+    /// Makes this process a template, which a reset spares.
+    Keep(i32),
     /// As `renameat2`, but also where only a copy can do it.
     Rename { from: OsString, to: OsString, flags: u32 },
     /// Ends all but the templates, and undoes the run's changes, but for those to a mirror.

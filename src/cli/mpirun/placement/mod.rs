@@ -7,7 +7,7 @@ mod slurm;
 use std::collections::BTreeSet;
 use std::fmt;
 
-use rankle_guests::mpi::Executable;
+use rankle_guests::job::Executable;
 use rankle_scenarios::Overrides;
 use rankle_sim_core::Map;
 

@@ -1,4 +1,4 @@
-//! What it means when a C rank ends, aborts, spins or prints an error.
+//! What it means when a rank ends, aborts, spins or prints an error.
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
@@ -7,10 +7,8 @@ use nix::sys::signal::Signal;
 use rankle_mpi::Obstacle;
 use rankle_observation::{Blame, Finding, FindingKind, Rank};
 
-use super::INTERRUPTED;
-use super::rank::{CRank, Stage, Stop};
-use super::table::Function;
-use crate::process::{Event, Helper, HostError};
+use super::{Ended, GuestRank, Stage, StartUp};
+use crate::process::{Event, HostError};
 
 /// A story quotes a rank's lines cut to this length.
 const QUOTED_CHARS_MAX: usize = 160;
@@ -28,37 +26,42 @@ fn death(status: ExitStatus) -> String {
     format!("died of {}", signal.map_or("a signal", Signal::as_str))
 }
 
-impl CRank {
+impl GuestRank {
     /// Tests what the rank has just written, and quotes its errors in a trace.
-    pub(super) fn read_output(&self) {
-        let remarks = self.job.processes().remarks(self.mpi.rank());
+    pub(crate) fn read_output(&self) {
+        let remarks = self.job.processes().remarks(self.number());
         for line in &remarks.complaints {
-            self.mpi.process().premise(|| format!("prints `{}`", quote(line)));
+            self.process.premise(|| format!("prints `{}`", quote(line)));
         }
-        if let Some(line) = remarks.complaints.into_iter().next() {
-            self.complaint.replace(Some(line));
+        if !remarks.complaints.is_empty() {
+            self.complaints.replace(remarks.complaints);
         }
         if let Some(line) = &remarks.matched {
             let finding =
                 self.finding(FindingKind::WrongValue, &format!("printed `{}`", quote(line)));
-            self.mpi.process().report(finding);
+            self.process.report(finding);
         }
     }
 
     /// Reports a turn after which the rank cannot go on.
-    pub(super) fn stopped(&self, event: Result<Event, HostError>) -> Stop {
+    pub(crate) fn stopped(&self, event: Result<Event, HostError>) -> Ended {
         match event {
             Ok(Event::Ended(status)) => self.ended(status),
             Ok(Event::OtherEnded(rank, status)) => self.other_ended(Rank(rank), status),
             Ok(Event::Spun) => self.spun(),
-            Ok(Event::Interrupted) => self.obstruct(Obstacle::Interrupted, INTERRUPTED.into()),
-            Ok(Event::Outgrown) => {
-                self.job.is_outgrown.set(true);
-                self.obstruct(Obstacle::Host, String::new())
+            Ok(Event::Interrupted) => {
+                self.obstruct(Obstacle::Interrupted, "the run was interrupted".into())
             }
+            Ok(Event::Outgrown) => self.start_again(),
             Ok(Event::Call(_) | Event::ReadsClock | Event::Sleeps(_)) => self.garbled(),
             Err(cause) => self.obstruct(Obstacle::Host, cause.to_string()),
         }
+    }
+
+    /// Ends this attempt at the run, so that another is made.
+    pub(crate) fn start_again(&self) -> Ended {
+        self.job.starts_again.set(true);
+        self.obstruct(Obstacle::Host, String::new())
     }
 
     /// A launcher exits with the status of the first rank that fails.
@@ -69,33 +72,56 @@ impl CRank {
 
     /// As in "after MPI_Put at repro.c:27".
     fn whereabouts(&self) -> String {
-        let latest = self.job.latest_call(self.mpi.process().rank());
-        latest.map_or("before any MPI call".into(), |call| format!("after {call}"))
+        let latest = self.job.latest_call(self.process.rank());
+        let when = if self.is_in_library.get() { "in" } else { "after" };
+        latest.map_or("before any MPI call".into(), |call| format!("{when} {call}"))
     }
 
-    fn finding(&self, kind: FindingKind, deed: &str) -> Finding {
-        let process = self.mpi.process();
+    pub(crate) fn finding(&self, kind: FindingKind, deed: &str) -> Finding {
+        let process = &self.process;
         let message = format!("{} {deed}, {}", process.rank(), self.whereabouts());
-        Finding::new(kind, Blame::Program, message).involving(process.call(), "")
+        // A library fails of its own bugs, and of what it is given.
+        let blame = if self.is_in_library.get() { Blame::Unknown } else { Blame::Program };
+        Finding::new(kind, blame, message).involving(process.call(), "")
     }
 
-    fn ended(&self, status: ExitStatus) -> Stop {
-        if !self.job.processes().has_shim(self.mpi.rank()) {
+    /// A real library has given up, with this status and any message.
+    pub(crate) fn library_aborted(&self, status: i32, message: &[u8]) -> Ended {
+        self.job.processes().close_output(self.number(), self.now());
+        self.read_output();
+        self.note_exit_status(status);
+        let complaints = self.complaints.take();
+        let lines = complaints.iter().map(Vec::as_slice).chain([message]).map(quote);
+        let lines = Vec::from_iter(lines.filter(|line| line.contains(char::is_alphanumeric)));
+        let mut finding = self.finding(FindingKind::RuntimeError, "was aborted by its MPI library");
+        finding.message.extend((!lines.is_empty()).then(|| format!(": `{}`", lines.join(" "))));
+        // With no decision taken, a library that cannot start is not made for this machine.
+        if self.stage.get() == Stage::Started && self.job.executable.start_up == StartUp::Nominal {
+            return self.obstruct(Obstacle::Unsupported, finding.message);
+        }
+        self.process.abort_job(finding);
+        Ended
+    }
+
+    fn ended(&self, status: ExitStatus) -> Ended {
+        if !self.job.processes().has_shim(self.number()) {
             let (rank, name) =
-                (self.mpi.process().rank(), &self.job.executable.apps()[self.app_number()].path);
-            let said = self.complaint.take().map(|line| format!(", and `{}`", quote(&line)));
+                (self.process.rank(), &self.job.executable.apps()[self.app_number()].path);
+            let said =
+                self.complaints.take().first().map(|line| format!(", and `{}`", quote(line)));
             let status = format!("{status}{}", said.unwrap_or_default());
             let cause = format!(
-                "{name} was not built by `rankle cc`, and as {rank} it ended ({status}) without starting a \
-                 program that was. Build the program with `rankle cc SOURCE -o PROGRAM`"
+                "{name} was not built by `rankle cc` or an `mpicc`, and as {rank} it ended ({status}) \
+                 without starting a program that was. If it is a script, it must name that program in full"
             );
             return self.obstruct(Obstacle::Host, cause);
         }
         self.note_exit_status(shell_status(status));
-        let (process, stage) = (self.mpi.process(), self.stage.get());
+        let (process, stage) = (&self.process, self.stage.get());
         let missing = if stage == Stage::Started { "MPI_Init" } else { "MPI_Finalize" };
         match (status.code(), stage) {
             (Some(0), Stage::Finalized) => {}
+            (Some(code), _) if self.is_in_library.get() => return self.library_aborted(code, b""),
             (Some(code), Stage::Finalized) => {
                 process.report(
                     self.finding(FindingKind::WrongValue, &format!("exited with status {code}")),
@@ -112,11 +138,11 @@ impl CRank {
                 process.abort_job(self.finding(FindingKind::Crash, &death(status)));
             }
         }
-        Stop::Ended
+        Ended
     }
 
     /// A thread or a child of another rank has ended that rank, in the middle of a call.
-    fn other_ended(&self, rank: Rank, status: ExitStatus) -> Stop {
+    fn other_ended(&self, rank: Rank, status: ExitStatus) -> Ended {
         self.note_exit_status(shell_status(status));
         let (kind, deed) = match status.code() {
             Some(0) => (FindingKind::ProgramError, "exited with status 0".into()),
@@ -125,33 +151,30 @@ impl CRank {
         };
         let call = self.job.latest_call(rank).unwrap_or_default();
         let finding = Finding::new(kind, Blame::Program, format!("{rank} {deed}, during {call}"));
-        self.mpi.process().abort_job(finding);
-        Stop::Ended
+        self.process.abort_job(finding);
+        Ended
     }
 
     /// `MPI_Abort`.
-    pub(super) fn abort(&self, code: i32) -> Stop {
-        self.ask(Helper::FlushOutput, &[]);
-        self.job.processes().close_output(self.mpi.rank(), self.mpi.time());
+    pub(crate) fn abort(&self, code: i32) -> Ended {
+        self.job.processes().close_output(self.number(), self.now());
         self.read_output();
         self.note_exit_status(code);
-        let process = self.mpi.process();
+        let process = &self.process;
         process.begin_call();
         let message = format!("{} called MPI_Abort with code {code}", process.rank());
         let finding = Finding::new(FindingKind::WrongValue, Blame::Program, message);
         process.abort_job(finding.involving(process.call(), "MPI_Abort"));
-        Stop::Ended
+        Ended
     }
 
-    pub(super) fn garbled(&self) -> Stop {
-        self.mpi
-            .process()
-            .abort_job(self.finding(FindingKind::Crash, "corrupted its channel to rankle"));
-        Stop::Ended
+    pub(crate) fn garbled(&self) -> Ended {
+        self.process.abort_job(self.finding(FindingKind::Crash, "corrupted its channel to rankle"));
+        Ended
     }
 
-    fn spun(&self) -> Stop {
-        let (rank, limit) = (self.mpi.process().rank(), self.job.executable.spin_limit);
+    fn spun(&self) -> Ended {
+        let (rank, limit) = (self.process.rank(), self.job.executable.spin_limit);
         let cause = format!(
             "{rank} was stopped when it had run for {limit} of wall-clock time without calling MPI, {}. Only one rank \
              runs at a time, so a loop that waits for another must call MPI, as with MPI_Win_sync. If it was \
@@ -161,19 +184,8 @@ impl CRank {
         self.obstruct(Obstacle::Spin, cause)
     }
 
-    pub(super) fn unimplemented(&self, function: &Function) -> Stop {
-        let rank = self.mpi.process().rank();
-        // A call from a callback that cannot wait leaves no record of its place.
-        let call = self.job.latest_call(rank).filter(|_| !self.is_in_instant_callback());
-        let call = call.unwrap_or_else(|| function.name.into());
-        self.obstruct(
-            Obstacle::Unsupported,
-            format!("{rank} called {call}, which rankle does not implement"),
-        )
-    }
-
-    pub(super) fn obstruct(&self, obstacle: Obstacle, cause: String) -> Stop {
-        self.mpi.process().obstruct(obstacle, cause);
-        Stop::Ended
+    pub(crate) fn obstruct(&self, obstacle: Obstacle, cause: String) -> Ended {
+        self.process.obstruct(obstacle, cause);
+        Ended
     }
 }

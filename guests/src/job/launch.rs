@@ -1,11 +1,13 @@
 //! What a launcher gives the processes of a job: their programs, host names, variables and input.
 
+use std::io;
 use std::time::Duration;
 
 use rankle_machine::host::Placement;
+use rankle_mpi::settings::Stack;
 use rankle_observation::Rank;
 
-use super::{Executable, Stdin};
+use super::{App, Executable, StartUp, Stdin};
 use crate::host;
 use crate::process::{Files, Launch, Program, Seat};
 
@@ -21,22 +23,37 @@ const VARIABLES: &[&str] = &[
     "MPI_LOCALNRANKS",
 ];
 
-pub(super) fn plan(executable: &Executable, files: Files) -> Launch {
-    let programs = executable.apps().into_iter().map(|app| Program {
-        file: app.file(),
-        name: app.path,
-        arguments: app.arguments,
-        directory: app.directory,
-        environment: app.environment,
-    });
-    Launch {
-        programs: programs.collect(),
+pub(super) fn plan(
+    executable: &Executable,
+    files: Files,
+    placement: &Placement,
+    stack: &Stack,
+) -> io::Result<Launch> {
+    let program = |mut app: App| {
+        if let Some(library) = &executable.library {
+            library.set_up(&mut app.environment, placement, stack)?;
+        }
+        Ok(Program {
+            file: app.file(),
+            takes_preloaded_shim: executable.library.is_some() && app.loads_library(),
+            name: app.path,
+            arguments: app.arguments,
+            directory: app.directory,
+            environment: app.environment,
+        })
+    };
+    let has_snapshot = executable.library.is_some() && executable.start_up == StartUp::Nominal;
+    let ranks = placement.ranks().filter(|_| has_snapshot);
+    Ok(Launch {
+        programs: executable.apps().into_iter().map(program).collect::<io::Result<_>>()?,
         variables: VARIABLES,
+        placement: ranks.map(|rank| placement.node(rank).0).collect(),
         files,
         file_room: host::file_room(),
         spin_limit: Duration::from_nanos(executable.spin_limit.as_ns()),
         version: executable.hash.map_or(0, u64::from),
-    }
+        has_snapshot,
+    })
 }
 
 pub(super) fn seats(executable: &Executable, placement: &Placement) -> Vec<Seat> {

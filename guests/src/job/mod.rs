@@ -1,48 +1,57 @@
-//! One run of a C program: what its ranks share, and what is added to its outcome.
+//! One run of a program: what its ranks share, and what is added to its outcome.
+
+mod endings;
+mod executable;
+mod launch;
+mod memory;
+mod pace;
+mod rank;
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
 
 use rankle_machine::host::{Memory, Placement};
-use rankle_mpi::Result;
-use rankle_mpi::Simulation;
-use rankle_mpi::settings::SettingError;
-use rankle_mpi::{Mpi, Obstacle, Outcome};
+use rankle_mpi::settings::{SettingError, Stack};
+use rankle_mpi::{Obstacle, Outcome, Simulation};
 use rankle_observation::{Finding, Rank};
 use rankle_sim_core::{Interrupt, RecordKind};
 
-use super::memory::Processes;
-use super::pace::Pace;
-use super::rank::CRank;
-use super::{Executable, launch};
+pub use executable::{App, Executable, ExecutableError, StartUp, Stdin};
+pub(crate) use pace::Activity;
+pub(crate) use rank::{Ended, GuestRank, INSTANT_CLOCK_STEP, Stage, Turn};
+
+pub use crate::library::{Family, Library};
 use crate::process::{self, Capture, Echo, Files, HostError, Stream};
+use crate::{library, mpi};
+use memory::Processes;
+use pace::Pace;
 
 const POLLERS_NAMED_MAX: usize = 3;
 
 /// A call in the program's text. It covers the simulator's calls from this ordinal to the next one's.
-pub(super) struct CallSite {
-    pub(super) ordinal: u32,
-    pub(super) function: &'static str,
-    pub(super) address: u64,
+struct CallSite {
+    ordinal: u32,
+    function: &'static str,
+    address: u64,
 }
 
 #[derive(Default)]
-pub(super) struct History {
-    pub(super) sites: Vec<CallSite>,
-    pub(super) pace: Pace,
+struct History {
+    sites: Vec<CallSite>,
+    pace: Pace,
 }
 
 pub(crate) struct Job {
-    pub(super) executable: Executable,
+    pub(crate) executable: Executable,
     /// There are none if they could not be started, or once the run is concluded.
-    pub(super) processes: RefCell<Option<process::Job>>,
+    processes: RefCell<Option<process::Job>>,
     failure_to_start: Option<HostError>,
-    pub(super) histories: Vec<RefCell<History>>,
-    pub(super) exit_status: Cell<Option<u8>>,
-    /// The run changes a file of which its sandbox has no copy, and must be made again.
-    pub(super) is_outgrown: Cell<bool>,
+    histories: Vec<RefCell<History>>,
+    exit_status: Cell<Option<u8>>,
+    /// The run must be made again, in another sandbox or from a snapshot.
+    starts_again: Cell<bool>,
     /// The host has refused an access to a rank's memory, for this reason.
-    pub(super) refusal: RefCell<Option<String>>,
+    refusal: RefCell<Option<String>>,
 }
 
 impl Executable {
@@ -57,12 +66,17 @@ impl Executable {
         let placement = simulation.placement()?;
         self.require_ranks(placement.size)?;
         let mut next_attempt = simulation.attempts();
-        // A run that changes a file of which its sandbox has no copy is made again in one that has.
         loop {
             let attempt = next_attempt();
-            let job = Job::new(self, files, echo, &placement, attempt.interrupter());
+            let job =
+                Job::new(self, files, echo, (&placement, attempt.stack()), attempt.interrupter());
             let shared = job.clone();
-            let outcome = attempt.run_guests(job.memory(), move |mpi| shared.clone().serve(mpi))?;
+            let outcome = match &self.library {
+                Some(library) => library::run(library, shared, files, attempt)?,
+                None => {
+                    attempt.run_guests(job.memory(), move |it| mpi::live(shared.clone(), it))?
+                }
+            };
             if let Some(outcome) = job.conclude(outcome) {
                 return Ok(outcome);
             }
@@ -71,11 +85,11 @@ impl Executable {
 }
 
 impl Job {
-    pub(crate) fn new(
+    fn new(
         executable: &Executable,
         files: Files,
         echo: Echo,
-        placement: &Placement,
+        (placement, stack): (&Placement, &Stack),
         interrupt: &Interrupt,
     ) -> Rc<Self> {
         let start = || {
@@ -84,7 +98,9 @@ impl Job {
             let pattern = executable.pattern().map_err(|cause| invalid(&cause))?;
             let capture = Capture::new(pattern, executable.output_prefix.clone(), echo);
             let seats = launch::seats(executable, placement);
-            process::Job::start(launch::plan(executable, files), seats, capture, interrupt.clone())
+            let plan =
+                launch::plan(executable, files, placement, stack).map_err(|it| invalid(&it))?;
+            process::Job::start(plan, seats, capture, interrupt.clone())
         };
         let (processes, failure_to_start) = match start() {
             Ok(processes) => (Some(processes), None),
@@ -96,13 +112,13 @@ impl Job {
             failure_to_start,
             histories: placement.ranks().map(|_| RefCell::default()).collect(),
             exit_status: Cell::new(None),
-            is_outgrown: Cell::new(false),
+            starts_again: Cell::new(false),
             refusal: RefCell::new(None),
         })
     }
 
     /// Only for a rank that is being served.
-    pub(super) fn processes(&self) -> RefMut<'_, process::Job> {
+    pub(crate) fn processes(&self) -> RefMut<'_, process::Job> {
         RefMut::map(self.processes.borrow_mut(), |processes| match processes {
             Some(processes) => processes,
             None => unreachable!("no rank is served without processes"),
@@ -113,15 +129,6 @@ impl Job {
         Box::new(Processes(self.clone()))
     }
 
-    /// The whole life of one rank.
-    pub(crate) async fn serve(self: Rc<Self>, mpi: Mpi) -> Result {
-        if let Some(cause) = &self.failure_to_start {
-            mpi.process().obstruct(Obstacle::Host, cause.to_string());
-            return Ok(());
-        }
-        Box::pin(CRank::new(self, mpi).live()).await
-    }
-
     /// The function and the place of one of a rank's calls.
     fn site(&self, rank: u32, ordinal: u32) -> Option<(&'static str, Option<String>)> {
         let sites = &self.histories.get(rank as usize)?.borrow().sites;
@@ -130,7 +137,7 @@ impl Job {
     }
 
     /// As in "MPI_Put at repro.c:27".
-    pub(super) fn latest_call(&self, rank: Rank) -> Option<String> {
+    pub(crate) fn latest_call(&self, rank: Rank) -> Option<String> {
         let (function, place) = self.site(rank.0, u32::MAX)?;
         Some(place.map_or(function.into(), |place| format!("{function} at {place}")))
     }
@@ -150,12 +157,15 @@ impl Job {
     }
 
     /// Ends the processes that are left, and completes `outcome`, unless the run must be made again.
-    pub(crate) fn conclude(&self, mut outcome: Outcome) -> Option<Outcome> {
-        if self.failure_to_start.is_none() && !self.is_outgrown.get() {
+    fn conclude(&self, mut outcome: Outcome) -> Option<Outcome> {
+        if self.processes.borrow().as_ref().is_some_and(process::Job::has_diverged) {
+            self.starts_again.set(true);
+        }
+        if self.failure_to_start.is_none() && !self.starts_again.get() {
             self.add_to(&mut outcome);
         }
         self.processes.take().into_iter().for_each(process::Job::finish);
-        (!self.is_outgrown.get()).then_some(outcome)
+        (!self.starts_again.get()).then_some(outcome)
     }
 
     fn add_to(&self, outcome: &mut Outcome) {

@@ -1,4 +1,4 @@
-//! A C program, and how to run it.
+//! A program, and how to run it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::PermissionsExt;
@@ -9,9 +9,10 @@ use rankle_sim_core::{Digest, Time};
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
+use crate::library::{Library, LibraryError};
 use crate::process::Linkage;
 
-/// A program that `rankle cc` has built, or a script or a command that starts one.
+/// A program that `rankle cc` or a real `mpicc` has built, or a script or a command that starts one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -39,6 +40,12 @@ pub struct Executable {
     pub output_prefix: Option<String>,
     /// A hash of its programs' files. It is filled in when a scenario is loaded.
     pub hash: Option<Digest>,
+    /// The real MPI library that it loads, if any. It is filled in when a scenario is loaded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub library: Option<Library>,
+    /// Whether a schedule reaches into that library's `MPI_Init`.
+    #[serde(skip_serializing_if = "StartUp::is_default")]
+    pub start_up: StartUp,
     /// A regular expression. A line of output that matches it is a `wrong-value`.
     pub fail_on_output: Option<String>,
     /// How long a rank may go without calling MPI, by the wall clock.
@@ -74,6 +81,23 @@ pub enum Stdin {
     Nobody,
 }
 
+/// How a real library's `MPI_Init` is run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum StartUp {
+    /// On the nominal schedule, and the ranks leave it together. A search forks its runs from there.
+    #[default]
+    Nominal,
+    /// Under the schedule, like any other call.
+    Searched,
+}
+
+impl StartUp {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 impl Default for Stdin {
     fn default() -> Self {
         Self::Rank(0)
@@ -88,7 +112,7 @@ impl Stdin {
 
 impl Default for Executable {
     fn default() -> Self {
-        let (inherited, other_apps, stdin, output_prefix) = Default::default();
+        let (inherited, other_apps, stdin, output_prefix, library, start_up) = Default::default();
         let (path, arguments, directory, environment, hash, fail_on_output) = Default::default();
         Self {
             path,
@@ -100,6 +124,8 @@ impl Default for Executable {
             stdin,
             output_prefix,
             hash,
+            library,
+            start_up,
             fail_on_output,
             spin_limit: Time::from_secs(10),
         }
@@ -113,9 +139,15 @@ pub enum ExecutableError {
     /// Its file cannot be read.
     #[error("cannot read the program {}: {}", .0.display(), .1)]
     Unreadable(PathBuf, #[source] std::io::Error),
-    /// It does not have rankle's MPI in it.
-    #[error("{0} was not built by `rankle cc`; build it with `rankle cc SOURCE -o PROGRAM`")]
+    /// It has neither rankle's MPI nor a shared library of another.
+    #[error(
+        "{0} was not built by `rankle cc`, and loads no MPI library; build it with `rankle cc`, or \
+         with an `mpicc` that links Open MPI or MPICH as a shared library"
+    )]
     Foreign(String),
+    /// Its MPI library cannot be run.
+    #[error("{0} cannot be run: {1}")]
+    Library(String, String),
     /// It has the MPI of another version of rankle in it.
     #[error("{0} was built by another version of rankle; build it again with `rankle cc`")]
     Stale(String),
@@ -131,7 +163,7 @@ impl Executable {
     /// The most ranks that a C program may have.
     pub const RANKS_MAX: u32 = 16_384;
 
-    /// Checks that it can be run, makes its directories absolute, and fills in its hash.
+    /// Checks that it can be run, makes its directories absolute, and fills in its hash and its library.
     pub fn inspect(&mut self) -> Result<(), ExecutableError> {
         self.pattern()?;
         if self.spin_limit < Time::from_us(1000) {
@@ -143,9 +175,35 @@ impl Executable {
             *directory = absolute
                 .map_err(|cause| ExecutableError::Unreadable(directory.join(path), cause))?;
         }
-        self.hash =
-            Some(self.apps().iter().try_fold(Digest::default(), |hash, app| app.inspect(hash))?);
+        let (mut hash, mut libraries) = (Digest::default(), Vec::new());
+        for app in self.apps() {
+            let library = app.inspect(&mut hash)?;
+            let refusal =
+                |cause: LibraryError| ExecutableError::Library(app.path.clone(), cause.to_string());
+            library
+                .iter()
+                .try_for_each(|it| it.require_runnable(&app.environment))
+                .map_err(refusal)?;
+            libraries.push(library);
+            if libraries[0] != libraries[libraries.len() - 1] {
+                return Err(refusal(LibraryError::Mixed));
+            }
+        }
+        (self.hash, self.library) = (Some(hash), libraries.pop().flatten());
         Ok(())
+    }
+
+    /// Whether it runs on a real MPI library.
+    pub fn has_real_library(&self) -> bool {
+        self.apps()[0].inspect(&mut Digest::default()).is_ok_and(|library| library.is_some())
+    }
+
+    /// Gives all of its programs one of Open MPI's MCA parameters.
+    pub fn set_mca(&mut self, key: &str, value: &str) {
+        let others = self.other_apps.iter_mut().map(|app| &mut app.environment);
+        for environment in others.chain([&mut self.environment]) {
+            environment.insert(format!("OMPI_MCA_{key}"), value.to_owned());
+        }
     }
 
     /// Checks that it can be run with so many ranks.
@@ -191,34 +249,94 @@ impl App {
         file.components().collect()
     }
 
-    /// Adds its file to `hash`. For a wrapper, the programs that its arguments name are added too.
-    fn inspect(&self, hash: Digest) -> Result<Digest, ExecutableError> {
-        let (linkage, bytes) = read_program(&self.file(), &self.path)?;
-        let mut hash = hash.with_bytes(&bytes);
-        for name in self.arguments.iter().filter(|_| linkage == Linkage::Wrapper) {
-            let file = self.find(name);
-            if file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-                && let (Linkage::Shim, bytes) = read_program(&file, name)?
-            {
-                hash = hash.with_bytes(&bytes);
+    /// Whether its own file loads a real MPI library, as that of a script or `env` does not.
+    pub(super) fn loads_library(&self) -> bool {
+        self.library_of(&self.file(), &self.path).is_ok_and(|library| library.is_some())
+    }
+
+    fn library_of(&self, file: &Path, name: &str) -> Result<Option<Library>, ExecutableError> {
+        let search = self.environment.get("LD_LIBRARY_PATH").map(Into::into);
+        let search = search.or(std::env::var_os("LD_LIBRARY_PATH")).unwrap_or_default();
+        let folders = std::env::split_paths(&search).filter(|it| !it.as_os_str().is_empty());
+        let folders = folders.map(|folder| self.directory.join(folder)).collect();
+        Library::of(file, folders)
+            .map_err(|it| ExecutableError::Library(name.into(), it.to_string()))
+    }
+
+    /// Adds its file to `hash`, and finds any real library. For a wrapper, that goes for the programs
+    /// that its arguments name too. A script's own words name the library if nothing else does.
+    fn inspect(&self, hash: &mut Digest) -> Result<Option<Library>, ExecutableError> {
+        let (mpi, bytes) = self.read_program(&self.file(), &self.path)?;
+        *hash = hash.with_bytes(&bytes);
+        let mut mpis = Vec::from_iter(mpi);
+        if mpis.is_empty() {
+            for (mpi, bytes) in self.programs_among(self.arguments.iter().map(String::as_str))? {
+                *hash = hash.with_bytes(&bytes);
+                mpis.push(mpi);
             }
         }
-        Ok(hash)
+        if mpis.is_empty() {
+            let script = bytes.strip_prefix(b"#!").map(String::from_utf8_lossy);
+            let texts =
+                script.as_deref().into_iter().chain(self.arguments.iter().map(String::as_str));
+            let words =
+                texts.flat_map(|text| text.split(|it: char| " \t\r\n\"'`;&|()<>=".contains(it)));
+            let paths = BTreeSet::from_iter(words.filter(|word| word.contains('/')));
+            let named = paths.into_iter().filter_map(|path| self.programs_among([path]).ok());
+            mpis.extend(named.flatten().map(|(mpi, _)| mpi));
+        }
+        let has_model = mpis.iter().any(|mpi| matches!(mpi, Mpi::Model));
+        Ok(mpis.into_iter().find_map(|mpi| match mpi {
+            Mpi::Real(library) if !has_model => Some(library),
+            _ => None,
+        }))
+    }
+
+    /// The MPI programs that `words` name, each with its bytes.
+    fn programs_among<'a>(
+        &self,
+        words: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Vec<(Mpi, Vec<u8>)>, ExecutableError> {
+        let mut programs = Vec::new();
+        for name in words {
+            let file = self.find(name);
+            if file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+                && let (Some(mpi), bytes) = self.read_program(&file, name)?
+            {
+                programs.push((mpi, bytes));
+            }
+        }
+        Ok(programs)
+    }
+
+    fn read_program(
+        &self,
+        file: &Path,
+        name: &str,
+    ) -> Result<(Option<Mpi>, Vec<u8>), ExecutableError> {
+        // A device or a pipe might never end.
+        if file.metadata().is_ok_and(|it| !it.is_file()) {
+            return Err(ExecutableError::Foreign(name.into()));
+        }
+        let bytes =
+            std::fs::read(file).map_err(|cause| ExecutableError::Unreadable(file.into(), cause))?;
+        let mpi = match Linkage::of(&bytes) {
+            Linkage::Shim => Some(Mpi::Model),
+            Linkage::OtherShim => return Err(ExecutableError::Stale(name.into())),
+            Linkage::Wrapper if !bytes.starts_with(b"\x7fELF") => None,
+            Linkage::Wrapper => match self.library_of(file, name)? {
+                None if memchr::memmem::find(&bytes, b"MPI_Init").is_some() => {
+                    return Err(ExecutableError::Foreign(name.into()));
+                }
+                library => library.map(Mpi::Real),
+            },
+        };
+        Ok((mpi, bytes))
     }
 }
 
-fn read_program(file: &Path, name: &str) -> Result<(Linkage, Vec<u8>), ExecutableError> {
-    // A device or a pipe might never end.
-    if file.metadata().is_ok_and(|it| !it.is_file()) {
-        return Err(ExecutableError::Foreign(name.into()));
-    }
-    let bytes =
-        std::fs::read(file).map_err(|cause| ExecutableError::Unreadable(file.into(), cause))?;
-    let has_another_mpi =
-        || bytes.starts_with(b"\x7fELF") && memchr::memmem::find(&bytes, b"MPI_Init").is_some();
-    match Linkage::of(&bytes) {
-        Linkage::OtherShim => Err(ExecutableError::Stale(name.into())),
-        Linkage::Wrapper if has_another_mpi() => Err(ExecutableError::Foreign(name.into())),
-        linkage => Ok((linkage, bytes)),
-    }
+/// The library that a program's file has.
+enum Mpi {
+    Model,
+    Real(Library),
 }

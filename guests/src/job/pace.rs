@@ -19,7 +19,7 @@ const FREE_LOCAL_POLLS: u64 = 10_000;
 
 /// How much a call does. Each ends the streaks of those before it here.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Activity {
+pub(crate) enum Activity {
     Clock,
     LocalPoll,
     RemotePoll,

@@ -6,14 +6,14 @@ use std::rc::Rc;
 use rankle_machine::host::{Memory, Unmapped};
 use rankle_observation::{Address, Rank};
 
-use super::job::Job;
+use super::Job;
 use crate::process::Fault;
 
 pub(super) struct Processes(pub(super) Rc<Job>);
 
 impl Job {
     /// A refusal of the host's looks like a bad pointer to the models, and voids the run at its end.
-    pub(super) fn note_fault(&self, fault: Fault) -> Unmapped {
+    pub(crate) fn note_fault(&self, fault: Fault) -> Unmapped {
         if let Fault::Refused(cause) = fault {
             self.refusal
                 .replace(Some(format!("the host refused an access to a rank's memory: {cause}")));
