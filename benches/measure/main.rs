@@ -5,6 +5,7 @@
 
 mod phold;
 mod process;
+mod real_library;
 mod scale;
 mod smpi;
 mod strategies;
@@ -17,6 +18,7 @@ type Benchmark = (&'static str, fn() -> Outcome<()>);
 const BENCHMARKS: &[Benchmark] = &[
     ("phold", phold::phold),
     ("search", versus_smpi::search),
+    ("library", real_library::library),
     ("halo", versus_smpi::halo),
     ("memory", scale::memory),
     ("cores", scale::cores),

@@ -2,7 +2,7 @@
 
 use crate::{Desk, ROOT};
 
-pub(crate) const CORRECT: [&str; 9] = [
+pub(crate) const CORRECT: [&str; 10] = [
     "hello",
     "pscw_exchange",
     "fence_halo",
@@ -12,6 +12,7 @@ pub(crate) const CORRECT: [&str; 9] = [
     "exclusive_accumulate",
     "mcs_lock",
     "put_latency",
+    "flush_all_get",
 ];
 
 fn example(name: &str) -> Desk {

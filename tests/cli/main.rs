@@ -18,6 +18,7 @@ mod layers;
 mod manual;
 mod model_version;
 mod outputs;
+mod real_libraries;
 mod replay;
 mod shards;
 mod stacks;
@@ -116,6 +117,11 @@ impl Desk {
 
     /// Builds a program of MPI calls from the body of its `main`, in which `rank` is set.
     fn program_of(&self, name: &str, body: &str) {
+        self.write_program(name, body);
+        self.succeed(&format!("cc {name}.c -o {name}"));
+    }
+
+    fn write_program(&self, name: &str, body: &str) {
         let headers = ["mpi", "fcntl", "signal", "stdio", "stdlib", "string", "sys/shm", "unistd"];
         let includes = headers.map(|header| format!("#include <{header}.h>\n")).concat();
         let source = format!(
@@ -123,7 +129,6 @@ impl Desk {
              MPI_Comm_rank(MPI_COMM_WORLD, &rank);\n{body}\nreturn MPI_Finalize(); }}\n"
         );
         self.write(&format!("{name}.c"), &source);
-        self.succeed(&format!("cc {name}.c -o {name}"));
     }
 
     /// Builds `./forbid`, which runs a command as a stricter host would.

@@ -8,10 +8,11 @@ use rankle_mpi::Obstacle;
 use rankle_observation::{Blame, Finding, FindingKind, Rank};
 
 use super::{Ended, GuestRank, Stage, StartUp};
-use crate::process::{Event, HostError};
+use crate::process::{COMPLAINTS_MAX, Event, HostError};
 
 /// A story quotes a rank's lines cut to this length.
 const QUOTED_CHARS_MAX: usize = 160;
+const QUOTED_LINES_MAX: usize = 2;
 
 fn quote(line: &[u8]) -> String {
     String::from_utf8_lossy(line).trim().chars().take(QUOTED_CHARS_MAX).collect()
@@ -30,17 +31,21 @@ impl GuestRank {
     /// Tests what the rank has just written, and quotes its errors in a trace.
     pub(crate) fn read_output(&self) {
         let remarks = self.job.processes().remarks(self.number());
-        for line in &remarks.complaints {
+        for line in remarks.complaints.iter().take(QUOTED_LINES_MAX) {
             self.process.premise(|| format!("prints `{}`", quote(line)));
         }
-        if !remarks.complaints.is_empty() {
-            self.complaints.replace(remarks.complaints);
-        }
+        let room = COMPLAINTS_MAX - self.complaints.borrow().len();
+        self.complaints.borrow_mut().extend(remarks.complaints.into_iter().take(room));
         if let Some(line) = &remarks.matched {
             let finding =
                 self.finding(FindingKind::WrongValue, &format!("printed `{}`", quote(line)));
             self.process.report(finding);
         }
+    }
+
+    /// What it has printed so far is not why its library may go on to abort.
+    pub(crate) fn forget_complaints(&self) {
+        self.complaints.take();
     }
 
     /// Reports a turn after which the rank cannot go on.
@@ -91,10 +96,13 @@ impl GuestRank {
         self.read_output();
         self.note_exit_status(status);
         let complaints = self.complaints.take();
-        let lines = complaints.iter().map(Vec::as_slice).chain([message]).map(quote);
-        let lines = Vec::from_iter(lines.filter(|line| line.contains(char::is_alphanumeric)));
+        let message = Some(message).filter(|it| !matches!(*it, b"" | b"N/A"));
+        let lines = complaints.iter().map(Vec::as_slice).chain(message).map(quote);
+        // Open MPI begins each line of an error with the host, the pid and stars.
+        let bare = |line: String| line.rsplit("*** ").take(1).collect::<String>();
+        let lines = Vec::from_iter(lines.map(bare));
         let mut finding = self.finding(FindingKind::RuntimeError, "was aborted by its MPI library");
-        finding.message.extend((!lines.is_empty()).then(|| format!(": `{}`", lines.join(" "))));
+        finding.message.extend((!lines.is_empty()).then(|| format!(": `{}`", lines.join(" / "))));
         // With no decision taken, a library that cannot start is not made for this machine.
         if self.stage.get() == Stage::Started && self.job.executable.start_up == StartUp::Nominal {
             return self.obstruct(Obstacle::Unsupported, finding.message);

@@ -40,7 +40,7 @@ pub(crate) struct GuestRank {
     pub(crate) is_in_library: Cell<bool>,
     /// Whether the process is stopped in a call, and so can be called back.
     awaits_reply: Cell<bool>,
-    /// The start of what it has last written to its standard error.
+    /// The start of what it has written to its standard error, since its latest MPI call began.
     pub(super) complaints: RefCell<Vec<Vec<u8>>>,
 }
 

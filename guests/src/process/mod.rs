@@ -39,6 +39,7 @@ pub use error::HostError;
 pub use input::has_taken_input;
 pub use job::{Job, Launch, Seat};
 pub use memory::Fault;
+pub(crate) use output::COMPLAINTS_MAX;
 pub use output::{Capture, Echo, Remarks, Stream};
 pub use program::{Linkage, Program};
 pub use sandbox::Files;

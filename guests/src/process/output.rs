@@ -15,7 +15,8 @@ const KEPT_BYTES_MAX: usize = 64 << 20;
 /// A longer line is matched in pieces, which overlap by so much.
 const LINE_BYTES_MAX: usize = 1 << 20;
 const OVERLAP_BYTES: usize = 1 << 12;
-const COMPLAINTS_MAX: usize = 2;
+/// Open MPI names the class of an error on its fourth line.
+pub(crate) const COMPLAINTS_MAX: usize = 4;
 
 /// Standard output or standard error.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,7 +40,7 @@ pub enum Echo {
 /// The lines of a rank's that are worth telling of.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Remarks {
-    /// The first few on standard error.
+    /// The first few on standard error that say something.
     pub complaints: Vec<Vec<u8>>,
     /// The first that matches the pattern.
     pub matched: Option<Vec<u8>>,
@@ -119,7 +120,8 @@ impl Capture {
             return;
         }
         let Remarks { complaints, matched } = self.remarks.entry(writer.rank).or_default();
-        if stream == Stream::Err && complaints.len() < COMPLAINTS_MAX {
+        let is_rule = text.iter().all(u8::is_ascii_punctuation);
+        if stream == Stream::Err && !is_rule && complaints.len() < COMPLAINTS_MAX {
             complaints.push(text.to_vec());
         }
         if matched.is_none() && self.pattern.as_ref().is_some_and(|it| it.is_match(text)) {

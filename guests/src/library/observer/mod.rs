@@ -106,6 +106,7 @@ impl Observer {
             return rank.forward(function, request).await;
         }
         guest.note_call(function.name(), function.activity, request.site).await;
+        guest.forget_complaints();
         let call = Observed { observer: self, client: &self.client, rank, function, request };
         if is_running || function.may_precede_init() {
             calls::describe(&call).await

@@ -3,6 +3,7 @@
 
 mod nic;
 mod pmix;
+mod terms;
 mod transports;
 
 use std::cell::Cell;

@@ -17,7 +17,7 @@ use crate::Job;
 const KINDS: [TransportKind; 4] =
     [TransportKind::Rdma, TransportKind::Ugni, TransportKind::Tcp, TransportKind::SharedMemory];
 
-fn to_peer(machine: &Machine, process: &Process) -> Endpoint {
+pub(crate) fn to_peer(machine: &Machine, process: &Process) -> Endpoint {
     machine.network().endpoint(process, Rank(1 - process.rank().0), |_| true).unwrap()
 }
 
