@@ -53,7 +53,7 @@ fn a_script_or_env_may_start_the_program() {
         assert_eq!((ran.status, sorted_lines(&ran.stdout)), (0, expected.into()), "{}", ran.stderr);
     }
     desk.shell(&format!("{MPIRUN} ./start.sh ./missing")).assert(2, "./missing: not found");
-    desk.shell(&format!("{MPIRUN} sh -c './report a; ./report b'")).assert(2, "a second program");
+    desk.shell(&format!("{MPIRUN} sh -c './report a; ./report b'")).assert(2, "a second MPI");
 }
 
 #[test]

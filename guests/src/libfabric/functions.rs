@@ -121,7 +121,8 @@ interface! {
     fi_strerror(error: i32) => client.call(client.function("strerror")?, &[error.into()]);
     fi_tostr() => client.allocate_string(b"").map(Ptr::word);
     fi_open() => failure(libc::ENOSYS);
-    fi_getinfo(version: u32, _node: i64, _service: i64, _flags: u64, hints: Ptr<Info>, info: Ptr<i64>)
+    fi_getinfo(version: u32, _node: i64, _service: i64, _flags: u64, hints: Ptr<Info>,
+        info: Ptr<i64>)
         => this.get_info(client, version, hints, info);
     fi_dupinfo(info: Ptr<Info>) => Description::read(client, info)?.write(client).map(Ptr::word);
     fi_freeinfo(info: Ptr<Info>) => info::free(client, info);
@@ -144,7 +145,8 @@ interface! {
     fi_getopt() => failure(libc::ENOPROTOOPT);
     fi_close(fid: Fid) => this.close(client, fid);
     fi_bind(fid: Fid, other: Fid, flags: u64) => this.bind(fid, other, flags);
-    fi_control(_fid: Fid, command: i32) => if command == FI_ENABLE { Ok(0) } else { failure(libc::ENOSYS) };
+    fi_control(_fid: Fid, command: i32)
+        => if command == FI_ENABLE { Ok(0) } else { failure(libc::ENOSYS) };
     fi_setopt(ep: Fid, _level: i32, name: i32, value: Ptr<u64>) => match name {
         FI_OPT_MIN_MULTI_RECV => {
             this.endpoint(ep)?.inbox.borrow_mut().multi_receive_min = value.read(client)?;
@@ -161,7 +163,8 @@ interface! {
     fi_av_lookup(av: Fid, address: u64, name: Ptr<u64>, len: Ptr<u64>)
         => super::objects::give_name(client, this.address_vector(av)?.name(address)?, name, len);
 
-    fi_mr_reg(_domain: Fid, base: Address, len: u64, _access: u64, _offset: u64, key: u64, _flags: u64, mr: Ptr<u64>, context: u64)
+    fi_mr_reg(_domain: Fid, base: Address, len: u64, _access: u64, _offset: u64, key: u64,
+        _flags: u64, mr: Ptr<u64>, context: u64)
         => this.register(client, (base, len), key, mr, context);
     fi_mr_regattr(_domain: Fid, attr: Ptr<MrAttr>, _flags: u64, mr: Ptr<u64>) => {
         let attr = attr.read(client)?;
@@ -172,9 +175,11 @@ interface! {
         this.register(client, span, attr.requested_key, mr, attr.context)
     };
 
-    fi_cq_read(cq: Fid, entries: Address, count: u64) => this.read_queue(client, cq, entries, count).await;
+    fi_cq_read(cq: Fid, entries: Address, count: u64)
+        => this.read_queue(client, cq, entries, count).await;
     fi_cq_readerr(cq: Fid, entry: Ptr<Entry>) => this.read_error(client, cq, entry);
-    fi_cq_strerror(_cq: Fid, error: i32) => client.call(client.function("strerror")?, &[error.into()]);
+    fi_cq_strerror(_cq: Fid, error: i32)
+        => client.call(client.function("strerror")?, &[error.into()]);
     fi_cntr_read(cntr: Fid) => this.read_counter(client, cntr).await;
     fi_cntr_readerr(cntr: Fid) => Ok(this.counter(cntr)?.errors.get() as i64);
     fi_cntr_wait(cntr: Fid, threshold: u64, timeout: i32)
@@ -187,8 +192,10 @@ interface! {
         let buffers = msg.msg_iov.read_all(client, msg.iov_count)?;
         this.receive(client, ep, Receive::untagged(buffers, msg.addr, msg.context), Some(flags))
     };
-    fi_trecv(ep: Fid, buf: u64, len: u64, _desc: i64, source: u64, tag: u64, ignore: u64, context: u64)
-        => this.receive(client, ep, Receive::untagged(one(buf, len), source, context).tagged(tag, ignore), None);
+    fi_trecv(ep: Fid, buf: u64, len: u64, _desc: i64, source: u64, tag: u64, ignore: u64,
+        context: u64)
+        => this.receive(client, ep,
+            Receive::untagged(one(buf, len), source, context).tagged(tag, ignore), None);
     fi_trecvmsg(ep: Fid, msg: Ptr<MsgTagged>, flags: u64) => {
         let msg = msg.read(client)?;
         let buffers = msg.msg_iov.read_all(client, msg.iov_count)?;
@@ -198,9 +205,10 @@ interface! {
     fi_cancel(ep: Fid, context: u64) => this.endpoint(ep)?.cancel(context);
 
     fi_send(ep: Fid, buf: u64, len: u64, _desc: i64, to: u64, context: u64)
-        => this.send(client, Post::new(ep, to, context, Flags::Usual), one(buf, len), None, None).await;
+        => this.send(client, Post::usual(ep, to, context), one(buf, len), None, None).await;
     fi_sendv(ep: Fid, iov: Ptr<Iovec>, _desc: i64, count: u64, to: u64, context: u64)
-        => this.send(client, Post::new(ep, to, context, Flags::Usual), iov.read_all(client, count)?, None, None).await;
+        => this.send(client, Post::usual(ep, to, context), iov.read_all(client, count)?,
+            None, None).await;
     fi_sendmsg(ep: Fid, msg: Ptr<Msg>, flags: u64) => {
         let msg = msg.read(client)?;
         let post = Post::new(ep, msg.addr, msg.context, Flags::Given(flags));
@@ -208,53 +216,69 @@ interface! {
         this.send(client, post, msg.msg_iov.read_all(client, msg.iov_count)?, None, data).await
     };
     fi_inject(ep: Fid, buf: u64, len: u64, to: u64)
-        => this.send(client, Post::new(ep, to, 0, Flags::Inject), one(buf, len), None, None).await;
+        => this.send(client, Post::inject(ep, to), one(buf, len), None, None).await;
     fi_senddata(ep: Fid, buf: u64, len: u64, _desc: i64, data: u64, to: u64, context: u64)
-        => this.send(client, Post::new(ep, to, context, Flags::Usual), one(buf, len), None, Some(data)).await;
+        => this.send(client, Post::usual(ep, to, context), one(buf, len), None, Some(data)).await;
     fi_injectdata(ep: Fid, buf: u64, len: u64, data: u64, to: u64)
-        => this.send(client, Post::new(ep, to, 0, Flags::Inject), one(buf, len), None, Some(data)).await;
+        => this.send(client, Post::inject(ep, to), one(buf, len), None, Some(data)).await;
     fi_tsend(ep: Fid, buf: u64, len: u64, _desc: i64, to: u64, tag: u64, context: u64)
-        => this.send(client, Post::new(ep, to, context, Flags::Usual), one(buf, len), Some(tag), None).await;
+        => this.send(client, Post::usual(ep, to, context), one(buf, len), Some(tag), None).await;
     fi_tsendmsg(ep: Fid, msg: Ptr<MsgTagged>, flags: u64) => {
         let msg = msg.read(client)?;
         let post = Post::new(ep, msg.addr, msg.context, Flags::Given(flags));
         let data = (flags & FI_REMOTE_CQ_DATA != 0).then_some(msg.data);
-        this.send(client, post, msg.msg_iov.read_all(client, msg.iov_count)?, Some(msg.tag), data).await
+        this.send(client, post, msg.msg_iov.read_all(client, msg.iov_count)?, Some(msg.tag),
+            data).await
     };
     fi_tinject(ep: Fid, buf: u64, len: u64, to: u64, tag: u64)
-        => this.send(client, Post::new(ep, to, 0, Flags::Inject), one(buf, len), Some(tag), None).await;
-    fi_tsenddata(ep: Fid, buf: u64, len: u64, _desc: i64, data: u64, to: u64, tag: u64, context: u64)
-        => this.send(client, Post::new(ep, to, context, Flags::Usual), one(buf, len), Some(tag), Some(data)).await;
+        => this.send(client, Post::inject(ep, to), one(buf, len), Some(tag), None).await;
+    fi_tsenddata(ep: Fid, buf: u64, len: u64, _desc: i64, data: u64, to: u64, tag: u64,
+        context: u64)
+        => this.send(client, Post::usual(ep, to, context), one(buf, len), Some(tag),
+            Some(data)).await;
     fi_tinjectdata(ep: Fid, buf: u64, len: u64, data: u64, to: u64, tag: u64)
-        => this.send(client, Post::new(ep, to, 0, Flags::Inject), one(buf, len), Some(tag), Some(data)).await;
+        => this.send(client, Post::inject(ep, to), one(buf, len), Some(tag), Some(data)).await;
 
     fi_read(ep: Fid, buf: u64, len: u64, _desc: i64, to: u64, address: u64, key: u64, context: u64)
-        => this.rma(client, Post::new(ep, to, context, Flags::Usual), FI_READ, one(buf, len), Remote { address, key }).await;
+        => this.rma(client, Post::usual(ep, to, context), FI_READ, one(buf, len),
+            Remote { address, key }).await;
     fi_write(ep: Fid, buf: u64, len: u64, _desc: i64, to: u64, address: u64, key: u64, context: u64)
-        => this.rma(client, Post::new(ep, to, context, Flags::Usual), FI_WRITE, one(buf, len), Remote { address, key }).await;
+        => this.rma(client, Post::usual(ep, to, context), FI_WRITE, one(buf, len),
+            Remote { address, key }).await;
     fi_inject_write(ep: Fid, buf: u64, len: u64, to: u64, address: u64, key: u64)
-        => this.rma(client, Post::new(ep, to, 0, Flags::Inject), FI_WRITE, one(buf, len), Remote { address, key }).await;
-    fi_readmsg(ep: Fid, msg: Ptr<MsgRma>, flags: u64) => this.rma_message(client, ep, FI_READ, msg.read(client)?, flags).await;
-    fi_writemsg(ep: Fid, msg: Ptr<MsgRma>, flags: u64) => this.rma_message(client, ep, FI_WRITE, msg.read(client)?, flags).await;
+        => this.rma(client, Post::inject(ep, to), FI_WRITE, one(buf, len),
+            Remote { address, key }).await;
+    fi_readmsg(ep: Fid, msg: Ptr<MsgRma>, flags: u64)
+        => this.rma_message(client, ep, FI_READ, msg.read(client)?, flags).await;
+    fi_writemsg(ep: Fid, msg: Ptr<MsgRma>, flags: u64)
+        => this.rma_message(client, ep, FI_WRITE, msg.read(client)?, flags).await;
 
-    fi_atomic(ep: Fid, operands: u64, count: u64, _desc: i64, to: u64, address: u64, key: u64, datatype: i32, op: i32, context: u64) => {
+    fi_atomic(ep: Fid, operands: u64, count: u64, _desc: i64, to: u64, address: u64, key: u64,
+        datatype: i32, op: i32, context: u64) => {
         let atomics = Atomics { datatype, op, count, operands, ..Atomics::zeroed() };
-        this.atomics(client, Post::new(ep, to, context, Flags::Usual), atomics, Remote { address, key }).await
+        this.atomics(client, Post::usual(ep, to, context), atomics, Remote { address, key }).await
     };
-    fi_fetch_atomic(ep: Fid, operands: u64, count: u64, _desc: i64, results: u64, _result_desc: i64, to: u64, address: u64, key: u64, datatype: i32, op: i32, context: u64) => {
+    fi_fetch_atomic(ep: Fid, operands: u64, count: u64, _desc: i64, results: u64, _result_desc: i64,
+        to: u64, address: u64, key: u64, datatype: i32, op: i32, context: u64) => {
         let atomics = Atomics { datatype, op, count, operands, results, compares: 0 };
-        this.atomics(client, Post::new(ep, to, context, Flags::Usual), atomics, Remote { address, key }).await
+        this.atomics(client, Post::usual(ep, to, context), atomics, Remote { address, key }).await
     };
-    fi_compare_atomic(ep: Fid, operands: u64, count: u64, _desc: i64, compares: u64, _compare_desc: i64, results: u64, _result_desc: i64, to: u64, address: u64, key: u64, datatype: i32, op: i32, context: u64) => {
+    fi_compare_atomic(ep: Fid, operands: u64, count: u64, _desc: i64, compares: u64,
+        _compare_desc: i64, results: u64, _result_desc: i64, to: u64, address: u64, key: u64,
+        datatype: i32, op: i32, context: u64) => {
         let atomics = Atomics { datatype, op, count, operands, results, compares };
-        this.atomics(client, Post::new(ep, to, context, Flags::Usual), atomics, Remote { address, key }).await
+        this.atomics(client, Post::usual(ep, to, context), atomics, Remote { address, key }).await
     };
     fi_atomicmsg(ep: Fid, msg: Ptr<MsgAtomic>, flags: u64)
         => this.atomic_message(client, ep, msg.read(client)?, [(Ptr::NULL, 0); 2], flags).await;
-    fi_fetch_atomicmsg(ep: Fid, msg: Ptr<MsgAtomic>, results: Ptr<Iovec>, _desc: i64, count: u64, flags: u64)
-        => this.atomic_message(client, ep, msg.read(client)?, [(Ptr::NULL, 0), (results, count)], flags).await;
-    fi_compare_atomicmsg(ep: Fid, msg: Ptr<MsgAtomic>, compares: Ptr<Iovec>, _compare_desc: i64, compare_count: u64, results: Ptr<Iovec>, _desc: i64, count: u64, flags: u64)
-        => this.atomic_message(client, ep, msg.read(client)?, [(compares, compare_count), (results, count)], flags).await;
+    fi_fetch_atomicmsg(ep: Fid, msg: Ptr<MsgAtomic>, results: Ptr<Iovec>, _desc: i64, count: u64,
+        flags: u64)
+        => this.atomic_message(client, ep, msg.read(client)?, [(Ptr::NULL, 0), (results, count)],
+            flags).await;
+    fi_compare_atomicmsg(ep: Fid, msg: Ptr<MsgAtomic>, compares: Ptr<Iovec>, _compare_desc: i64,
+        compare_count: u64, results: Ptr<Iovec>, _desc: i64, count: u64, flags: u64)
+        => this.atomic_message(client, ep, msg.read(client)?,
+            [(compares, compare_count), (results, count)], flags).await;
     fi_query_atomic(_domain: Fid, datatype: i32, op: i32, attr: Ptr<u64>) => {
         match atomic_count(datatype, op) {
             0 => failure(libc::EOPNOTSUPP),

@@ -70,6 +70,14 @@ pub(super) struct Part {
 }
 
 impl Post {
+    pub(super) fn usual(ep: Fid, to: u64, context: u64) -> Self {
+        Self::new(ep, to, context, Flags::Usual)
+    }
+
+    pub(super) fn inject(ep: Fid, to: u64) -> Self {
+        Self::new(ep, to, 0, Flags::Inject)
+    }
+
     pub(super) fn new(ep: Fid, to: u64, context: u64, flags: Flags) -> Self {
         Self { ep, to, context, flags }
     }

@@ -82,32 +82,40 @@ interface! {
         super::finish(client, Phase::Open);
         Ok(0)
     };
-    PMIx_Get(proc: Ptr<Proc>, key: Address, directives: Ptr<Directive>, count: u64, into: Ptr<i64>) => {
+    PMIx_Get(proc: Ptr<Proc>, key: Address, directives: Ptr<Directive>, count: u64,
+        into: Ptr<i64>) => {
         let rank = if proc.is_null() { client.guest.number() } else { proc.read(client)?.rank };
         let found = this.get(client, rank, &text(client, key)?, &directives.read_all(client, count)?).await;
         let value = found.map(|value| value.write(client)).transpose()?;
-        into.write(client, value.map_or(0, Ptr::word)).map(|()| value.map_or(PMIX_ERR_NOT_FOUND, |_| 0))
+        into.write(client, value.map_or(0, Ptr::word))?;
+        Ok(value.map_or(PMIX_ERR_NOT_FOUND, |_| 0))
     };
 
     PMIx_Fence(procs: Ptr<Proc>, ranks: u64, directives: Ptr<Directive>, count: u64) => {
         super::fence(client, fence_kind(client, (procs, ranks), (directives, count))?).await;
         Ok(0)
     };
-    PMIx_Fence_nb(procs: Ptr<Proc>, ranks: u64, directives: Ptr<Directive>, count: u64, done: i64, argument: i64) => {
-        this.start_fence(client, fence_kind(client, (procs, ranks), (directives, count))?, (done, argument));
+    PMIx_Fence_nb(procs: Ptr<Proc>, ranks: u64, directives: Ptr<Directive>, count: u64, done: i64,
+        argument: i64) => {
+        let kind = fence_kind(client, (procs, ranks), (directives, count))?;
+        this.start_fence(client, kind, (done, argument));
         Ok(0)
     };
 
     // No rank fails while others go on, so there are no events.
-    PMIx_Register_event_handler(_codes: i64, _count: u64, _directives: i64, _directive_count: u64, _handler: i64, done: i64, argument: i64) => {
+    PMIx_Register_event_handler(_codes: i64, _count: u64, _directives: i64, _directive_count: u64,
+        _handler: i64, done: i64, argument: i64) => {
         let number = this.handlers.replace(this.handlers.get() + 1);
         if done == 0 { Ok(number) } else { call_back(client, done, &[0, number, argument]) }
     };
-    PMIx_Deregister_event_handler(_number: i64, done: i64, argument: i64) => call_back(client, done, &[0, argument]);
-    PMIx_Notify_event(_status: i32, _source: i64, _range: u8, _directives: i64, _count: u64, done: i64, argument: i64)
+    PMIx_Deregister_event_handler(_number: i64, done: i64, argument: i64)
+        => call_back(client, done, &[0, argument]);
+    PMIx_Notify_event(_status: i32, _source: i64, _range: u8, _directives: i64, _count: u64,
+        done: i64, argument: i64)
         => call_back(client, done, &[0, argument]);
     // It asks for files to be removed after the job, which the library also does itself.
-    PMIx_Job_control_nb(_targets: i64, _ranks: u64, _directives: i64, _count: u64, done: i64, argument: i64)
+    PMIx_Job_control_nb(_targets: i64, _ranks: u64, _directives: i64, _count: u64, done: i64,
+        argument: i64)
         => call_back(client, done, &[0, 0, 0, argument, 0, 0]);
 }
 

@@ -47,7 +47,8 @@ interface! {
         this.open.borrow_mut().insert(fd, this.ports.create(client.process().rank()));
         Ok(0)
     };
-    bind(fd: i32, address: Ptr<SocketAddress>) => this.bind(this.get(fd)?, u16::from_be(address.read(client)?.port));
+    bind(fd: i32, address: Ptr<SocketAddress>)
+        => this.bind(this.get(fd)?, u16::from_be(address.read(client)?.port));
     listen(fd: i32) => {
         this.get(fd)?.backlog.borrow_mut().get_or_insert_default();
         Ok(0)
@@ -65,22 +66,30 @@ interface! {
     };
     getsockname(fd: i32, address: Ptr<SocketAddress>, len: Ptr<u32>)
         => give_address(client, this.get(fd)?.port.get(), address, len);
-    getpeername(fd: i32, address: Ptr<SocketAddress>, len: Ptr<u32>) => this.give_peer_address(client, fd, address, len);
+    getpeername(fd: i32, address: Ptr<SocketAddress>, len: Ptr<u32>)
+        => this.give_peer_address(client, fd, address, len);
     // No option changes anything here, and `SO_ERROR` is always 0.
     setsockopt() => Ok(0);
     getsockopt(_fd: i32, _level: i32, _name: i32, value: Ptr<u8>, len: Ptr<u32>)
         => value.write_all(client, &vec![0; len.read(client)?.min(256) as usize]).map(|()| 0);
 
     read(fd: i32, buffer: u64, len: u64) => this.read(client, fd, &[[buffer, len]], 0).await;
-    recv(fd: i32, buffer: u64, len: u64, flags: i32) => this.read(client, fd, &[[buffer, len]], flags).await;
-    readv(fd: i32, buffers: Ptr<Iovec>, count: u32) => this.read(client, fd, &buffers.read_all(client, count.into())?, 0).await;
-    recvmsg(fd: i32, message: Ptr<MessageHeader>, flags: i32) => this.read(client, fd, &buffers_of(client, message)?, flags).await;
-    write(fd: i32, buffer: Address, len: u64) => this.write(client, fd, &client.bytes(buffer, len)?).await;
-    send(fd: i32, buffer: Address, len: u64) => this.write(client, fd, &client.bytes(buffer, len)?).await;
+    recv(fd: i32, buffer: u64, len: u64, flags: i32)
+        => this.read(client, fd, &[[buffer, len]], flags).await;
+    readv(fd: i32, buffers: Ptr<Iovec>, count: u32)
+        => this.read(client, fd, &buffers.read_all(client, count.into())?, 0).await;
+    recvmsg(fd: i32, message: Ptr<MessageHeader>, flags: i32)
+        => this.read(client, fd, &buffers_of(client, message)?, flags).await;
+    write(fd: i32, buffer: Address, len: u64)
+        => this.write(client, fd, &client.bytes(buffer, len)?).await;
+    send(fd: i32, buffer: Address, len: u64)
+        => this.write(client, fd, &client.bytes(buffer, len)?).await;
     writev(fd: i32, buffers: Ptr<Iovec>, count: u32)
         => this.write(client, fd, &gather(client, &buffers.read_all(client, count.into())?)?).await;
-    sendmsg(fd: i32, message: Ptr<MessageHeader>) => this.write(client, fd, &gather(client, &buffers_of(client, message)?)?).await;
-    poll(fds: Ptr<PollFd>, count: u64, milliseconds: i32) => this.poll(client, fds, count, milliseconds).await;
+    sendmsg(fd: i32, message: Ptr<MessageHeader>)
+        => this.write(client, fd, &gather(client, &buffers_of(client, message)?)?).await;
+    poll(fds: Ptr<PollFd>, count: u64, milliseconds: i32)
+        => this.poll(client, fds, count, milliseconds).await;
 
     shutdown(fd: i32) => {
         this.shut_down(&*this.get(fd)?);
