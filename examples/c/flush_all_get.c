@@ -5,14 +5,16 @@
 
 int main(int argc, char **argv)
 {
-    int rank, size, got = -1;
+    int rank, size, *exposed, got = -1;
     MPI_Win win;
 
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    int next = (rank + 1) % size, exposed = 100 + rank, locks_all = argc > 1;
-    MPI_Win_create(&exposed, sizeof exposed, sizeof exposed, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    int next = (rank + 1) % size, locks_all = argc > 1;
+    MPI_Alloc_mem(sizeof(int), MPI_INFO_NULL, &exposed);
+    *exposed = 100 + rank;
+    MPI_Win_create(exposed, sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &win);
 
     locks_all ? MPI_Win_lock_all(0, win) : MPI_Win_lock(MPI_LOCK_SHARED, next, 0, win);
     MPI_Get(&got, 1, MPI_INT, next, 0, 1, MPI_INT, win);
@@ -21,5 +23,6 @@ int main(int argc, char **argv)
     locks_all ? MPI_Win_unlock_all(win) : MPI_Win_unlock(next, win);
 
     MPI_Win_free(&win);
+    MPI_Free_mem(exposed);
     return MPI_Finalize();
 }

@@ -30,6 +30,8 @@ pub enum RecordKind {
     Return,
     /// Something happened.
     Event,
+    /// The actor set something going, and says from where in its code.
+    Post,
     /// An event that read or changed the data that the model is about.
     Access,
     /// The actor came to a conclusion, or left something out, and what follows rests on that.

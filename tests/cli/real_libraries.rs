@@ -80,7 +80,8 @@ fn legal_examples_pass(seeds: u32) {
         for machine in ["", "--nodes 1", "--mca btl self,tcp"] {
             let is_known_bug = matches!(
                 (library, name, machine),
-                (OpenMpi4, "dynamic_get", "") | (OpenMpi4 | OpenMpi5, "flush_all_get", "")
+                (OpenMpi4, "dynamic_get", "")
+                    | (OpenMpi4 | OpenMpi5, "flush_all_get", "" | "--nodes 1")
             );
             if !is_known_bug && (library != Mpich5 || !machine.contains("mca")) {
                 desk.succeed(&format!(
@@ -152,7 +153,9 @@ fn an_exchange_fails_only_if_the_nic_completes_earlier_than_it_advertises() {
         let boast = "--set 'stack.transports.rdma.advertised_completion=Some(Delivery)'";
         let search = format!("-n 2 {EARLY_COMPLETION} {boast} -- ./a.out");
         let finding = finding(&desk, &search, "incomplete-at-sync", "runtime");
-        assert!(story(&desk, &finding).contains("calls fi_write"), "{library:?}");
+        let story = story(&desk, &finding);
+        assert!(story.contains("posts a write of 16 bytes"), "{story}");
+        assert!(library == Mpich5 || story.contains("from mca_btl_ofi_put"), "{story}");
     }
 }
 

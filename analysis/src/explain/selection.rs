@@ -9,6 +9,7 @@ const DECISIONS_MAX: usize = 5;
 const PREMISES_MAX: usize = 4;
 const WORD_HISTORY_MAX: usize = 8;
 const ACCESSES_MAX: usize = 6;
+const POSTS_MAX: usize = 2;
 const CHAIN_MAX: usize = 4;
 const LAST_CALLS_MAX: usize = 3;
 
@@ -80,11 +81,16 @@ impl<'a> Selection<'a> {
                 self.is_part_of(calls, place) && self.is_informative(place)
             })
         };
+        let posts_of = |calls| {
+            let is_post = |&place: &usize| self.trace[place].kind == RecordKind::Post;
+            everything_of(calls).filter(is_post).take(POSTS_MAX)
+        };
         let mut picks = decisions.clone();
         picks.extend(&self.involved);
         picks.extend(self.premises(finding));
         picks.extend(word.take(WORD_HISTORY_MAX));
         picks.extend(self.accesses(&self.involved));
+        picks.extend(posts_of(&self.involved));
         match finding.kind {
             FindingKind::Deadlock | FindingKind::Livelock if self.involved.is_empty() => {
                 let calls = self.earlier(|place, it| {
@@ -96,6 +102,7 @@ impl<'a> Selection<'a> {
             _ => picks.extend(self.chain()),
         }
         picks.extend(self.accesses(&delayed));
+        picks.extend(posts_of(&delayed));
         if finding.kind == FindingKind::WrongValue {
             picks.extend(self.accesses_under_way());
         }

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use goblin::elf::Elf;
 use rankle_observation::Address;
-use rankle_sim_core::Map;
+use rankle_sim_core::{Map, RecordKind};
 
 use super::{Client, Served};
 
@@ -82,7 +82,8 @@ impl Client {
         });
         let callers = Vec::from_iter(named.take(CALLERS_MAX)).join(" < ");
         let from = if callers.is_empty() { "" } else { ", from " };
-        self.process().note(None, || format!("{}{from}{callers}", deed()));
+        let (process, text) = (self.process(), || format!("{}{from}{callers}", deed()));
+        process.sim().record(process.agent().actor(), RecordKind::Post, None, text);
         Ok(())
     }
 
