@@ -1,7 +1,8 @@
 //! The commands in the README and the manual work as written.
 //!
 //! A page's `sh` blocks are one script. A line must succeed unless it ends in `# exits N`, and every
-//! line of a `text output` block must be printed.
+//! line of a `text output` block must be printed. Blocks that are also marked `mpi` need Open MPI 4.1.4,
+//! and are a script of their own.
 
 use std::fs;
 
@@ -28,11 +29,13 @@ fn pages() -> Vec<String> {
     pages.chain(["README.md".into()]).collect()
 }
 
-fn follow(page: &str) {
+fn follow(page: &str, mark: &str) {
+    let [commands, output] = ["sh", "text output"].map(|language| format!("{language}{mark}"));
     let (text, desk) = (read(page), Desk::new());
     let mut script = String::from("ln -s \"$ROOT/examples\" .; exec 2>&1\n");
     let cargo = format!("{} run --manifest-path \"$ROOT/Cargo.toml\"", env!("CARGO"));
-    for line in blocks(&text, "sh").flat_map(str::lines).filter(|it| !it.starts_with("cargo test"))
+    for line in
+        blocks(&text, &commands).flat_map(str::lines).filter(|it| !it.starts_with("cargo test"))
     {
         let (command, status) = line.split_once("# exits ").unwrap_or((line, "0"));
         let command = command.replace("cargo run --release -- ", "rankle ");
@@ -41,20 +44,29 @@ fn follow(page: &str) {
     }
     let ran = desk.shell(&script);
     assert_eq!(ran.status, 0, "{page}\n{}", ran.stdout);
-    for line in blocks(&text, "text output").flat_map(str::lines).filter(|&it| it != "…") {
+    for line in blocks(&text, &output).flat_map(str::lines).filter(|&it| it != "…") {
         assert!(ran.stdout.lines().any(|it| it == line), "{page}: {line}\n{}", ran.stdout);
     }
 }
 
 #[test]
 fn commands_do_what_the_pages_say() {
-    pages().iter().filter(|page| !DEMANDING.contains(&page.as_str())).for_each(|page| follow(page));
+    pages()
+        .iter()
+        .filter(|page| !DEMANDING.contains(&page.as_str()))
+        .for_each(|page| follow(page, ""));
 }
 
 #[test]
 #[ignore = "needs CMake, and runs Cargo"]
 fn demanding_commands_do_too() {
-    DEMANDING.into_iter().for_each(follow);
+    DEMANDING.into_iter().for_each(|page| follow(page, ""));
+}
+
+#[test]
+#[ignore = "needs Debian's Open MPI as `mpicc`"]
+fn commands_for_a_real_library_do_too() {
+    pages().iter().for_each(|page| follow(page, " mpi"));
 }
 
 #[test]
