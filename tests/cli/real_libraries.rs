@@ -170,6 +170,35 @@ fn a_hang_shows_where_in_the_library_it_is() {
 
 #[test]
 #[ignore = "needs the real libraries"]
+fn a_long_queue_of_transfers_is_no_hang() {
+    Mpich5
+        .program_of(
+            "static int exposed[3000], got[3000]; MPI_Win win;\n\
+             MPI_Win_create(exposed, sizeof exposed, 4, MPI_INFO_NULL, MPI_COMM_WORLD, &win);\n\
+             MPI_Win_fence(0, win);\n\
+             for (int i = 0; i < 3000; i++) MPI_Get(got + i, 1, MPI_INT, !rank, i, 1, MPI_INT, win);\n\
+             MPI_Win_fence(0, win); MPI_Win_free(&win);",
+        )
+        .succeed("run -n 2 -- ./a.out");
+}
+
+#[test]
+#[ignore = "needs the real libraries"]
+fn an_intercommunicator_carries_a_message() {
+    for library in ALL {
+        let desk = library.program_of(
+            "MPI_Comm both; int theirs = -1;\n\
+             MPI_Intercomm_create(MPI_COMM_SELF, 0, MPI_COMM_WORLD, !rank, 0, &both);\n\
+             MPI_Sendrecv(&rank, 1, MPI_INT, 0, 0, &theirs, 1, MPI_INT, 0, 0, both, MPI_STATUS_IGNORE);\n\
+             if (theirs != !rank) return 1;\n\
+             MPI_Comm_free(&both);",
+        );
+        desk.succeed("explore -n 2 --seeds 4 -- ./a.out");
+    }
+}
+
+#[test]
+#[ignore = "needs the real libraries"]
 fn open_mpis_flush_all_leaves_a_get_incomplete_under_a_single_lock() {
     for library in OPEN_MPI {
         let desk = library.example("flush_all_get");

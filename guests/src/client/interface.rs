@@ -22,7 +22,7 @@ macro_rules! integers {
     };
 }
 
-integers!(u8, i32, u32, i64, u64);
+integers!(u8, u16, i32, u32, i64, u64);
 
 impl FromWord for Address {
     fn from_word(word: i64) -> Self {

@@ -16,6 +16,7 @@ use rankle_observation::Address;
 use rankle_sim_core::Map;
 
 pub(crate) use interface::{FromWord, Ptr, interface};
+pub(crate) use waiting::Attempt;
 pub(crate) use watchdog::Watchdog;
 
 use crate::job::{Ended, GuestRank, Job};

@@ -21,6 +21,13 @@ const FREE_ROUNDS: u32 = 10_000;
 /// ranks in step, and shut one out of a lock for ever.
 const PUNCTUAL_REPEATS: u32 = 64;
 
+/// Whether a transfer is one that its MPI call has made before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Attempt {
+    First,
+    Retry,
+}
+
 #[derive(Default)]
 pub(super) struct Waiting {
     /// The polls in a row that have found nothing, and the node's memory at the last of them.
@@ -58,11 +65,12 @@ impl Client {
     }
 
     /// Notes a transfer, by a digest of what it is. One that the call has made before is a retry.
-    pub(crate) async fn note_transfer(&self, what: Digest) {
+    pub(crate) async fn note_transfer(&self, what: Digest) -> Attempt {
         let (process, waiting) = (self.process(), &self.waiting);
         self.note_news();
         if waiting.posted.borrow_mut().insert(what) {
-            return self.watchdog.note_progress(process.sim());
+            self.watchdog.note_progress(process.sim());
+            return Attempt::First;
         }
         self.watchdog.note_retry();
         waiting.repeats.update(|repeats| repeats.saturating_add(1));
@@ -71,6 +79,7 @@ impl Client {
             let skipped = Time::from_ps(process.delay_left().as_ps() / 8);
             process.sim().sleep(skipped + process.jitter(self.watchdog.back_off(process))).await;
         }
+        Attempt::Retry
     }
 
     /// One round of the loop. `look` takes in what the progress engine has brought, and says whether the

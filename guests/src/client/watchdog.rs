@@ -1,9 +1,11 @@
 //! Tells a hang of a real library from a long wait.
 //!
-//! Progress is an MPI call beginning or ending, a transfer that its call has not made before, or a
-//! change in shared memory. When every rank is in MPI and many rounds pass without any, the schedule is
-//! paused and the ranks are slowed at random, so that a stall of the schedule's making can end. If as
-//! many rounds again change nothing, it is a hang.
+//! Progress is an MPI call beginning or ending, the start or the end of a transfer that its call has
+//! not made before, the arrival of a message, or a change in shared memory.
+//!
+//! When every rank is in MPI and many rounds pass without any, the schedule is paused and the ranks are
+//! slowed at random, so that a stall of the schedule's making can end. If as many rounds again change
+//! nothing, it is a hang.
 
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};

@@ -93,6 +93,7 @@ impl Provider {
         while let Some(CompletionEntry::Transferred { context, .. }) = self.mailbox.arrivals.read()
         {
             is_any = true;
+            client.note_progress();
             let message = self.mailbox.messages.borrow_mut().swap_remove(&context);
             let message = message.expect("a message arrives once");
             message.to.clone().take_in(client, message)?;

@@ -13,7 +13,7 @@ use super::abi::*;
 use super::info::{ATOMIC_ORDERS, MESSAGE_BYTES_MAX};
 use super::objects::Endpoint;
 use super::{Message, Provider, Transfer, TransferKind};
-use crate::client::{Client, Ptr, Served, failure, unserved};
+use crate::client::{Attempt, Client, Ptr, Served, failure, unserved};
 
 const ATOMICS_MAX: u64 = 256;
 
@@ -60,6 +60,7 @@ struct Posted {
     flags: u64,
     entry: Cell<Entry>,
     parts_left: Cell<u64>,
+    attempt: Cell<Attempt>,
 }
 
 /// One request to the NIC.
@@ -131,7 +132,8 @@ impl Provider {
         let nic = client.machine().network().endpoint(client.process(), peer.owner, is_nic);
         let entry = Cell::new(Entry { op_context: post.context, flags: kind, ..Entry::zeroed() });
         let nic = nic.expect("a real library's machine has the NIC");
-        Ok(Rc::new(Posted { endpoint, peer, nic, flags, entry, parts_left: Cell::new(0) }))
+        let (parts_left, attempt) = (Cell::new(0), Cell::new(Attempt::First));
+        Ok(Rc::new(Posted { endpoint, peer, nic, flags, entry, parts_left, attempt }))
     }
 
     fn issue(
@@ -153,7 +155,8 @@ impl Provider {
             posted.endpoint.transmit.report(posted.entry.get(), posted.flags);
         }
         client.process().settle().await;
-        client.note_transfer(what.with(posted.peer.name).with(posted.entry.get().flags)).await;
+        let what = what.with(posted.peer.name).with(posted.entry.get().flags);
+        posted.attempt.set(client.note_transfer(what).await);
         Ok(0)
     }
 
@@ -182,6 +185,9 @@ impl Provider {
                     ..entry
                 });
             }
+        }
+        if of.attempt.get() == Attempt::First {
+            client.note_progress();
         }
         of.parts_left.update(|parts| parts - 1);
         if of.parts_left.get() == 0 {

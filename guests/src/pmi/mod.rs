@@ -1,6 +1,7 @@
 //! The process manager that a real library starts against: PMIx for Open MPI, and PMI-1 for MPICH.
 //! Both are clients of the machine's daemons.
 
+mod buffer;
 mod pmi1;
 mod pmix;
 mod value;

@@ -9,6 +9,7 @@ use rankle_mpi::Phase;
 use rankle_observation::{Address, Rank};
 use rankle_sim_core::Map;
 
+use super::buffer::{DataBuffer, Values};
 use super::value::{Directive, Proc, RawValue, Value};
 use crate::client::{Client, Ptr, Served, interface, unserved};
 
@@ -85,7 +86,8 @@ interface! {
     PMIx_Get(proc: Ptr<Proc>, key: Address, directives: Ptr<Directive>, count: u64,
         into: Ptr<i64>) => {
         let rank = if proc.is_null() { client.guest.number() } else { proc.read(client)?.rank };
-        let found = this.get(client, rank, &text(client, key)?, &directives.read_all(client, count)?).await;
+        let (key, directives) = (text(client, key)?, directives.read_all(client, count)?);
+        let found = this.get(client, rank, &key, &directives).await;
         let value = found.map(|value| value.write(client)).transpose()?;
         into.write(client, value.map_or(0, Ptr::word))?;
         Ok(value.map_or(PMIX_ERR_NOT_FOUND, |_| 0))
@@ -101,6 +103,11 @@ interface! {
         this.start_fence(client, kind, (done, argument));
         Ok(0)
     };
+
+    PMIx_Data_pack(_target: i64, buffer: Ptr<DataBuffer>, at: Address, count: u32, kind: u16)
+        => Values { at, count, kind }.pack(client, buffer);
+    PMIx_Data_unpack(_source: i64, buffer: Ptr<DataBuffer>, at: Address, count: Ptr<u32>, kind: u16)
+        => Values { at, count: count.read(client)?, kind }.unpack(client, buffer);
 
     // No rank fails while others go on, so there are no events.
     PMIx_Register_event_handler(_codes: i64, _count: u64, _directives: i64, _directive_count: u64,

@@ -7,9 +7,9 @@ use crate::client::{Client, Ptr, Served};
 
 const PMIX_UNDEF: u16 = 0;
 const PMIX_BOOL: u16 = 1;
-const PMIX_STRING: u16 = 3;
+pub(super) const PMIX_STRING: u16 = 3;
 const PMIX_UINT16: u16 = 13;
-const PMIX_UINT32: u16 = 14;
+pub(super) const PMIX_UINT32: u16 = 14;
 /// The types up to this one are plain numbers, but for strings.
 const PMIX_DOUBLE: u16 = 17;
 const PMIX_BYTE_OBJECT: u16 = 27;

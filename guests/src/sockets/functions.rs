@@ -155,7 +155,7 @@ impl Sockets {
         if flags & libc::MSG_PEEK == 0 {
             received.drain(..done);
         }
-        client.note_news();
+        client.note_progress();
         Ok(done as i64)
     }
 
