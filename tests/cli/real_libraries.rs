@@ -82,6 +82,7 @@ fn legal_examples_pass(seeds: u32) {
                 (library, name, machine),
                 (OpenMpi4, "dynamic_get", "")
                     | (OpenMpi4 | OpenMpi5, "flush_all_get", "" | "--nodes 1")
+                    | (OpenMpi4 | OpenMpi5, "mcs_lock", "")
             );
             if !is_known_bug && (library != Mpich5 || !machine.contains("mca")) {
                 desk.succeed(&format!(
@@ -223,6 +224,22 @@ fn the_programs_own_errors_are_blamed_on_it() {
         desk.rankle("run -n 2 -- ./a.out").assert(1, "(the program's fault)");
         desk.succeed("run -n 2 -- ./a.out FIXED");
     }
+}
+
+#[test]
+#[ignore = "needs the real libraries"]
+fn a_store_inside_an_accumulate_may_be_the_librarys() {
+    let desk = OpenMpi5.program_of(
+        "int *sum, one = 1, old; MPI_Win win;\n\
+         MPI_Win_allocate(4, 4, MPI_INFO_NULL, MPI_COMM_WORLD, &sum, &win);\n\
+         MPI_Win_lock_all(0, win);\n\
+         for (int i = 0; i < 50; i++, usleep(1))\n\
+             if (rank) MPI_Fetch_and_op(&one, &old, MPI_INT, 0, 0, MPI_SUM, win), MPI_Win_flush(0, win);\n\
+             else if (argc == 1) *sum += 100;\n\
+         MPI_Win_unlock_all(win); MPI_Win_free(&win);",
+    );
+    finding(&desk, "-n 2 -- ./a.out", "atomicity", "unknown");
+    desk.succeed("explore -n 2 --seeds 10 -- ./a.out FIXED");
 }
 
 #[test]

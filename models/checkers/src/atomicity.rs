@@ -303,6 +303,12 @@ impl Accumulate {
                 "{message}: {}'s {function} may not touch it at the same time",
                 call.rank
             )),
+            // A real library's own stores are as unseen as the program's.
+            None if self.disturbed && operation.coverage == Coverage::Nic => Finding::new(
+                FindingKind::Atomicity,
+                Blame::Unknown,
+                format!("{message}: the library or the program stored to it meanwhile"),
+            ),
             None if self.disturbed => {
                 Finding::program_error(format!("{message}: the program stored to it meanwhile"))
             }
