@@ -104,7 +104,14 @@ impl Task {
     pub(super) fn rest(self) -> Option<u64> {
         let status = self.status()?;
         let switches = status.voluntary_ctxt_switches? + status.nonvoluntary_ctxt_switches?;
-        status.state.starts_with(['S', 'T', 'Z']).then_some(switches)
+        let is_blocked = status.state.starts_with(['S', 'T']) && !self.is_runnable();
+        (is_blocked || status.state.starts_with('Z')).then_some(switches)
+    }
+
+    /// A thread that is preempted just before it looks for its event shows as sleeping, though it may
+    /// never block. The kernel tells of a system call only once the thread has left the run queue.
+    fn is_runnable(self) -> bool {
+        fs::read_to_string(self.entry("syscall")).is_ok_and(|call| call.starts_with("running"))
     }
 }
 
