@@ -189,7 +189,7 @@ static void take_snapshot(void)
         return;
     }
     close(channel);
-    send_request(control[0], &(struct Request){"start", 0, 0, {getpid()}});
+    send_request(control[0], &(struct Request){.name = "start", .arguments = {getpid()}});
     rankle_rank.channel = serve_as_template(control[0], copy);
     rankle_rank.turn = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     pthread_mutex_lock(&rankle_rank.turn);
@@ -214,3 +214,7 @@ __attribute__((constructor)) static void start(void)
         [Helper_TakeSnapshot] = (long)take_snapshot,
     }});
 }
+
+/* A program of a real mpicc is not instrumented. */
+static void hand_over_accesses(struct Request *request) { (void)request; }
+static void watch(const long *bounds) { (void)bounds; }

@@ -26,6 +26,9 @@ struct rankle_rank {
     int channel; /* 0 outside rankle. */
     long number;
     unsigned long callbacks;
+    /* All its shared windows lie between these. */
+    unsigned long shared_start, shared_end;
+    pthread_t main_thread;
     pthread_mutex_t turn;
 } rankle_rank = {.turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
@@ -62,8 +65,14 @@ static void await_message(int from, void *into, size_t size, int descriptors[2])
     memcpy(descriptors, CMSG_DATA(&rights.header), 2 * sizeof(int));
 }
 
+/* These follow the program's loads and stores, if anything does. */
+static void hand_over_accesses(struct Request *request);
+static void watch(const long *bounds);
+
 static long call(struct Request request)
 {
+    /* With every register on the stack, rankle can tell whether a loop has come back to the same state. */
+    __builtin_unwind_init();
     long scratch[4] = {0};
     int saved_errno = errno;
     struct Response reply;
@@ -77,6 +86,7 @@ static long call(struct Request request)
     pthread_mutex_lock(&rankle_rank.turn);
     request.scratch = (long)scratch;
     for (;;) {
+        hand_over_accesses(&request);
         send_request(rankle_rank.channel, &request);
         await_reply(&reply);
         if (!reply.callback)
@@ -86,14 +96,16 @@ static long call(struct Request request)
         rankle_rank.callbacks += !callback_depth++;
         long result = ((Callback)reply.callback)(v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7], v[8], v[9], v[10], v[11], v[12]);
         callback_depth--;
-        request = (struct Request){"return", 0, 0, {result}};
+        request = (struct Request){.name = "return", .arguments = {result}};
     }
+    watch(reply.values + 1);
     pthread_mutex_unlock(&rankle_rank.turn);
     errno = saved_errno;
     return reply.values[0];
 }
 
-#define CALL(name, ...) call((struct Request){name, (unsigned long)__builtin_return_address(0), 0, {__VA_ARGS__}})
+#define CALL(function, ...) \
+    call((struct Request){.name = function, .site = (unsigned long)__builtin_return_address(0), .arguments = {__VA_ARGS__}})
 
 /* What rankle calls back for. */
 
@@ -109,7 +121,13 @@ static void *map_file(size_t size)
     await_message(rankle_rank.channel, &unused, 1, file);
     void *base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file[0], 0);
     close(file[0]);
-    return base == MAP_FAILED ? NULL : base;
+    if (base == MAP_FAILED)
+        return NULL;
+    if (!rankle_rank.shared_end || (unsigned long)base < rankle_rank.shared_start)
+        rankle_rank.shared_start = (unsigned long)base;
+    if ((unsigned long)base + size > rankle_rank.shared_end)
+        rankle_rank.shared_end = (unsigned long)base + size;
+    return base;
 }
 
 static void flush_output(void)
@@ -145,6 +163,7 @@ static void become_rank(int channel)
     /* A rank that is woken then waits for rankle to block, which saves a switch. */
     sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     rankle_rank.channel = channel;
+    rankle_rank.main_thread = pthread_self();
     await_reply(&reply);
     rankle_rank.number = reply.values[0];
     pthread_atfork(announce_fork, NULL, leave_simulation);
@@ -166,7 +185,7 @@ static int serve_as_template(int control, pid_t (*copy)(void))
             status = chdir(order.text) ? errno : 0;
             for (char *text = order.text; *(text += strlen(text) + 1);)
                 putenv(text);
-            send_request(descriptors[0], &(struct Request){"start", 0, 0, {getpid(), status}});
+            send_request(descriptors[0], &(struct Request){.name = "start", .arguments = {getpid(), status}});
             return descriptors[0];
         }
         for (int i = 0; i < 2 && descriptors[i]; i++)
@@ -176,7 +195,7 @@ static int serve_as_template(int control, pid_t (*copy)(void))
         while (order.kind == OrderKind_AwaitAll && wait(NULL) > 0)
             continue;
         if (order.kind != OrderKind_Fork)
-            send_request(control, &(struct Request){"ended", 0, 0, {status}});
+            send_request(control, &(struct Request){.name = "ended", .arguments = {status}});
     }
 }
 

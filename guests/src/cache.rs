@@ -35,8 +35,10 @@ pub(crate) fn built(
     fs::create_dir_all(cache)?;
     let building = tempfile::tempdir_in(cache)?;
     let folder = building.path().join(name);
-    fs::create_dir(&folder)?;
-    files.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
+    for (name, text) in files {
+        let path = folder.join(name);
+        path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text))?;
+    }
     commands.iter_mut().try_for_each(|command| run(command.current_dir(&folder)))?;
     match fs::rename(&folder, &finished) {
         // In a parallel build, another compiler may have been quicker.

@@ -22,6 +22,7 @@ mod preset;
 mod registry;
 mod replay;
 mod room;
+mod same_output;
 mod scenario;
 mod source;
 mod steps;

@@ -1,7 +1,7 @@
 //! Changes to a scenario from outside its file.
 
 use rankle_guests::job::Executable;
-use rankle_mpi::settings::Cluster;
+use rankle_mpi::settings::{Cluster, Liberty};
 use ron::value::RawValue;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,9 @@ use crate::{LoadError, mca};
 pub struct Overrides {
     /// A C program, in place of the scenario's own.
     pub executable: Option<Executable>,
+    /// What the library may do besides. A `stack` has none of them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub liberties: Vec<Liberty>,
     /// A built-in stack, or the path of one, in place of the scenario's own.
     pub stack: Option<String>,
     /// One of the scenario's variants.

@@ -1,14 +1,14 @@
 //! What a scenario file holds.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 use rankle_guests::job::{Executable, Library};
 use rankle_guests::process::{Echo, Files};
 use rankle_mpi::protocol::Protocol;
-use rankle_mpi::settings::{Cluster, Limits, SettingError, Stack};
-use rankle_mpi::{FindingKind, Obstacle, Outcome, Probe, Simulation};
+use rankle_mpi::settings::{Checks, Cluster, Limits, SettingError, Stack};
+use rankle_mpi::{FindingKind, Obstacle, Outcome, Output, Probe, Simulation};
 use ron::value::RawValue;
 use serde::{Deserialize, Serialize};
 
@@ -85,6 +85,8 @@ pub(crate) struct Document {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) protocol: Option<String>,
     pub(crate) limits: Limits,
+    #[serde(skip_serializing_if = "is_basic")]
+    pub(crate) checks: Checks,
     pub(crate) program: Program,
     /// It takes the place of `program`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -95,6 +97,10 @@ pub(crate) struct Document {
     pub(crate) experiments: IndexMap<String, Experiment>,
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub(crate) sweeps: IndexMap<String, Sweep>,
+}
+
+fn is_basic(checks: &Checks) -> bool {
+    *checks == Checks::Basic
 }
 
 impl Default for Document {
@@ -109,6 +115,7 @@ impl Default for Document {
             stack: Stack::default(),
             protocol: None,
             limits: Limits::default(),
+            checks: Checks::default(),
             program: Program::default(),
             executable: None,
             expect: Expect::Pass,
@@ -142,6 +149,8 @@ pub struct Scenario {
     pub(crate) files: Files,
     pub(crate) echo: Echo,
     pub(crate) footprint: Footprint,
+    /// What its executable prints under the nominal schedule, if that passes.
+    pub(crate) nominal_output: Arc<OnceLock<Option<Output>>>,
 }
 
 impl fmt::Debug for Scenario {
@@ -167,6 +176,9 @@ impl Scenario {
             require_utf8_folders(executable)
                 .map_err(|problem| (vec!["executable".into()], problem))?;
             document.program.clear_steps();
+            if executable.library.is_some() {
+                document.stack.liberties.clear();
+            }
         }
         document.program.resolve()?;
         let protocol = document.protocol.as_deref().map(|name| {
@@ -195,6 +207,7 @@ impl Scenario {
             files: Files::Private,
             echo: Echo::Off,
             footprint,
+            nominal_output: Arc::default(),
         })
     }
 
@@ -337,14 +350,29 @@ impl Scenario {
     /// A panic during the run gives an outcome with [`Obstacle::Internal`], of which
     /// [`InternalError::of`](crate::InternalError::of) makes a replay file.
     pub fn run(&self, steer: impl FnOnce(Simulation<'_>) -> Simulation<'_>) -> Outcome {
+        let mut outcome = self.simulate(steer);
+        self.compare_output(&mut outcome);
+        outcome
+    }
+
+    /// The same, leaving no file and no output behind.
+    pub(crate) fn quietly(self) -> Self {
+        self.with_files(Files::Private).with_echo(Echo::Off)
+    }
+
+    pub(crate) fn simulate(&self, steer: impl FnOnce(Simulation<'_>) -> Simulation<'_>) -> Outcome {
         let _admitted = match self.footprint.admit() {
             Ok(admission) => admission,
             Err(cause) => return Outcome::obstructed(Obstacle::Host, cause.to_string()),
         };
-        let Document { cluster, stack, limits, .. } = &*self.document;
+        let Document { cluster, stack, limits, checks, .. } = &*self.document;
         let document = self.document.clone();
-        let simulation =
-            steer(Simulation::new(cluster, stack).limits(*limits).protocol(self.protocol()));
+        let simulation = steer(
+            Simulation::new(cluster, stack)
+                .limits(*limits)
+                .checks(*checks)
+                .protocol(self.protocol()),
+        );
         let outcome = simulation.run_catching_panics(|simulation| match self.executable() {
             Some(executable) => executable.run(simulation, self.files, self.echo),
             None => simulation.run(move |mpi| {

@@ -137,6 +137,7 @@ impl Source {
         let folder = Path::new(&self.origin).parent().unwrap_or(Path::new(""));
         document.executable.iter_mut().for_each(|it| it.directory = folder.join(&it.directory));
         document.executable = overrides.executable.clone().or(document.executable);
+        document.stack.liberties.extend(&overrides.liberties);
         if let Some(name) = &overrides.stack {
             document = preset::replace_stack(document, name).map_err(Problem::alone)?;
         }

@@ -124,6 +124,13 @@ impl Sim {
         self.sleep_until(self.now() + duration)
     }
 
+    /// The same for a task that only passes time, which the [`horizon`](Self::horizon) leaves out.
+    pub fn sleep_aside(&self, duration: Time) -> impl Future<Output = ()> + use<> {
+        let (horizon, sleep) = (self.horizon(), self.sleep(duration));
+        self.executor().horizon = horizon;
+        sleep
+    }
+
     /// Waits until `deadline`, which may have passed.
     #[inline]
     pub fn sleep_until(&self, deadline: Time) -> impl Future<Output = ()> + use<> {

@@ -36,6 +36,10 @@ pub enum RecordKind {
     Access,
     /// The actor came to a conclusion, or left something out, and what follows rests on that.
     Premise,
+    /// The actor took a message that the step which is its object sent.
+    Match,
+    /// The same where it could have taken another, or one of those others.
+    WildcardMatch,
     /// The strategy deviated from the nominal schedule.
     Decision,
     /// A rule was broken.
@@ -67,6 +71,14 @@ pub struct Record {
 }
 
 impl Record {
+    /// Adds a record to the end of a finished trace. Nothing there is known to have led to it.
+    pub fn append(trace: &mut Vec<Self>, actor: Actor, kind: RecordKind, text: String) -> RecordId {
+        let time = trace.last().map_or(Time::ZERO, |last| last.time);
+        let (subject, object, detail, cause, woken_by) = Default::default();
+        trace.push(Self { time, actor, kind, subject, object, text, detail, cause, woken_by });
+        RecordId::new(trace.len() - 1)
+    }
+
     /// The text, with any detail.
     pub fn phrase(&self) -> String {
         if self.detail.is_empty() {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use rankle_mpi::settings::Liberty;
 use rankle_scenarios::Overrides;
 
 use super::output;
@@ -24,6 +25,16 @@ pub(super) fn apply(mut overrides: Overrides) -> Overrides {
     }
     overrides.mca.splice(0..0, variables);
     with_own_protocol(overrides)
+}
+
+/// The liberties of a program that has no scenario. It has none if its flags, or the fields that a sweep
+/// has `varied`, say which library it is to run on.
+pub(super) fn liberties(flags: &Overrides, varied: &[&str]) -> Vec<Liberty> {
+    let mut paths = flags.assignments.iter().map(|it| it.0.as_str()).chain(varied.iter().copied());
+    let is_chosen = OWN_PROTOCOL.get().is_some()
+        || !flags.mca.is_empty()
+        || paths.any(|path| matches!(path.split('.').next(), Some("stack" | "protocol" | "mca")));
+    if is_chosen { Vec::new() } else { Liberty::ALL.to_vec() }
 }
 
 /// Adds that protocol alone, and warns of the MCA parameters that are not modelled.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::value_parser;
 use rankle_analysis::{ArrayTask, Shard};
+use rankle_mpi::settings::Liberty;
 use rankle_scenarios::{LoadError, Overrides, Scenario, Source};
 
 use super::program::Program;
@@ -98,6 +99,10 @@ impl ScenarioArguments {
             (true, _) => {}
             (false, true) => overrides.ranks_per_node = Some(1),
             (false, false) => overrides.nodes = self.ranks,
+        }
+        if self.scenario.is_none() {
+            overrides.liberties = ambient::liberties(&overrides, varied);
+            overrides.liberties.retain(|&it| it != Liberty::SharedNodes || !is_placed);
         }
         ambient::apply(overrides)
     }

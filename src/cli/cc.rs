@@ -5,18 +5,19 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
-use rankle_guests::mpi::Installation;
+use rankle_guests::mpi::{Installation, Instrumentation};
 use rankle_mpi::Verdict;
 
 use super::Failure;
 use super::output::print;
 
 const CXX_EXTENSIONS: [&str; 7] = ["cpp", "cc", "cxx", "c++", "cp", "C", "CPP"];
+const NO_INSTRUMENT: &str = "--no-instrument";
 const STOPS_BEFORE_LINKING: [&str; 6] = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"];
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// Sources and flags, as for the system's compiler
+    /// Sources and flags, as for the system's compiler; --no-instrument leaves loads and stores unchecked
     #[arg(
         value_name = "ARGS",
         required = true,
@@ -57,8 +58,12 @@ pub(super) fn compile(
     language: Language,
 ) -> Result<Verdict, Failure> {
     let installation = installation()?;
+    let is_instrumented =
+        words.iter().all(|it| it != NO_INSTRUMENT && Instrumentation::goes_with(it));
+    let instrumentation =
+        is_instrumented.then(|| Instrumentation::of(&language.compiler())).flatten();
     let (queries, words): (Vec<_>, Vec<_>) =
-        words.iter().cloned().partition(|it| query(it).is_some());
+        words.iter().filter(|&it| it != NO_INSTRUMENT).cloned().partition(|it| query(it).is_some());
     let has_input = words.iter().any(|it| it == "-" || !it.as_encoded_bytes().starts_with(b"-"));
     let links = (has_input || !queries.is_empty())
         && !words.iter().any(|it| STOPS_BEFORE_LINKING.iter().any(|flag| it == flag));
@@ -69,12 +74,13 @@ pub(super) fn compile(
                 .extension()
                 .is_some_and(|it| CXX_EXTENSIONS.iter().any(|known| it == *known))
     };
-    let mut link_flags = installation.link_flags();
+    let mut link_flags = installation.link_flags(instrumentation.as_ref());
     if language == Language::C && words.iter().any(is_cxx) {
         link_flags.extend(["-lstdc++", "-lm"].map(String::from));
     }
     let flags = |flags: Vec<String>| Vec::from_iter(flags.into_iter().map(OsString::from));
-    let (before, after) = (flags(installation.compile_flags()), flags(link_flags));
+    let (before, after) =
+        (flags(installation.compile_flags(instrumentation.as_ref())), flags(link_flags));
     let whole = [
         vec![language.compiler()],
         before.clone(),

@@ -80,6 +80,7 @@ pub(super) fn report(search: &Search, exploration: &Exploration, replays: &[Save
         report += &format!("\ninconclusive in {}\n", text::counted(inconclusive, "schedule"));
         report += &text::paragraph("  ", &format!("with seed {seed}, {cause}"));
     }
+    report += &text::notes(&exploration.notes);
     report += &coverage(search, exploration);
     let (verdict, searched) = (exploration.verdict(), text::counted(schedules, "schedule"));
     let (rate, events) =

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rankle_analysis::{Distinct, Ending, Exploration, Rate};
 use rankle_guests::job::Library;
-use rankle_mpi::{Finding, Metrics, ModelVersion, Outcome, Verdict};
+use rankle_mpi::{Finding, Metrics, ModelVersion, Note, Outcome, Verdict};
 use rankle_scenarios::Scenario;
 use rankle_sim_core::Digest;
 use serde::Serialize;
@@ -63,6 +63,7 @@ pub(super) struct Run<'a> {
     virtual_time_ns: u64,
     metrics: &'a Metrics,
     findings: Vec<FindingFields<'a>>,
+    notes: &'a [Note],
     /// Why the run was cut short, or how a replay diverged.
     pub(super) inconclusive_because: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -85,6 +86,7 @@ impl<'a> Run<'a> {
             virtual_time_ns: outcome.virtual_time.as_ns(),
             metrics: &outcome.metrics,
             findings: outcome.findings.iter().map(Into::into).collect(),
+            notes: &outcome.notes,
             inconclusive_because: outcome.cut_short.as_deref(),
             first_difference: None,
             recorded_model: None,
@@ -131,6 +133,7 @@ pub(super) struct Explore<'a> {
     interleavings_estimated: bool,
     probes: Vec<ProbeFields>,
     findings: Vec<Group<'a>>,
+    notes: &'a [Note],
     inconclusive_because: Option<&'a str>,
 }
 
@@ -180,6 +183,7 @@ impl<'a> Explore<'a> {
             interleavings_estimated: matches!(exploration.interleavings, Distinct::About(_)),
             probes: probes.collect(),
             findings: findings.collect(),
+            notes: &exploration.notes,
             inconclusive_because: exploration.cut_short.as_ref().map(|(_, cause)| cause.as_str()),
         }
     }

@@ -30,6 +30,9 @@ pub(super) struct Program {
     /// Count a line of the program's output that matches as a finding
     #[arg(long, value_name = "REGEX", requires = "command")]
     fail_on_output: Option<String>,
+    /// Count it as a finding if what a rank prints depends on the schedule
+    #[arg(long, requires = "command")]
+    same_output: bool,
     /// Stop a rank that goes this long without calling MPI [default: 10s]
     #[arg(long, value_name = "TIME", value_parser = duration, requires = "command")]
     spin_limit: Option<Duration>,
@@ -46,6 +49,7 @@ impl Program {
         let mut executable = executable(&self.command)?;
         executable.spin_limit = self.spin_limit.map_or(executable.spin_limit, wall_clock);
         executable.fail_on_output = self.fail_on_output.clone();
+        executable.same_output = self.same_output;
         executable.start_up =
             if self.search_start_up { StartUp::Searched } else { StartUp::Nominal };
         Some(executable)

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use indicatif::HumanCount;
 use rankle_analysis::{FindingGroup, Story};
-use rankle_mpi::{Blame, Finding, Outcome};
+use rankle_mpi::{Blame, Finding, Note, Outcome};
 use rankle_scenarios::Scenario;
 
 use super::colour;
@@ -89,6 +89,9 @@ pub(super) fn heading(scenario: &Scenario, paths: &[impl ToString]) -> String {
         counted(cluster.nodes_in_use(), "node")
     );
     let mut text = format!("{}{variant}: {placement}, {}\n", scenario.name(), stack(scenario));
+    if !scenario.stack().liberties.is_empty() {
+        text += "schedules may take the liberties of any conforming MPI\n";
+    }
     if !paths.is_empty() {
         text += &paragraph(
             "paths: ",
@@ -121,6 +124,7 @@ pub(super) fn run(outcome: &Outcome) -> String {
             paragraph("  ", &finding.message)
         };
     }
+    text += &notes(&outcome.notes);
     if let Some(cause) = &outcome.cut_short {
         text += &format!("\n{}", paragraph("cut short: ", cause));
     }
@@ -130,6 +134,13 @@ pub(super) fn run(outcome: &Outcome) -> String {
         colour::verdict(outcome.verdict()),
         outcome.digest
     )
+}
+
+pub(super) fn notes(notes: &[Note]) -> String {
+    let gap = if notes.is_empty() { "" } else { "\n" };
+    notes
+        .iter()
+        .fold(gap.into(), |all: String, note| all + &paragraph("note: ", &visible(&note.message)))
 }
 
 /// One group of findings out of `schedules`.

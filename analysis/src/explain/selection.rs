@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use rankle_mpi::{Finding, FindingKind};
+use rankle_mpi::{Blame, Finding, FindingKind};
 use rankle_sim_core::{Map, Record, RecordKind};
 
 const DECISIONS_MAX: usize = 5;
 const PREMISES_MAX: usize = 4;
 const WORD_HISTORY_MAX: usize = 8;
 const ACCESSES_MAX: usize = 6;
+const MATCHES_MAX: usize = 4;
 const POSTS_MAX: usize = 2;
 const CHAIN_MAX: usize = 4;
 const LAST_CALLS_MAX: usize = 3;
@@ -88,17 +89,18 @@ impl<'a> Selection<'a> {
         let mut picks = decisions.clone();
         picks.extend(&self.involved);
         picks.extend(self.premises(finding));
+        picks.extend(self.matches(finding));
         picks.extend(word.take(WORD_HISTORY_MAX));
         picks.extend(self.accesses(&self.involved));
         picks.extend(posts_of(&self.involved));
         match finding.kind {
-            FindingKind::Deadlock | FindingKind::Livelock if self.involved.is_empty() => {
+            kind if kind.is_hang() && self.involved.is_empty() => {
                 let calls = self.earlier(|place, it| {
                     it.kind == RecordKind::Enter && self.is_informative(place)
                 });
                 picks.extend(calls.take(LAST_CALLS_MAX));
             }
-            FindingKind::Deadlock | FindingKind::Livelock => {}
+            kind if kind.is_hang() => {}
             _ => picks.extend(self.chain()),
         }
         picks.extend(self.accesses(&delayed));
@@ -124,7 +126,7 @@ impl<'a> Selection<'a> {
     /// Those of the calls involved, then those of their actors, then anybody's. A hang has no causal
     /// link to what should have happened, so only there do anybody's count.
     fn premises(&self, finding: &Finding) -> Vec<usize> {
-        let hangs = matches!(finding.kind, FindingKind::Deadlock | FindingKind::Livelock);
+        let hangs = finding.kind.is_hang();
         let ancestors = self.ancestors();
         let (mut seen, mut tellers) = (BTreeSet::new(), Map::<_, u32>::default());
         let mut premises: Vec<_> = self
@@ -145,6 +147,27 @@ impl<'a> Selection<'a> {
         });
         premises.truncate(PREMISES_MAX);
         premises
+    }
+
+    /// The messages that the calls involved took, and then the latest that wildcards took or could have,
+    /// each followed by the call that sent it. A wildcard cannot make a call break a rule of one-sided access.
+    fn matches(&self, finding: &Finding) -> Vec<usize> {
+        let is_match =
+            |it: &Record| matches!(it.kind, RecordKind::Match | RecordKind::WildcardMatch);
+        let own = self.earlier(|place, it| is_match(it) && self.is_part_of(&self.involved, place));
+        let may_matter = finding.blame != Blame::Runtime && finding.kind != FindingKind::DataRace;
+        let wildcards = self.earlier(|_, it| it.kind == RecordKind::WildcardMatch && may_matter);
+        let sender = |place: usize| {
+            self.earlier(move |_, it| {
+                it.kind == RecordKind::Enter && it.subject == self.trace[place].object
+            })
+            .next()
+        };
+        own.chain(wildcards)
+            .take(MATCHES_MAX)
+            .flat_map(|place| [Some(place), sender(place)])
+            .flatten()
+            .collect()
     }
 
     /// Which records led to the finding, or to a call involved, or are part of one.

@@ -3,7 +3,9 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use rankle_mpi::{Finding, FindingKind, ModelVersion, Obstacle, Outcome, Output, Probe, Verdict};
+use rankle_mpi::{
+    Finding, FindingKind, ModelVersion, Note, Obstacle, Outcome, Output, Probe, Verdict,
+};
 use rankle_scenarios::{Expect, InternalError, Recording};
 use rankle_sim_core::{Digest, Interrupt};
 use rayon::prelude::*;
@@ -70,6 +72,8 @@ pub struct Exploration {
     pub digest: Digest,
     /// The findings, by kind.
     pub groups: Vec<FindingGroup>,
+    /// The first note of each kind.
+    pub notes: Vec<Note>,
     /// The first inconclusive seed, and what cut it short.
     pub cut_short: Option<(u64, String)>,
     /// What kept it from going on, and how, if anything did.
@@ -209,6 +213,7 @@ impl Exploration {
             events: tally.events,
             digest: Digest::default().with(tally.digests),
             groups,
+            notes: tally.notes.into_values().map(|(_, note)| note).collect(),
             probes: subject.base().probes().into_iter().map(reached).collect(),
             cut_short: tally.cut_short.map(|(trial, cause)| (trial.seed, cause)),
             obstacle: tally.obstacle.map(|(_, obstacle, cause)| (obstacle, cause)),

@@ -4,7 +4,9 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use rankle_mpi::{Blame, Finding, FindingKind, Obstacle, Outcome, ProtocolPath, Verdict};
+use rankle_mpi::{
+    Blame, Finding, FindingKind, Note, NoteKind, Obstacle, Outcome, ProtocolPath, Verdict,
+};
 use rankle_scenarios::InternalError;
 use rankle_sim_core::{Decision, Digest};
 use serde::{Deserialize, Serialize};
@@ -60,6 +62,9 @@ pub(super) struct Tally {
     /// The schedules with a finding of each kind, and those that reached each probe.
     pub(super) kinds: BTreeMap<FindingKind, u64>,
     pub(super) probes: BTreeMap<Cow<'static, str>, u64>,
+    /// The first run with a note of each kind.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) notes: BTreeMap<NoteKind, (Trial, Note)>,
     /// The first run that was cut short, and why.
     pub(super) cut_short: Option<(Trial, String)>,
     /// The first run that met an obstacle, which ends the search.
@@ -112,6 +117,7 @@ impl Tally {
                 group.sample_run.get_or_insert_with(|| (trial.seed, outcome.clone()));
             }
         }
+        outcome.notes.iter().for_each(|note| self.keep_note(trial, note));
         let obstacle = outcome.obstacle.filter(|_| !outcome.was_interrupted());
         self.note_obstacle(
             obstacle.zip(outcome.cut_short.clone()).map(|(it, cause)| (trial, it, cause)),
@@ -165,6 +171,12 @@ impl Tally {
         &mut self.groups[place]
     }
 
+    fn keep_note(&mut self, trial: Trial, note: &Note) {
+        if self.notes.get(&note.kind).is_none_or(|first| trial < first.0) {
+            self.notes.insert(note.kind, (trial, note.clone()));
+        }
+    }
+
     fn note_cut_short(&mut self, other: Option<(Trial, String)>) {
         self.cut_short = self.cut_short.take().into_iter().chain(other).min();
     }
@@ -192,6 +204,7 @@ impl Tally {
         }
         other.kinds.into_iter().for_each(|(kind, n)| *self.kinds.entry(kind).or_default() += n);
         other.probes.into_iter().for_each(|(name, n)| *self.probes.entry(name).or_default() += n);
+        other.notes.values().for_each(|(trial, note)| self.keep_note(*trial, note));
         self.note_cut_short(other.cut_short);
         self.note_obstacle(other.obstacle);
         self.note_internal_error(other.internal_error);

@@ -1,25 +1,15 @@
 //! A library's progress loop.
 //!
-//! Nothing says whether a poll that finds nothing is part of a wait. So the first few cost what a poll
+//! Nothing says whether a poll that finds nothing is part of a wait. So the first costs what a poll
 //! does, and after each later one the rank dozes for longer. Anything that it could notice wakes it.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
-use rankle_machine::host::Quiet;
+use rankle_machine::host::{Quiet, Wait};
 use rankle_sim_core::{Digest, Time};
 
 use super::{Client, Served};
-
-/// So many polls in a row may find nothing before the rank dozes.
-const EAGER_POLLS: u32 = 1;
-/// A hand-over costs the host as much as this many events. The budget is charged for that once a wait
-/// has had so many rounds, so that an endless one is cut short in seconds.
-const HAND_OVER_EVENTS: u64 = 50;
-const FREE_ROUNDS: u32 = 10_000;
-/// After so many repeats in one call, a retry is a little late. Exact costs could otherwise keep two
-/// ranks in step, and shut one out of a lock for ever.
-const PUNCTUAL_REPEATS: u32 = 64;
 
 /// Whether a transfer is one that its MPI call has made before.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,9 +24,9 @@ pub(super) struct Waiting {
     idle_polls: Cell<u32>,
     quiet: Cell<Option<Quiet>>,
     /// Of the current MPI call: its rounds, what it has posted, and how often it has posted the same.
-    rounds: Cell<u32>,
+    rounds: Cell<Wait>,
     posted: RefCell<BTreeSet<Digest>>,
-    repeats: Cell<u32>,
+    repeats: Cell<Wait>,
     /// The function that it has last polled with.
     pub(super) poller: Cell<Option<&'static str>>,
 }
@@ -45,8 +35,8 @@ impl Client {
     /// Notes that the rank has entered an MPI call, or left one.
     pub(crate) fn set_in_library(&self, is_in_library: bool) {
         self.guest.is_in_library.set(is_in_library);
-        self.waiting.rounds.set(0);
-        self.waiting.repeats.set(0);
+        self.waiting.rounds.take();
+        self.waiting.repeats.take();
         self.waiting.posted.borrow_mut().clear();
         self.waiting.poller.set(None);
         self.note_progress();
@@ -73,13 +63,19 @@ impl Client {
             return Attempt::First;
         }
         self.watchdog.note_retry();
-        waiting.repeats.update(|repeats| repeats.saturating_add(1));
-        if waiting.repeats.get() > PUNCTUAL_REPEATS {
-            // Spinning through another rank's long sleep would use up the budget.
-            let skipped = Time::from_ps(process.delay_left().as_ps() / 8);
-            process.sim().sleep(skipped + process.jitter(self.watchdog.back_off(process))).await;
-        }
+        let pause = process.retry_pause(self.count(&waiting.repeats));
+        process
+            .sim()
+            .sleep(pause + process.jitter(self.watchdog.back_off(process) - process.trip()))
+            .await;
         Attempt::Retry
+    }
+
+    fn count(&self, rounds: &Cell<Wait>) -> Wait {
+        let mut wait = rounds.get();
+        wait.count(self.process());
+        rounds.set(wait);
+        wait
     }
 
     /// One round of the loop. `look` takes in what the progress engine has brought, and says whether the
@@ -91,9 +87,11 @@ impl Client {
     ) -> Served<bool> {
         let (process, waiting) = (self.process(), &self.waiting);
         waiting.poller.set(Some(function));
-        waiting.rounds.update(|rounds| rounds.saturating_add(1));
-        if waiting.rounds.get() > FREE_ROUNDS {
-            process.sim().spend(HAND_OVER_EVENTS).await;
+        let wait = self.count(&waiting.rounds);
+        process.sim().spend(wait.events()).await;
+        // A library may retry with messages, which keep it from dozing.
+        if wait.is_long() && waiting.idle_polls.get() == 0 {
+            process.sim().sleep(wait.pause(process, process.hold_left())).await;
         }
         self.watchdog.count_round(self)?;
         if waiting.quiet.replace(Some(process.quiet())) != Some(process.quiet()) {
@@ -109,9 +107,9 @@ impl Client {
         }
         let mut is_ready = look()?;
         let is_quiet = waiting.quiet.get() == Some(process.quiet());
-        if !is_ready && idle_polls >= EAGER_POLLS && is_quiet {
+        if !is_ready && idle_polls > 0 && is_quiet {
             if !process.has_work() {
-                process.doze(self.longest_doze(idle_polls - EAGER_POLLS)).await;
+                process.doze(self.longest_doze(idle_polls - 1)).await;
             }
             if process.has_work() {
                 process.progress().await;

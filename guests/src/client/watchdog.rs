@@ -10,17 +10,14 @@
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
-use rankle_machine::host::Process;
+use rankle_machine::host::{PATIENCE, Process};
 use rankle_observation::{Blame, Finding, FindingKind};
 use rankle_sim_core::{Digest, Sim, Steering, Time};
 
 use super::{Client, Halt, Served};
 
 /// The rounds for each rank after which a hang is suspected, and then confirmed.
-const ROUNDS_PER_RANK: u32 = 1000;
-/// Under suspicion, a pause doubles so many times, once in so many rounds.
-const DOUBLINGS_MAX: u32 = 12;
-const ROUNDS_PER_DOUBLING: u32 = 64;
+const ROUNDS_PER_RANK: u32 = 16 * PATIENCE as u32;
 const RANKS_DESCRIBED_MAX: usize = 3;
 
 /// A stuck call of any other function may be waiting for something that was not observed.
@@ -73,11 +70,11 @@ impl Watchdog {
         self.has_seen_retry.set(true);
     }
 
-    /// How long a rank may pause when nothing else is under way.
+    /// How long a rank may pause when nothing else is under way. Under suspicion it keeps doubling.
     pub(super) fn back_off(&self, process: &Process) -> Time {
         let rounds = self.suspicion.get().map_or(0, |_| self.rounds.get());
-        let doublings = rounds / process.placement().size / ROUNDS_PER_DOUBLING;
-        process.trip() * (1 << doublings.min(DOUBLINGS_MAX))
+        let doublings = rounds / process.placement().size / u32::from(PATIENCE);
+        process.trip() * (1 << doublings)
     }
 
     pub(super) fn count_round(&self, client: &Client) -> Served<()> {

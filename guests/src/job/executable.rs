@@ -48,6 +48,9 @@ pub struct Executable {
     pub start_up: StartUp,
     /// A regular expression. A line of output that matches it is a `wrong-value`.
     pub fail_on_output: Option<String>,
+    /// Whether it is a finding if a rank prints something else than under the nominal schedule.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub same_output: bool,
     /// How long a rank may go without calling MPI, by the wall clock.
     pub spin_limit: Time,
 }
@@ -127,6 +130,7 @@ impl Default for Executable {
             library,
             start_up,
             fail_on_output,
+            same_output: false,
             spin_limit: Time::from_secs(10),
         }
     }

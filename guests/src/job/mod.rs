@@ -1,5 +1,6 @@
 //! One run of a program: what its ranks share, and what is added to its outcome.
 
+mod cycle;
 mod endings;
 mod executable;
 mod launch;
@@ -13,7 +14,7 @@ use std::rc::Rc;
 use rankle_machine::host::{Memory, Placement};
 use rankle_mpi::settings::{SettingError, Stack};
 use rankle_mpi::{Obstacle, Outcome, Simulation};
-use rankle_observation::{Finding, Rank};
+use rankle_observation::{CodeSite, Finding, Note, NoteKind, Rank};
 use rankle_sim_core::{Interrupt, RecordKind};
 
 pub use executable::{App, Executable, ExecutableError, StartUp, Stdin};
@@ -48,6 +49,8 @@ pub(crate) struct Job {
     failure_to_start: Option<HostError>,
     histories: Vec<RefCell<History>>,
     exit_status: Cell<Option<u8>>,
+    /// Whether a real library has made a window.
+    pub(crate) has_windows: Cell<bool>,
     /// The run must be made again, in another sandbox or from a snapshot.
     starts_again: Cell<bool>,
     /// The host has refused an access to a rank's memory, for this reason.
@@ -63,9 +66,9 @@ impl Executable {
         files: Files,
         echo: Echo,
     ) -> Result<Outcome, SettingError> {
-        let placement = simulation.placement()?;
-        self.require_ranks(placement.size)?;
         let mut next_attempt = simulation.attempts();
+        let placement = next_attempt().placement()?;
+        self.require_ranks(placement.size)?;
         loop {
             let attempt = next_attempt();
             let job =
@@ -112,6 +115,7 @@ impl Job {
             failure_to_start,
             histories: placement.ranks().map(|_| RefCell::default()).collect(),
             exit_status: Cell::new(None),
+            has_windows: Cell::new(false),
             starts_again: Cell::new(false),
             refusal: RefCell::new(None),
         })
@@ -150,8 +154,15 @@ impl Job {
         let places = sites.filter_map(|(rank, (function, place))| {
             Some(format!("{rank}'s {function} at {}", place?))
         });
-        let places: Vec<_> = places.collect();
-        if !finding.function.is_empty() && !places.is_empty() {
+        let mut places: Vec<_> = places.filter(|_| !finding.function.is_empty()).collect();
+        for CodeSite { rank, deed, address } in std::mem::take(&mut finding.sites) {
+            places.extend(
+                self.processes()
+                    .place(rank.0, address)
+                    .map(|place| format!("{rank}'s {deed} at {place}")),
+            );
+        }
+        if !places.is_empty() {
             finding.message += &format!(" [{}]", places.join(", "));
         }
     }
@@ -174,6 +185,10 @@ impl Job {
             let site = record.subject.and_then(|call| self.site((call >> 32) as u32, call as u32));
             record.text.extend(site.and_then(|(_, place)| Some(format!(" ({})", place?))));
         }
+        if self.executable.library.is_some() && self.has_windows.get() {
+            let unseen = "on a real library, races with loads, stores and the buffers of messages were not looked for";
+            outcome.notes.push(Note::new(NoteKind::Unseen, unseen));
+        }
         let is_cut_off = outcome.findings.is_empty() && outcome.cut_short.is_none();
         let mut ranks = 0..self.histories.len() as u32;
         if is_cut_off && let Some(rank) = ranks.find(|&rank| self.processes().is_alive(rank)) {
@@ -183,11 +198,10 @@ impl Job {
         }
         if let Some(cause) = outcome.cut_short.as_mut().filter(|_| outcome.obstacle.is_none()) {
             let pollers = self.histories.iter().zip(0..).filter_map(|(history, rank)| {
-                let (polls, latest) =
-                    (history.borrow().pace.polls()?, self.latest_call(Rank(rank))?);
-                Some(format!(
-                    "; rank {rank} had done nothing but poll for {polls} calls, up to {latest}"
-                ))
+                let latest = self
+                    .latest_call(Rank(rank))
+                    .filter(|_| history.borrow().pace.polls.is_long())?;
+                Some(format!("; rank {rank} had long done nothing but poll, up to {latest}"))
             });
             cause.extend(pollers.take(POLLERS_NAMED_MAX));
         }
@@ -203,6 +217,7 @@ impl Job {
         let output = &mut outcome.output;
         [output.stdout, output.stderr] =
             [Stream::Out, Stream::Err].map(|it| processes.take_output(it));
+        output.by_rank = processes.take_output_by_rank();
         (output.exit_status, output.changing_pids) =
             (self.exit_status.get(), processes.changing_pids());
     }

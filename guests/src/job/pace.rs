@@ -1,23 +1,13 @@
-//! Loops that wait. A C loop may be finite, so every round is run. But a round takes nanoseconds
-//! here, and the wait may be for seconds, so the rounds of a long one are spaced ever further apart.
+//! Loops that wait. A loop of a process may be finite, so every round is run, at the pace that the
+//! machine's [`Wait`] sets.
 
+use rankle_machine::host::{Process, Wait};
 use rankle_sim_core::Time;
 
-/// How many calls in a row are run at full pace: reads of the clock alone, polls of any kind, and
-/// local polls with reads of the clock among them.
-const CLOCK_READS: u64 = 32;
-const POLLS: u64 = 256;
-const TIMED_POLLS: u64 = 2_000;
-/// Remote polls of a rank that has read the clock may be a benchmark, whose times must hold.
-const MEASURED_POLLS: u64 = 40_000;
-/// The longest step of a loop on the clock.
+/// A loop on the clock waits for time itself, so this is as far as one of its rounds goes.
 const CLOCK_STEP_MAX: Time = Time::from_us(10_000);
-/// A hand-over costs the host as much as this many events. Past so many local polls, the budget is
-/// charged for that, so that an endless loop is cut short in about a second.
-const HAND_OVER_EVENTS: u64 = 50;
-const FREE_LOCAL_POLLS: u64 = 10_000;
 
-/// How much a call does. Each ends the streaks of those before it here.
+/// How much a call does.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Activity {
     Clock,
@@ -26,50 +16,45 @@ pub(crate) enum Activity {
     Work,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Streak {
-    calls: u64,
-    since: Time,
+/// What comes before a call.
+pub(super) enum Pause {
+    Sleep(Time),
+    /// Anything that the rank could notice ends it.
+    Doze(Time),
 }
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Pace {
-    /// For each [`Activity`] short of work, the latest run of calls that do no more than that.
-    streaks: [Streak; 3],
+    /// The latest run of calls that do no work, and of those that stay on the node.
+    pub(super) polls: Wait,
+    pub(super) local_polls: Wait,
     has_read_clock: bool,
 }
 
 impl Pace {
-    /// Counts a call. Returns how long the rank pauses before it, and how many events it costs.
-    /// `delay_left` is how long it is until every hold and sleep in the job has ended.
-    pub(super) fn count(&mut self, activity: Activity, now: Time, delay_left: Time) -> (Time, u64) {
-        for (level, streak) in self.streaks.iter_mut().enumerate() {
-            let goes_on = activity as usize <= level;
-            *streak = if goes_on {
-                Streak { calls: streak.calls + 1, ..*streak }
-            } else {
-                Streak::default()
-            };
-            if streak.calls == 1 {
-                streak.since = now;
-            }
-        }
-        let [clock, local, any] = self.streaks;
-        let step = |streak: Streak, after, most: Time| match streak.calls > after {
-            true => Time::from_ps((now - streak.since).as_ps() / 8).min(most),
-            false => Time::ZERO,
-        };
-        let most = if activity == Activity::Clock { CLOCK_STEP_MAX } else { Time::ZERO };
+    /// Counts a call of `process`.
+    pub(super) fn count(&mut self, activity: Activity, process: &Process) -> Pause {
+        let (polls, local) = (&mut self.polls, &mut self.local_polls);
         self.has_read_clock |= activity == Activity::Clock;
-        let may_be_measured = self.has_read_clock && local.calls <= POLLS;
-        let pause = step(any, if may_be_measured { MEASURED_POLLS } else { POLLS }, delay_left)
-            .max(step(clock, CLOCK_READS, most))
-            .max(step(local, TIMED_POLLS, most));
-        (pause, if local.calls > FREE_LOCAL_POLLS { HAND_OVER_EVENTS } else { 1 })
-    }
-
-    /// How many calls in a row have only polled, if that is enough to suggest a wait.
-    pub(super) fn polls(&self) -> Option<u64> {
-        Some(self.streaks[Activity::RemotePoll as usize].calls).filter(|&calls| calls > POLLS)
+        if activity <= Activity::LocalPoll {
+            local.count(process)
+        } else {
+            *local = Wait::default()
+        }
+        match activity {
+            Activity::Work => *polls = Wait::default(),
+            _ if self.has_read_clock && !local.is_long() => polls.count_timed(process),
+            _ => polls.count(process),
+        }
+        let (sim, left) = (process.sim(), process.delay_left());
+        match activity {
+            Activity::Clock if local.is_long() => {
+                Pause::Sleep(local.pause(process, CLOCK_STEP_MAX))
+            }
+            Activity::LocalPoll if local.rounds() == polls.rounds() || local.is_long() => {
+                Pause::Doze(local.pause(process, left.max(sim.horizon() - sim.now())))
+            }
+            _ => Pause::Sleep(polls.pause(process, left)),
+        }
     }
 }

@@ -8,6 +8,8 @@ use rankle_machine::host::Process;
 use rankle_observation::{Address, Obstacle};
 use rankle_sim_core::Time;
 
+use super::cycle::Cycle;
+use super::pace::Pause;
 use super::{Activity, CallSite, Job};
 use crate::process::{Event, HostError, Reply, Request};
 
@@ -42,13 +44,15 @@ pub(crate) struct GuestRank {
     awaits_reply: Cell<bool>,
     /// The start of what it has written to its standard error, since its latest MPI call began.
     pub(super) complaints: RefCell<Vec<Vec<u8>>>,
+    /// The polling loop that it is in, if that has gone on for long.
+    pub(super) cycle: RefCell<Option<Cycle>>,
 }
 
 impl GuestRank {
     pub(crate) fn new(job: Rc<Job>, process: Process) -> Self {
-        let (is_in_library, awaits_reply, complaints) = Default::default();
+        let (is_in_library, awaits_reply, complaints, cycle) = Default::default();
         let stage = Cell::new(Stage::Started);
-        Self { job, process, stage, is_in_library, awaits_reply, complaints }
+        Self { job, process, stage, is_in_library, awaits_reply, complaints, cycle }
     }
 
     /// Its rank in `MPI_COMM_WORLD`.
@@ -154,11 +158,35 @@ impl GuestRank {
         if self.is_in_library.get() {
             return;
         }
-        let (history, sim) = (&self.job.histories[self.number() as usize], self.process.sim());
-        let (pause, events) =
-            history.borrow_mut().pace.count(activity, sim.now(), self.process.delay_left());
-        sim.spend(events).await;
-        sim.sleep(pause).await;
+        let (process, sim) = (&self.process, self.process.sim());
+        let (pause, polls) = {
+            let pace = &mut self.job.histories[self.number() as usize].borrow_mut().pace;
+            (pace.count(activity, process), pace.local_polls)
+        };
+        let mut is_proven = false;
+        if let Some(cycle) = self.cycle.borrow_mut().as_mut() {
+            // A loop that reads the clock may be waiting for a time, which its memory need not show.
+            if activity == Activity::Clock {
+                cycle.start_over(process);
+            }
+            is_proven = cycle.is_proven();
+        }
+        // While any rank still gets on, a wait for it must not use up the budget.
+        sim.spend(if polls.is_long() && process.standstill().is_total {
+            polls.events()
+        } else {
+            1
+        })
+        .await;
+        match pause {
+            Pause::Doze(longest) if longest > Time::ZERO && !process.has_work() => {
+                process.doze(longest).await
+            }
+            Pause::Sleep(duration) | Pause::Doze(duration) if is_proven => {
+                sim.sleep_aside(duration).await
+            }
+            Pause::Sleep(duration) | Pause::Doze(duration) => sim.sleep(duration).await,
+        }
     }
 
     /// Takes down a call of an MPI function, and paces it.

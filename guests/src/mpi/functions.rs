@@ -10,7 +10,6 @@ use rankle_sim_core::Time;
 
 use super::abi::*;
 use super::bindings::constructors::{Lengths, Recipe};
-use super::bindings::errors::Errhandler;
 use super::bindings::info::Info;
 use super::bindings::operations::Operation;
 use super::bindings::requests::Patience::{Test, TestSome, Wait};
@@ -44,7 +43,7 @@ functions! {
         MPI_Wtime() -> Seconds => Done::Ok(Seconds(call.rank.read_clock().await));
         MPI_Wtick() -> Seconds => Done::Ok(Seconds(Time::from_ns(1)));
         MPI_Alloc_mem(size: MPI_Aint, info: MPI_Info, baseptr: Out<VoidPointer>)
-            => baseptr.write(call, call.allocate(natural(size, ErrorClass::Size, "size")?)?);
+            => baseptr.write(call, environment::alloc_mem(call, natural(size, ErrorClass::Size, "size")?)?);
         MPI_Free_mem(base: InOut<Void>) => environment::free_mem(call, base);
         #[RemotePoll]
         MPI_Get_address(location: In<Void>, address: Out<MPI_Aint>)
@@ -69,10 +68,10 @@ functions! {
             => errors::add_string(call, errorcode, string);
         MPI_Comm_create_errhandler(function: Callback<MPI_Comm_errhandler_function>,
             errhandler: Out<MPI_Errhandler>)
-            => call.give(errhandler, Errhandler::User(function.word()));
+            => errors::create_handler::<MPI_Comm>(call, function.word(), errhandler);
         MPI_Win_create_errhandler(function: Callback<MPI_Win_errhandler_function>,
             errhandler: Out<MPI_Errhandler>)
-            => call.give(errhandler, Errhandler::User(function.word()));
+            => errors::create_handler::<MPI_Win>(call, function.word(), errhandler);
         MPI_Comm_set_errhandler(comm: MPI_Comm, errhandler: MPI_Errhandler)
             => errors::set_handler(call, comm, errhandler);
         MPI_Errhandler_set(comm: MPI_Comm, errhandler: MPI_Errhandler)
@@ -106,10 +105,10 @@ functions! {
             => nkeys.write(call, call.get(info)?.len() as Int);
         MPI_Info_get_nthkey(info: MPI_Info, n: Int, key: Out<Char>)
             => info::get_nthkey(call, info, n, key);
-        MPI_Comm_set_info(comm: MPI_Comm, info: MPI_Info) => info::add_hints(call, comm, info);
+        MPI_Comm_set_info(comm: MPI_Comm, info: MPI_Info) => info::set_for_comm(call, comm, info);
         MPI_Comm_get_info(comm: MPI_Comm, info_used: Out<MPI_Info>)
-            => call.give(info_used, info::hints_in_use(call, comm, &[])?);
-        MPI_Win_set_info(win: MPI_Win, info: MPI_Info) => info::add_hints(call, win, info);
+            => call.give(info_used, info::hints_in_use(call, comm, &info::COMM_HINTS)?);
+        MPI_Win_set_info(win: MPI_Win, info: MPI_Info) => info::set_for_window(call, win, info);
         MPI_Win_get_info(win: MPI_Win, info_used: Out<MPI_Info>)
             => call.give(info_used, info::hints_in_use(call, win, &info::WINDOW_HINTS)?);
     }
@@ -122,8 +121,9 @@ functions! {
         MPI_Comm_create_keyval(copy_fn: Callback<MPI_Comm_copy_attr_function>,
             delete_fn: Callback<MPI_Comm_delete_attr_function>, keyval: Out<Keyval>,
             extra_state: VoidPointer)
-            => attributes::create_keyval(call, copy_fn, delete_fn, keyval, extra_state);
-        MPI_Comm_free_keyval(keyval: InOut<Keyval>) => call.free(keyval);
+            => attributes::create_keyval::<MPI_Comm, _, _>(call, copy_fn, delete_fn, keyval, extra_state);
+        MPI_Comm_free_keyval(keyval: InOut<Keyval>)
+            => attributes::free_keyval::<MPI_Comm>(call, keyval);
         MPI_Comm_set_attr(comm: MPI_Comm, keyval: Keyval, attribute_val: VoidPointer)
             => attributes::set(call, comm, keyval, attribute_val).await;
         MPI_Comm_get_attr(comm: MPI_Comm, keyval: Keyval, attribute_val: Out<VoidPointer>,
@@ -137,8 +137,9 @@ functions! {
         MPI_Win_create_keyval(copy_fn: Callback<MPI_Win_copy_attr_function>,
             delete_fn: Callback<MPI_Win_delete_attr_function>, keyval: Out<Keyval>,
             extra_state: VoidPointer)
-            => attributes::create_keyval(call, copy_fn, delete_fn, keyval, extra_state);
-        MPI_Win_free_keyval(keyval: InOut<Keyval>) => call.free(keyval);
+            => attributes::create_keyval::<MPI_Win, _, _>(call, copy_fn, delete_fn, keyval, extra_state);
+        MPI_Win_free_keyval(keyval: InOut<Keyval>)
+            => attributes::free_keyval::<MPI_Win>(call, keyval);
         MPI_Win_set_attr(win: MPI_Win, keyval: Keyval, attribute_val: VoidPointer)
             => attributes::set(call, win, keyval, attribute_val).await;
         MPI_Win_get_attr(win: MPI_Win, keyval: Keyval, attribute_val: Out<VoidPointer>,
@@ -153,8 +154,9 @@ functions! {
         MPI_Type_create_keyval(copy_fn: Callback<MPI_Type_copy_attr_function>,
             delete_fn: Callback<MPI_Type_delete_attr_function>, keyval: Out<Keyval>,
             extra_state: VoidPointer)
-            => attributes::create_keyval(call, copy_fn, delete_fn, keyval, extra_state);
-        MPI_Type_free_keyval(keyval: InOut<Keyval>) => call.free(keyval);
+            => attributes::create_keyval::<MPI_Datatype, _, _>(call, copy_fn, delete_fn, keyval, extra_state);
+        MPI_Type_free_keyval(keyval: InOut<Keyval>)
+            => attributes::free_keyval::<MPI_Datatype>(call, keyval);
         MPI_Type_set_attr(datatype: MPI_Datatype, keyval: Keyval, attribute_val: VoidPointer)
             => attributes::set(call, datatype, keyval, attribute_val).await;
         MPI_Type_get_attr(datatype: MPI_Datatype, keyval: Keyval, attribute_val: Out<VoidPointer>,
@@ -383,6 +385,7 @@ functions! {
         #[LocalPoll]
         MPI_Test(request: InOut<MPI_Request>, flag: Out<Flag>, status: Out<MPI_Status>)
             => requests::one(call, Test(flag), request, status).await;
+        #[RemotePoll]
         MPI_Waitall(count: Int, requests: InOut<MPI_Request>, statuses: Out<MPI_Status>)
             => requests::all(call, Wait, count, requests, statuses).await;
         #[LocalPoll]
@@ -406,7 +409,7 @@ functions! {
         #[LocalPoll]
         MPI_Request_get_status(request: MPI_Request, flag: Out<Flag>, status: Out<MPI_Status>)
             => requests::get_status(call, request, flag, status).await;
-        MPI_Request_free(request: InOut<MPI_Request>) => call.free(request);
+        MPI_Request_free(request: InOut<MPI_Request>) => requests::free(call, request);
 
         // Collectives.
         MPI_Barrier(comm: MPI_Comm) => call.mpi.barrier(&call.get(comm)?).await;

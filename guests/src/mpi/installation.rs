@@ -5,11 +5,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::Instrumentation;
 use super::header::{header, stubs};
 use crate::cache;
-use crate::process::SHIM;
+use crate::process::linked_shim;
 
 const LIBRARY: &str = "rankle-mpi";
+/// A folder with an empty library, which gcc links in the place of ThreadSanitizer.
+const NO_RUNTIME: &str = "no-runtime";
 
 /// A folder with `mpi.h` and the compiled shim.
 #[derive(Debug, Clone)]
@@ -18,12 +21,15 @@ pub struct Installation(PathBuf);
 impl Installation {
     /// The installation of this version of rankle under `cache`. The first use builds it with `compiler`.
     pub fn in_cache(cache: &Path, compiler: &OsStr) -> io::Result<Self> {
-        let source =
-            [SHIM, include_str!("../../c/linked.c"), "#include \"mpi.h\"\n", &stubs()].concat();
-        let flags = ["-std=gnu11", "-O1", "-fPIC", "-U_FORTIFY_SOURCE", "-c", "shim.c"];
+        let source = [&linked_shim(), "#include \"mpi.h\"\n", &stubs()].concat();
+        let flags = ["-std=gnu11", "-O2", "-fPIC", "-U_FORTIFY_SOURCE", "-c", "shim.c"];
         let (mut compile, mut archive) = (Command::new(compiler), Command::new("ar"));
         archive.args(["rcs", &format!("lib{LIBRARY}.a"), "shim.o"]);
-        let files = [("mpi.h", &*header()), ("shim.c", &source)];
+        let files = [
+            ("mpi.h", &*header()),
+            ("shim.c", &source),
+            (&format!("{NO_RUNTIME}/libtsan.a"), "!<arch>\n"),
+        ];
         cache::built(cache, "mpi", &files, &mut [compile.args(flags), &mut archive]).map(Self)
     }
 
@@ -38,16 +44,25 @@ impl Installation {
     }
 
     /// What the compiler needs. Two of the flags let a finding name the line of each call.
-    pub fn compile_flags(&self) -> Vec<String> {
-        vec![format!("-I{}", self.0.display()), "-g".into(), "-fno-optimize-sibling-calls".into()]
+    pub fn compile_flags(&self, instrumentation: Option<&Instrumentation>) -> Vec<String> {
+        let mut flags = vec![
+            format!("-I{}", self.0.display()),
+            "-g".into(),
+            "-fno-optimize-sibling-calls".into(),
+        ];
+        flags.extend(instrumentation.into_iter().flat_map(Instrumentation::compile_flags));
+        flags
     }
 
     /// What the linker needs, after the program's own objects.
-    pub fn link_flags(&self) -> Vec<String> {
+    pub fn link_flags(&self, instrumentation: Option<&Instrumentation>) -> Vec<String> {
         let flags = ["-Wl,--wrap=main", "-Wl,--undefined=main", "-pthread"].map(String::from);
         [format!("-L{}", self.0.display()), format!("-l{LIBRARY}")]
             .into_iter()
             .chain(flags)
+            .chain(instrumentation.into_iter().flat_map(|it| {
+                [format!("-L{}", self.0.join(NO_RUNTIME).display()), it.link_flag()]
+            }))
             .collect()
     }
 }

@@ -4,16 +4,19 @@
 //! process, and the bindings turn them into calls of [`Mpi`](rankle_mpi::Mpi).
 
 mod abi;
+mod accesses;
 mod bindings;
 #[cfg(test)]
 mod conformance;
 mod functions;
 mod header;
 mod installation;
+mod instrumentation;
 mod rank;
 mod table;
 
 pub(crate) use bindings::datatypes::element_named;
 pub use installation::Installation;
+pub use instrumentation::Instrumentation;
 pub(crate) use rank::live;
 pub use table::Function;

@@ -137,11 +137,21 @@ impl CRank {
                 Turn::Returned(value) => return Ok(value),
                 Turn::Call(request) => request,
             };
-            let function = Function::named(request.name()).ok_or_else(|| self.guest.garbled())?;
-            self.guest.note_call(function.name, function.activity, request.site).await;
-            let value = bindings::dispatch(self, function, &request).await?;
-            turn = self.guest.resume(&Reply::Return(value)).await?;
+            self.take_accesses(&request)?;
+            let value = self.answer(&request).await?;
+            let watched = self.mpi.process().watched().to_vec();
+            turn = self.guest.resume(&Reply::ReturnAndWatch(value, &watched)).await?;
         }
+    }
+
+    async fn answer(&self, request: &Request) -> Result<i64, Stop> {
+        if request.name() == "report" {
+            return Ok(self.hear_report(request).await.map(|()| 0)?);
+        }
+        let function = Function::named(request.name()).ok_or_else(|| self.guest.garbled())?;
+        self.guest.note_call(function.name, function.activity, request.site).await;
+        self.guest.look_for_cycle(function.name, request).await;
+        bindings::dispatch(self, function, request).await
     }
 
     pub(super) async fn read_clock(&self) -> Time {

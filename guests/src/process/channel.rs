@@ -1,6 +1,7 @@
 //! rankle's end of the channel to the shim. The other end is `guests/c/shim.c`.
 
 use std::io;
+use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use bytemuck::{Zeroable, bytes_of, bytes_of_mut};
@@ -14,6 +15,8 @@ use super::wire::{Request, Response};
 pub enum Reply<'a> {
     /// It returns this from the call.
     Return(i64),
+    /// The same, and until its next call it logs its accesses to these ranges.
+    ReturnAndWatch(i64, &'a [Range<u64>]),
     /// It calls the function at this address with up to 13 arguments, and sends the result as a
     /// request named `return`.
     Callback(i64, &'a [i64]),
@@ -22,7 +25,7 @@ pub enum Reply<'a> {
 impl Reply<'_> {
     pub(super) fn digest(&self) -> u64 {
         let (first, rest) = match *self {
-            Self::Return(value) => (value, &[][..]),
+            Self::Return(value) | Self::ReturnAndWatch(value, _) => (value, &[][..]),
             Self::Callback(function, arguments) => (!function, arguments),
         };
         Digest::default().with(first as u64).with_bytes(bytemuck::cast_slice(rest)).into()
@@ -55,6 +58,15 @@ impl Channel {
         let mut response = Response::zeroed();
         match *reply {
             Reply::Return(value) => response.values[0] = value,
+            Reply::ReturnAndWatch(value, ranges) => {
+                let bounds =
+                    ranges.iter().flat_map(|range| [range.start.max(1) as i64, range.end as i64]);
+                response
+                    .values
+                    .iter_mut()
+                    .zip([value].into_iter().chain(bounds))
+                    .for_each(|(word, new)| *word = new);
+            }
             Reply::Callback(function, arguments) => {
                 response.callback = function;
                 response.values[..arguments.len()].copy_from_slice(arguments);

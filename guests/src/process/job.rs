@@ -1,7 +1,7 @@
 //! The processes of one run.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::process::ExitStatus;
@@ -11,7 +11,7 @@ use std::time::Duration;
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use rankle_sim_core::{Interrupt, Map, Time};
+use rankle_sim_core::{Digest, Interrupt, Map, Time};
 
 use super::channel::Channel;
 use super::cores::Affinity;
@@ -316,6 +316,12 @@ impl Job {
         self.tape.borrow_mut().access(|| question("string", rank, &[address, most as u64]), read)
     }
 
+    /// A digest of the memory of a rank that is in a call. There is none if a timer may yet interrupt it.
+    pub fn state_digest(&self, rank: u32) -> Option<Digest> {
+        let guest = &self.guests[rank as usize];
+        guest.wake_up.is_none().then(|| Memory(guest.caller.as_ref()?.task.0).digest())?
+    }
+
     /// What has been remarked of a rank's output since this was last called.
     pub fn remarks(&mut self, rank: u32) -> Remarks {
         self.capture.remarks(rank)
@@ -330,6 +336,11 @@ impl Job {
     /// Takes what is kept of a stream.
     pub fn take_output(&mut self, stream: Stream) -> Vec<u8> {
         self.capture.take(stream)
+    }
+
+    /// Takes the start of each rank's standard output.
+    pub fn take_output_by_rank(&mut self) -> BTreeMap<u32, Vec<u8>> {
+        std::mem::take(&mut self.capture.by_rank)
     }
 
     /// The pids of the ranks, if they differ from run to run.

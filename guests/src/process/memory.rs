@@ -6,8 +6,11 @@ use bytemuck::Pod;
 use nix::errno::Errno;
 use nix::sys::uio::{RemoteIoVec, process_vm_readv, process_vm_writev};
 use nix::unistd::Pid;
+use rankle_sim_core::Digest;
 
 const PAGE: u64 = 4096;
+/// To read more than this again and again would take longer than to let a loop run out of budget.
+const DIGESTED_BYTES_MAX: u64 = 256 << 20;
 
 /// Why some bytes were not transferred.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -81,6 +84,24 @@ impl Memory {
             2 => Ok(()),
             _ => Err(Fault::Unmapped),
         }
+    }
+
+    /// A digest of all that it can write, unless that is too much.
+    pub(super) fn digest(self) -> Option<Digest> {
+        let maps = std::fs::read(format!("/proc/{}/maps", self.0)).ok()?;
+        let writable = |line: &str| {
+            let (start, rest) = line.split_once('-')?;
+            let (end, _) = rest.split_once(' ').filter(|(_, modes)| modes.starts_with("rw"))?;
+            Some(u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?)
+        };
+        let ranges = Vec::from_iter(String::from_utf8_lossy(&maps).lines().filter_map(writable));
+        if ranges.iter().map(|it| it.end - it.start).sum::<u64>() > DIGESTED_BYTES_MAX {
+            return None;
+        }
+        ranges.into_iter().try_fold(Digest::default(), |digest, range| {
+            let mut bytes = vec![0; (range.end - range.start) as usize];
+            self.read(range.start, &mut bytes).ok().map(|()| digest.with_bytes(&bytes))
+        })
     }
 
     pub(super) fn get<T: Pod>(self, address: u64) -> Result<T, Fault> {

@@ -47,4 +47,4 @@ pub(crate) use sandbox::keep_if_asked;
 pub use snapshot::Sequel;
 pub use stage::release_sandbox;
 pub use turn::Event;
-pub use wire::{Helper, Request, SHIM};
+pub use wire::{Access, AccessKind, Helper, LOG_MAX, Report, Request, SHIM, linked_shim};

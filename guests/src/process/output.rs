@@ -12,6 +12,8 @@ use super::waits::duration;
 
 /// Of each stream, no more than this is kept. All of it is matched and echoed.
 const KEPT_BYTES_MAX: usize = 64 << 20;
+/// So much of each rank's standard output is compared between schedules.
+const COMPARED_BYTES_MAX: usize = 1 << 20;
 /// A longer line is matched in pieces, which overlap by so much.
 const LINE_BYTES_MAX: usize = 1 << 20;
 const OVERLAP_BYTES: usize = 1 << 12;
@@ -53,6 +55,7 @@ pub struct Capture {
     prefix: Option<String>,
     echo: Echo,
     kept: [Vec<u8>; 2],
+    pub(super) by_rank: BTreeMap<u32, Vec<u8>>,
     /// The line that each rank has begun on each stream.
     unfinished: BTreeMap<(u32, Stream), Line>,
     remarks: BTreeMap<u32, Remarks>,
@@ -81,6 +84,10 @@ impl Capture {
     }
 
     pub(super) fn add(&mut self, writer: Writer<'_>, stream: Stream, bytes: &[u8]) {
+        if stream == Stream::Out {
+            let own = self.by_rank.entry(writer.rank).or_default();
+            own.extend(&bytes[..bytes.len().min(COMPARED_BYTES_MAX - own.len())]);
+        }
         if self.prefix.is_none() {
             self.emit(stream, bytes);
         }

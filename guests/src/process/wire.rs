@@ -1,6 +1,7 @@
 //! The messages between rankle and the shim, defined once for Rust and for C.
 
 use bytemuck::{Pod, Zeroable};
+use rankle_observation::WATCHED_MAX;
 
 /// Declares each type in Rust, and gives the same in C as `DECLARATIONS`. A field is made of bytes or
 /// of 64-bit words, and `Pod` allows no padding, so the two languages agree on the layout.
@@ -24,6 +25,14 @@ macro_rules! messages {
             $(#[$about_enum])*
             #[derive(Debug, Clone, Copy)]
             $enum_seen enum $enum { $($(#[$about_variant])* $variant,)* }
+
+            impl TryFrom<u64> for $enum {
+                type Error = ();
+
+                fn try_from(number: u64) -> Result<Self, ()> {
+                    [$(Self::$variant),*].get(number as usize).copied().ok_or(())
+                }
+            }
         )*
         const DECLARATIONS: &str = concat!(
             $("struct ", stringify!($name), " {\n", $("    ", c_field!($field $type), ";\n",)* "};\n",)*
@@ -56,11 +65,28 @@ messages! {
         pub scratch: i64,
         /// Its arguments, and zeros after them.
         pub arguments: [i64; 14],
+        /// The address of its log, or 0 if it is not instrumented.
+        pub log: u64,
+        /// How many entries that has gained since the call before.
+        pub logged: u64,
+    }
+
+    /// An entry of that log: adjacent loads or stores, from one place in the code.
+    pub struct Access {
+        /// The address of that place.
+        pub site: u64,
+        /// The first address that it touches.
+        pub start: u64,
+        /// The one after the last.
+        pub end: u64,
+        /// An [`AccessKind`].
+        pub kind: u64,
     }
 
     /// The answer to a request.
     pub(super) struct Response {
-        /// A function to call with the values, or 0 to return the first.
+        /// A function to call with the values, or 0 to return the first. The rest are then the
+        /// bounds of the ranges in which to log accesses.
         pub(super) callback: i64,
         pub(super) values: [i64; 13],
     }
@@ -78,6 +104,30 @@ messages! {
         Fork,
         AwaitOne,
         AwaitAll,
+    }
+
+    /// What an [`Access`] does.
+    pub enum AccessKind {
+        /// It reads.
+        Load,
+        /// It reads through a `volatile` or an atomic.
+        VolatileLoad,
+        /// It writes.
+        Store,
+        /// It gives a block back.
+        Free,
+    }
+
+    /// Why an instrumented process makes a request named `report`, which has this and an address.
+    pub enum Report {
+        /// Its log has no room.
+        FullLog,
+        /// It keeps loading the same few bytes.
+        Repeats,
+        /// It is about to make an atomic access to a shared window.
+        Atomic,
+        /// It has a shared window, and is about to make a memory fence.
+        Fence,
     }
 
     /// A function of the shim's that rankle calls back. The greeting has their addresses.
@@ -101,6 +151,9 @@ messages! {
     }
 }
 
+/// The most entries of a log.
+pub const LOG_MAX: u64 = 4096;
+
 /// Raise it when a message changes its meaning and keeps its declaration.
 const REVISION: u32 = 3;
 
@@ -120,6 +173,12 @@ pub const SHIM: &str = joined!(
     include_str!("../../c/shim.c"),
     include_str!("../../c/libc.c")
 );
+
+/// The same with what only a program of `rankle cc` has.
+pub fn linked_shim() -> String {
+    let limits = format!("enum {{ LOG_MAX = {LOG_MAX}, WATCHED_MAX = {WATCHED_MAX} }};\n");
+    [SHIM, &limits, include_str!("../../c/accesses.c"), include_str!("../../c/linked.c")].concat()
+}
 
 impl Request {
     /// The function that was called. It is empty if the bytes are no name.
@@ -175,6 +234,7 @@ mod tests {
     fn the_shim_compiles_without_a_warning_and_lays_out_its_messages_as_rust_does() {
         let sizes = [
             ("Request", size_of::<Request>()),
+            ("Access", size_of::<Access>()),
             ("Response", size_of::<Response>()),
             ("Order", size_of::<Order>()),
         ];
@@ -185,7 +245,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(
             folder.path().join("shim.c"),
-            [SHIM, include_str!("../../c/linked.c"), &checks.concat(), user].concat(),
+            [&linked_shim(), &checks.concat(), user].concat(),
         )
         .unwrap();
         let flags = ["-std=gnu11", "-O1", "-Wall", "-Wextra", "-Werror", "-c", "shim.c"];

@@ -246,6 +246,7 @@ impl Accumulate {
         let commute = Some(self.op) == later.kind.op()
             && (self.op == ReduceOp::NoOp || (!fetches && self.op != ReduceOp::Replace));
         let overtaken = earlier.origin() == later.origin()
+            && later.must_follow(earlier)
             && !commute
             && !self.swap_fails()
             && self.is_touched_by(effect, |stage| stage < Stage::Done);

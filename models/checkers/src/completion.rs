@@ -35,6 +35,12 @@ impl Completion {
         self.transfers.get(&operation.call).map(|transfer| transfer.epoch)
     }
 
+    /// Whether some update has yet to land, though it is complete at its origin.
+    pub(super) fn is_any_under_way(&self) -> bool {
+        let is_owed = |it: &&Transfer| it.due[Side::Origin as usize] && it.operation.must_write();
+        self.transfers.values().filter(is_owed).any(|it| it.undelivered > 0)
+    }
+
     pub(super) fn observe(
         &mut self,
         observation: Observation<'_>,

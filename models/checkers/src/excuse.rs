@@ -42,19 +42,19 @@ impl<'a> Excuser<'a> {
 
     /// Why `rank` may still be in `call`. If there is no reason, the runtime owes it a return.
     pub(super) fn excuse(&mut self, rank: Rank, call: &Call) -> Option<Excuse> {
-        let Checkers { epochs, waits, locks, .. } = self.checkers;
+        let Checkers { epochs, waits, .. } = self.checkers;
         match call {
-            Call::Local(_) | Call::Pscw(Pscw::Post { .. }, ..) => None,
+            Call::Local(_) | Call::WinSync(_) | Call::Pscw(Pscw::Post { .. }, ..) => None,
             Call::Thread(_, awaits) => awaiting(awaits, [rank]),
             Call::Send(_, envelope) => {
-                let receiving = waits.calls(envelope.to).any(|(_, call)| takes(call, envelope));
+                let receiving = waits.calls(envelope.to).any(|(_, call)| call.takes(envelope));
                 awaiting("to receive it", (!receiving).then_some(envelope.to))
             }
             Call::Recv { from, .. } => {
                 let sent = self
                     .messages
                     .get(&rank)
-                    .is_some_and(|it| it.iter().any(|envelope| takes(call, envelope)));
+                    .is_some_and(|it| it.iter().any(|envelope| call.takes(envelope)));
                 (!sent).then(|| Excuse { awaits: "to send", ranks: from.iter().copied().collect() })
             }
             Call::Collective(kind, context, group) => {
@@ -85,10 +85,11 @@ impl<'a> Excuser<'a> {
                     requests.iter().partition(|it| matches!(it, Call::Send(..)));
                 others.into_iter().chain(sends).find_map(|request| self.excuse(rank, request))
             }
-            Call::Lock(lock) | Call::Unlock(lock) => self.lock_taken(lock),
-            Call::Flush(_, window, _) => {
-                locks.of(rank, *window).find_map(|lock| self.lock_taken(lock))
+            Call::Lock(lock) => self.lock_taken(lock),
+            Call::Unlock(lock) => {
+                self.lock_taken(lock).or_else(|| self.any_lock_taken(rank, lock.window))
             }
+            Call::Flush(_, window, _) => self.any_lock_taken(rank, *window),
         }
     }
 
@@ -96,7 +97,8 @@ impl<'a> Excuser<'a> {
         let epochs = &self.checkers.epochs;
         let awaits = match operation.epoch {
             Epoch::Lock(lock) => {
-                return self.lock_taken(&Lock { target: Some(operation.target), ..lock });
+                let taken = self.lock_taken(&Lock { target: Some(operation.target), ..lock });
+                return taken.or_else(|| self.any_lock_taken(operation.origin(), lock.window));
             }
             Epoch::Fence => "to call MPI_Win_fence",
             Epoch::Start => "to call MPI_Win_post",
@@ -109,6 +111,11 @@ impl<'a> Excuser<'a> {
 
     fn lock_taken(&self, lock: &Lock) -> Option<Excuse> {
         awaiting("to unlock", self.checkers.locks.holders_against(lock))
+    }
+
+    /// A lock may be taken long after its call has returned, and before those that follow it.
+    fn any_lock_taken(&self, rank: Rank, window: ContextId) -> Option<Excuse> {
+        self.checkers.locks.of(rank, window).find_map(|lock| self.lock_taken(lock))
     }
 
     fn absent(
@@ -126,13 +133,4 @@ impl<'a> Excuser<'a> {
             || group.members().filter(|&member| !has_joined(member)).take(AWAITED_MAX).collect();
         self.absentees.entry((context, ordinal, kind)).or_insert_with(look).clone()
     }
-}
-
-fn takes(call: &Call, message: &Envelope) -> bool {
-    if let Call::Await(_, requests) | Call::AwaitAll(_, requests) = call {
-        return requests.iter().any(|request| takes(request, message));
-    }
-    matches!(*call, Call::Recv { context, from, tag, .. } if context == message.context
-        && from.is_none_or(|from| from == message.from)
-        && tag.is_none_or(|tag| tag == message.tag))
 }

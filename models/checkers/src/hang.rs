@@ -8,7 +8,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use rankle_observation::Map;
 use rankle_observation::{
-    Blame, Call, CallId, Finding, FindingKind, LockWord, Lookup, Rank, ThreadId,
+    Blame, Call, CallId, Envelope, Finding, FindingKind, LockWord, Lookup, Rank, ThreadId,
 };
 
 use super::Checkers;
@@ -37,7 +37,7 @@ pub(super) fn diagnose(checkers: &Checkers) -> Option<Finding> {
         Blame::Program
     } else if stuck {
         Blame::Runtime
-    } else if pollers.is_empty() {
+    } else if pollers.iter().all(|thread| is_in_vain(checkers, *thread)) {
         Blame::Program
     } else {
         Blame::Unknown
@@ -50,7 +50,14 @@ pub(super) fn diagnose(checkers: &Checkers) -> Option<Finding> {
     let polls = pollers.iter().take(DESCRIBED_MAX).map(|thread| {
         let poller = &progress.pollers[thread];
         let how = if poller.calls_mpi { "" } else { ", outside MPI," };
-        format!("{thread} polls{how} until `{}`, and always finds the same", poller.condition)
+        match (poller.cycles, &poller.condition) {
+            (None, condition) => {
+                format!("{thread} polls{how} until `{condition}`, and always finds the same")
+            }
+            (Some(_), call) => {
+                format!("{thread} polls{how} for ever with {call}: its registers and memory repeat")
+            }
+        }
     });
     let mut clauses: Vec<_> =
         heart.iter().map(|waiter| waiter.describe(progress)).chain(polls).collect();
@@ -64,14 +71,44 @@ pub(super) fn diagnose(checkers: &Checkers) -> Option<Finding> {
         }
         others => clauses.push(format!("{others} more ranks wait")),
     }
-    let kind = if spins { FindingKind::Livelock } else { FindingKind::Deadlock };
+    let receivers = heart.iter().filter(|it| it.excuse.is_some()).map(|it| it.id.rank);
+    let mut receivers = receivers.chain(pollers.iter().map(|it| it.rank));
+    let unreceived =
+        receivers.find_map(|rank| checkers.program.as_ref()?.messages.unreceived(rank));
+    clauses.extend(unreceived.map(|(Envelope { from, to, tag, .. }, ..)| {
+        format!("{to} has not received {from}'s message with tag {tag}")
+    }));
+    let is_starved = |it: &&Waiter<'_>| it.excuse.is_none() && it.overtakings(progress) > 0;
+    let kind = match (spins, heart.iter().any(is_starved)) {
+        (false, _) => FindingKind::Deadlock,
+        (true, false) => FindingKind::Livelock,
+        (true, true) => FindingKind::Starvation,
+    };
     let object = heart.iter().find_map(|waiter| waiter.retry).map(|(word, _)| word.object());
     let finding = Finding { object, ..Finding::new(kind, blame, clauses.join("; ")) };
-    Some(
-        heart
-            .iter()
-            .fold(finding, |finding, waiter| finding.involving(waiter.id, waiter.call.function())),
-    )
+    let mut calls = Vec::from_iter(heart.iter().map(|waiter| (waiter.id, waiter.call.function())));
+    calls.extend(
+        unreceived.map(|(_, id, function)| (id, function)).filter(|send| !calls.contains(send)),
+    );
+    Some(calls.into_iter().fold(finding, |finding, (id, function)| finding.involving(id, function)))
+}
+
+/// Whether the runtime is known to owe a polling loop nothing that could end it.
+fn is_in_vain(
+    Checkers { program, progress, waits, completion, .. }: &Checkers,
+    thread: ThreadId,
+) -> bool {
+    let poller = &progress.pollers[&thread];
+    let is_probed = |message: Envelope| {
+        message.to == thread.rank
+            && poller.probe.as_ref().is_some_and(|probe| probe.takes(&message))
+    };
+    poller.cycles.is_some()
+        && program
+            .as_ref()
+            .is_some_and(|all| all.sees_matching() && !all.messages.is_any_deliverable())
+        && !waits.in_flight().any(is_probed)
+        && !completion.is_any_under_way()
 }
 
 /// The ranks that are blocked in one call, and those that go round a polling loop.
@@ -136,9 +173,20 @@ impl Waiter<'_> {
         }
     }
 
+    fn overtakings(&self, progress: &Progress) -> u32 {
+        let times = self.retry.and_then(|(word, _)| progress.overtakings.get(&word).copied());
+        // They are long past if it has retried in peace since.
+        times.filter(|&times| times > progress.standstill(self.id.rank).futile_rounds).unwrap_or(0)
+    }
+
     fn describe(&self, progress: &Progress) -> String {
         let (caller, function) = (self.id.caller(), self.call.function());
         if let Some((word, value)) = &self.retry {
+            if let (None, times @ 1..) = (&self.excuse, self.overtakings(progress)) {
+                return format!(
+                    "{caller} retries {word} for ever in {function}, and others have taken it {times} times meanwhile"
+                );
+            }
             let own = progress.holders(word).find(|&(holder, _)| holder == caller.rank);
             let holder = match own.or_else(|| progress.holders(word).next()) {
                 Some((_, kind)) if own.is_some() => {

@@ -12,12 +12,17 @@ mod hang;
 mod locks;
 mod matching;
 mod origin_buffer;
+mod program;
 mod progress;
 mod registration;
 mod stall;
 mod waits;
 
-use rankle_observation::{Blame, Finding, FindingKind, Observation, Observer, Peek, Rank};
+use std::ops::Range;
+
+use rankle_observation::{
+    Blame, Finding, FindingKind, Judgement, Observation, Observer, Peek, Rank, Standstill,
+};
 
 use atomicity::Atomicity;
 use completion::Completion;
@@ -26,9 +31,19 @@ use exclusion::Exclusion;
 use locks::Locks;
 use matching::Matching;
 use origin_buffer::OriginBuffers;
+use program::ProgramCheckers;
 use progress::Progress;
 use registration::Registrations;
 use waits::Waits;
+
+/// How much is seen of a program that is to be held to all of MPI's rules.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sight {
+    /// Its calls and their arguments, and which message each receive takes.
+    Whole,
+    /// Its one-sided calls, and of any other only that it is made.
+    Calls,
+}
 
 /// Every checker.
 pub struct Checkers {
@@ -42,11 +57,13 @@ pub struct Checkers {
     atomicity: Atomicity,
     exclusion: Exclusion,
     registrations: Registrations,
+    program: Option<Box<ProgramCheckers>>,
 }
 
 impl Checkers {
-    /// For a job of so many ranks.
-    pub fn new(ranks: u32) -> Self {
+    /// For a job of so many ranks. With a `sight`, they also look for races, and for breaches of the
+    /// rules that take more than a call's name to check.
+    pub fn new(ranks: u32, sight: Option<Sight>) -> Self {
         Self {
             epochs: Epochs::default(),
             waits: Waits::new(ranks),
@@ -58,24 +75,23 @@ impl Checkers {
             atomicity: Atomicity::default(),
             exclusion: Exclusion::default(),
             registrations: Registrations::default(),
+            program: sight.map(|sight| Box::new(ProgramCheckers::new(ranks, sight))),
         }
     }
 }
 
 impl Observer for Checkers {
-    fn observe(
-        &mut self,
-        observation: Observation<'_>,
-        memory: &dyn Peek,
-        findings: &mut Vec<Finding>,
-    ) {
+    fn observe(&mut self, observation: Observation<'_>, memory: &dyn Peek, into: &mut Judgement) {
+        let findings = &mut into.findings;
         self.epochs.observe(observation);
         findings.extend(self.waits.observe(observation));
         findings.extend(self.registrations.observe(observation));
         self.progress.observe(observation);
         self.matching.observe(observation, &self.epochs, findings);
         findings.extend(self.locks.observe(observation));
-        findings.extend(self.origin_buffers.observe(observation, memory));
+        let is_news =
+            |it: &Finding| !self.program.as_ref().is_some_and(|all| all.has_raced(it.calls[0]));
+        findings.extend(self.origin_buffers.observe(observation, memory).filter(is_news));
         if let Observation::Effect(effect) = observation
             && let Some(epoch) = self.completion.epoch_of(effect.operation)
         {
@@ -85,10 +101,22 @@ impl Observer for Checkers {
         self.atomicity.observe(observation, findings);
         findings.extend(self.exclusion.observe(observation));
         findings.extend(stall::check(observation, &self.waits));
+        if let Some(mut program) = self.program.take() {
+            program.observe(observation, self, into);
+            self.program = Some(program);
+        }
     }
 
-    fn futile_rounds(&self, rank: Rank) -> u32 {
-        self.progress.futile_rounds(rank)
+    fn standstill(&self, rank: Rank) -> Standstill {
+        self.progress.standstill(rank)
+    }
+
+    fn fewest_cycles(&self) -> Option<u32> {
+        self.progress.fewest_cycles()
+    }
+
+    fn watched(&self, rank: Rank) -> &[Range<u64>] {
+        self.program.as_ref().map_or(&[], |program| program.watched(rank))
     }
 
     fn diagnose_hang(&self) -> Option<Finding> {
@@ -100,7 +128,12 @@ impl Observer for Checkers {
 /// nothing, and a program that has been given wrong data cannot be held to account. A wrong value
 /// is the runtime's doing if the runtime was first, even if it was caught only later.
 pub fn assign_blame(findings: &mut [Finding]) {
-    let is_rule = |kind| matches!(kind, FindingKind::ProgramError | FindingKind::StaleRegistration);
+    let is_rule = |kind| {
+        matches!(
+            kind,
+            FindingKind::ProgramError | FindingKind::DataRace | FindingKind::StaleRegistration
+        )
+    };
     // A stall loses time and nothing else.
     let mut breaches: Vec<_> =
         findings.iter_mut().filter(|it| it.kind != FindingKind::Stall).collect();

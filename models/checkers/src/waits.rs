@@ -1,7 +1,9 @@
 //! Which call each thread is in, and which messages are on their way.
 
 use rankle_observation::Map;
-use rankle_observation::{Call, CallId, Envelope, Finding, Lookup, Observation, Rank, ThreadId};
+use rankle_observation::{
+    Call, CallId, Envelope, Finding, Lookup, Match, Observation, Rank, ThreadId,
+};
 
 pub(super) struct Waits {
     main: Vec<Option<(u32, Call)>>,
@@ -32,7 +34,7 @@ impl Waits {
             Observation::LookedUp(id, ..) => {
                 self.lookups.swap_remove(&id.rank);
             }
-            Observation::Matched(envelope) => {
+            Observation::Matched(Match { envelope, .. }) => {
                 if let Some(count) = self.in_flight.get_mut(&envelope).filter(|count| **count > 1) {
                     *count -= 1;
                 } else {
@@ -78,6 +80,11 @@ impl Waits {
 
     pub(super) fn inside(&self, thread: ThreadId) -> Option<&Call> {
         self.calls(thread.rank).find(|(id, _)| id.caller() == thread).map(|(_, call)| call)
+    }
+
+    /// The call `id`, which has not returned.
+    pub(super) fn entered(&self, id: CallId) -> &Call {
+        self.inside(id.caller()).expect("more is said of a call only while it lasts")
     }
 
     pub(super) fn blocked(&self) -> impl Iterator<Item = (CallId, &Call)> {

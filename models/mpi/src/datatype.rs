@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rankle_observation::{Address, Buffer, Element, Layout, Shape};
+use rankle_observation::{Address, Buffer, Element, Layout, Shape, Signature};
 
 use crate::error::{Error, ErrorClass, Result, require};
 
@@ -43,10 +43,12 @@ struct TypeMap {
     is_resized: bool,
     /// The type of every element, if it has any. Mixed data is bytes.
     element: Option<Element>,
+    /// Of data that is mixed or packed.
+    signature: Option<Signature>,
     alignment: u64,
     size: u64,
     basic_elements: u64,
-    /// Its type signature, as so many of each type in turn. A predefined type has no members.
+    /// What it is made of, as so many of each type in turn. A predefined type has no members.
     members: Vec<(u64, Datatype)>,
 }
 
@@ -75,6 +77,13 @@ impl From<Element> for Datatype {
 }
 
 impl Datatype {
+    /// `MPI_PACKED`: bytes that match data of any type.
+    pub fn packed() -> Self {
+        let mut map = TypeMap::clone(&Self::from(Element::Byte).0);
+        map.signature = Some(Signature::default());
+        Self::new(map)
+    }
+
     /// `MPI_Type_contiguous`.
     pub fn contiguous(&self, count: u64) -> Result<Self> {
         TypeMap::of([self.block(0, count)]).map(Self::new)
@@ -204,7 +213,12 @@ impl Datatype {
     /// `count` of it: the displacement of the lowest byte, and the data from there.
     pub(crate) fn layout(&self, count: u64) -> Result<(i64, Layout)> {
         let (lowest, shape) = self.block(0, count).place()?;
-        Ok((lowest, Layout::new(self.0.element.unwrap_or(Element::Byte), shape)))
+        Ok((lowest, self.layout_of(shape)))
+    }
+
+    fn layout_of(&self, shape: Shape) -> Layout {
+        Layout::new(self.0.element.unwrap_or(Element::Byte), shape)
+            .with_signature(self.0.signature.clone())
     }
 }
 
@@ -254,6 +268,18 @@ impl TypeMap {
         let lowest = shapes.iter().map(|&(at, _)| at).min().unwrap_or(0);
         map.shape = Shape::list(shapes.into_iter().map(|(at, it)| (at.abs_diff(lowest), it)));
         map.true_lower_bound = lowest;
+        map.signature = match &map.members[..] {
+            [(_, only)] => only.0.signature.clone(),
+            all if all
+                .iter()
+                .all(|(_, it)| it.0.signature.is_none() && it.0.element == map.element) =>
+            {
+                None
+            }
+            all => Some(Signature::of(
+                all.iter().map(|(count, it)| it.layout_of(Shape::dense(count * it.packed_size()))),
+            )),
+        };
         Ok(map)
     }
 

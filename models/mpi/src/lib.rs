@@ -25,6 +25,8 @@ mod comm;
 mod datatype;
 mod error;
 pub mod group;
+mod hints;
+mod liberty;
 mod mpi;
 mod osc;
 mod outcome;
@@ -34,14 +36,16 @@ mod startup;
 mod version;
 
 pub use rankle_observation::{
-    Address, Assertion, Blame, Buffer, CallId, Element, Finding, FindingKind, Flush, Group, Layout,
-    LockType, Obstacle, OperationKind, Rank, ReduceOp, Run,
+    AccumulateHints, Address, Assertion, Blame, Buffer, CallId, Element, Finding, FindingKind,
+    Flush, Group, Layout, LockType, Note, NoteKind, Obstacle, OperationKind, Rank, ReduceOp, Run,
+    SendMode,
 };
 pub use rankle_sim_core::Probe;
 
-pub use comm::{Comm, Op, SendMode, Status};
+pub use comm::{Comm, Op, Status};
 pub use datatype::{Datatype, Dimension};
 pub use error::{Error, ErrorClass, Result, require};
+pub use hints::{CommHints, WindowHints};
 pub use mpi::{
     BareRank, CollectiveCall, Destination, Domain, Mpi, Mutex, PersistentCollective, Poll, Quorum,
     RemoteKey, Request, Source, Target, Thread, Window,

@@ -1,11 +1,11 @@
 //! What a run comes to.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use rankle_machine::Machine;
-use rankle_observation::{Finding, Obstacle};
-use rankle_sim_core::{Decision, Digest, Probe, Readings, Record, Time};
+use rankle_observation::{Finding, Note, Obstacle};
+use rankle_sim_core::{Actor, Decision, Digest, Probe, Readings, Record, RecordKind, Time};
 use serde::Serialize;
 
 /// The judgement on a run.
@@ -103,6 +103,8 @@ pub struct Output {
     /// What a launcher would exit with: the code of `MPI_Abort`, or the status of the first rank that
     /// failed, as a shell gives it.
     pub exit_status: Option<u8>,
+    /// The first MiB of each rank's standard output.
+    pub by_rank: BTreeMap<u32, Vec<u8>>,
     /// The pids of the ranks, on a host where they differ from run to run.
     pub changing_pids: Vec<i32>,
 }
@@ -113,6 +115,24 @@ impl Output {
         let streams = |it: &Self| [&it.stdout, &it.stderr].map(|stream| it.without_pids(stream));
         (&self.stdout, &self.stderr) == (&other.stdout, &other.stderr)
             || streams(self) == streams(other)
+    }
+
+    /// The first rank whose standard output is not as in `other`, with its first line that differs
+    /// and the line of `other` there. A line is empty if the output has ended.
+    pub fn difference(&self, other: &Self) -> Option<(u32, [String; 2])> {
+        BTreeSet::from_iter(self.by_rank.keys().chain(other.by_rank.keys())).into_iter().find_map(
+            |rank| {
+                let texts = [self, other].map(|it| {
+                    it.by_rank.get(rank).map(|text| it.without_pids(text)).unwrap_or_default()
+                });
+                let [ours, theirs] = texts
+                    .each_ref()
+                    .map(|it| it.split_inclusive(|&byte| byte == b'\n').chain([&[][..]]));
+                let lines: [&[u8]; 2] =
+                    ours.zip(theirs).find(|(ours, theirs)| ours != theirs)?.into();
+                Some((*rank, lines.map(|line| String::from_utf8_lossy(line).trim_end().to_owned())))
+            },
+        )
     }
 
     fn without_pids(&self, stream: &[u8]) -> Vec<u8> {
@@ -129,6 +149,8 @@ impl Output {
 pub struct Outcome {
     /// The rules that were broken, in the order in which they were.
     pub findings: Vec<Finding>,
+    /// What else is worth knowing of it.
+    pub notes: Vec<Note>,
     /// If a budget ran out: which, and who was waiting for what.
     pub cut_short: Option<String>,
     /// What cut it short, if that was not a budget.
@@ -163,6 +185,20 @@ impl Outcome {
     /// Of a run that could not be started.
     pub fn obstructed(obstacle: Obstacle, cause: String) -> Self {
         Self { obstacle: Some(obstacle), cut_short: Some(cause), ..Self::default() }
+    }
+
+    /// Adds a finding that could be made only once the run was over.
+    pub fn add_finding(&mut self, mut finding: Finding) {
+        if !self.trace.is_empty() {
+            let job = Actor { role: "job", index: 0 };
+            finding.record = Some(Record::append(
+                &mut self.trace,
+                job,
+                RecordKind::Finding,
+                finding.message.clone(),
+            ));
+        }
+        self.findings.push(finding);
     }
 
     /// Whether it was stopped from outside, and so tells only of its beginning.

@@ -23,6 +23,7 @@ pub use rankle_machine::transport::{
 pub use rankle_machine::{SettingError, ensure};
 
 pub use crate::comm::{CollectiveSettings, Signedness};
+pub use crate::liberty::Liberty;
 pub use crate::osc::dynamic::{DynamicSettings, FullTable, RegionCount, Translation};
 pub use crate::osc::pscw::FullPostSlot;
 pub use crate::osc::rdma::{
@@ -183,6 +184,35 @@ pub struct Stack {
     pub osc_rdma: OscRdmaSettings,
     /// The settings of osc/ucx.
     pub osc_ucx: OscUcxSettings,
+    /// Whether the locks of those two let in a rank that others keep overtaking.
+    pub locks: Fairness,
+    /// What the schedule may do besides, because the standard allows it. A program that is given no
+    /// scenario and no stack has them all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub liberties: Vec<Liberty>,
+}
+
+/// What a lock does for a rank that keeps failing to get it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Fairness {
+    /// The others hold back until it has had its turn.
+    #[default]
+    Fair,
+    /// Nothing, as in Open MPI, so it can starve.
+    Unfair,
+}
+
+/// Which of MPI's rules a program is held to.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Checks {
+    /// Those that can be checked at any scale for next to nothing.
+    #[default]
+    Basic,
+    /// Data races, type signatures, assertions and whatever is left at `MPI_Finalize` too. An
+    /// executable always has these.
+    Full,
 }
 
 /// A built-in one-sided protocol.

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rankle_checkers::{Checkers, assign_blame};
+use rankle_checkers::{Checkers, Sight, assign_blame};
 use rankle_machine::Machine;
 use rankle_machine::host::{Memory, Placement, Report};
 use rankle_observation::Obstacle;
@@ -14,10 +14,11 @@ use rankle_sim_core::{
 
 use crate::comm::{Comm, Messaging};
 use crate::error::Result;
-use crate::mpi::{BareRank, Job, Mpi};
+use crate::liberty::Liberties;
+use crate::mpi::{BareRank, Job, Mpi, Scrutiny};
 use crate::osc::Protocol;
 use crate::outcome::{Metrics, Outcome, Output, ProtocolPath};
-use crate::settings::{Cluster, Limits, SettingError, Stack, TransportKind};
+use crate::settings::{Checks, Cluster, Limits, SettingError, Stack, TransportKind};
 use crate::startup::Startup;
 
 /// One run, about to be made. Without a [strategy](Self::strategy) its schedule is nominal.
@@ -26,6 +27,7 @@ pub struct Simulation<'a> {
     cluster: &'a Cluster,
     stack: &'a Stack,
     limits: Limits,
+    checks: Checks,
     protocol: Option<Arc<dyn Protocol>>,
     config: Config,
     steering: Steering,
@@ -40,6 +42,7 @@ impl<'a> Simulation<'a> {
             cluster,
             stack,
             limits: Limits::default(),
+            checks: Checks::default(),
             protocol: None,
             config: Config::default(),
             steering: Steering::On,
@@ -76,6 +79,11 @@ impl<'a> Simulation<'a> {
         Self { limits, ..self }
     }
 
+    /// Sets which rules the program of [`run`](Self::run) is held to.
+    pub fn checks(self, checks: Checks) -> Self {
+        Self { checks, ..self }
+    }
+
     /// Uses a one-sided protocol of the caller's in place of the stack's.
     pub fn protocol(self, protocol: Arc<dyn Protocol>) -> Self {
         Self { protocol: Some(protocol), ..self }
@@ -88,7 +96,9 @@ impl<'a> Simulation<'a> {
         F: Future<Output = Result> + 'static,
     {
         let program = Rc::new(program);
-        self.run_lives(None, move |mpi| mpi.live(program.clone()))
+        let scrutiny =
+            if self.checks == Checks::Full { Scrutiny::CallsAndMemory } else { Scrutiny::Basic };
+        self.run_lives(None, scrutiny, move |mpi| mpi.live(program.clone()))
     }
 
     /// Runs ranks that call `MPI_Init` and `MPI_Finalize` themselves, and keep their data in `memory`.
@@ -100,7 +110,7 @@ impl<'a> Simulation<'a> {
     where
         F: Future<Output = Result> + 'static,
     {
-        self.run_lives(Some(memory), life)
+        self.run_lives(Some(memory), Scrutiny::Calls, life)
     }
 
     /// Runs ranks that bring their own MPI library, on a machine with these `transports`. The launch
@@ -119,9 +129,12 @@ impl<'a> Simulation<'a> {
             self.config.seed = 0;
         }
         let mut stack = self.stack.clone();
-        stack.transports.loaded = transports;
-        Simulation { stack: &stack, steering, ..self }
-            .run_lives(Some(memory), move |mpi| life(BareRank(mpi)))
+        (stack.transports.loaded, stack.liberties) = (transports, Vec::new());
+        Simulation { stack: &stack, steering, ..self }.run_lives(
+            Some(memory),
+            Scrutiny::ForeignCalls,
+            move |mpi| life(BareRank(mpi)),
+        )
     }
 
     /// The library and the devices that it simulates.
@@ -146,10 +159,12 @@ impl<'a> Simulation<'a> {
         })
     }
 
-    /// Where the ranks will run, if the run can be made.
-    pub fn placement(&self) -> Result<Placement, SettingError> {
+    /// Where the ranks would run, if the run can be made. That may be a decision, so it uses up one
+    /// of the [attempts](Self::attempts).
+    pub fn placement(self) -> Result<Placement, SettingError> {
         self.cluster.validate(self.stack)?;
-        self.cluster.placement()
+        Ok(Liberties::new(&self.stack.liberties)
+            .place(self.cluster.placement()?, &Sim::new(self.config)))
     }
 
     /// What stops the run while it is in progress.
@@ -172,6 +187,7 @@ impl<'a> Simulation<'a> {
     fn run_lives<F>(
         mut self,
         memory: Option<Box<dyn Memory>>,
+        scrutiny: Scrutiny,
         life: impl Fn(Mpi) -> F + Clone + 'static,
     ) -> Result<Outcome, SettingError>
     where
@@ -186,9 +202,12 @@ impl<'a> Simulation<'a> {
         sim.steer(self.steering);
         self.engine.set(Some(sim.clone()));
         let protocol = self.protocol.unwrap_or_else(|| stack.protocol());
-        let layers = Layers::new(sim, cluster, stack, placement.clone(), protocol)?;
+        let liberties = Liberties::new(&stack.liberties);
+        let placement = liberties.place(placement, &sim);
+        let layers =
+            Layers::new(sim, cluster, stack, placement.clone(), Job::new(protocol, scrutiny))?;
 
-        let messaging = Messaging::new(layers.startup.clone(), stack.collectives, placement.size);
+        let messaging = Messaging::new(layers.startup.clone(), stack, liberties, placement.size);
         let world = Comm::world(messaging, placement.size);
         if let Some(memory) = memory {
             layers.machine.use_memory(memory);
@@ -217,12 +236,17 @@ impl Layers {
         cluster: &Cluster,
         stack: &Stack,
         placement: Placement,
-        protocol: Arc<dyn Protocol>,
+        job: Job,
     ) -> Result<Self, SettingError> {
-        let checkers = Box::new(Checkers::new(placement.size));
+        let sight = match job.scrutiny {
+            Scrutiny::Basic => None,
+            Scrutiny::ForeignCalls => Some(Sight::Calls),
+            Scrutiny::Calls | Scrutiny::CallsAndMemory => Some(Sight::Whole),
+        };
+        let checkers = Box::new(Checkers::new(placement.size, sight));
         let machine = Rc::new(Machine::new(&sim, placement, &cluster.machine(stack), checkers)?);
         let startup = Rc::new(Startup::new(&machine, &stack.startup));
-        Ok(Self { sim, machine, startup, job: Rc::new(Job::new(protocol)) })
+        Ok(Self { sim, machine, startup, job: Rc::new(job) })
     }
 
     /// Says why the ranks did not all finish: as a finding if they never could, or else in words.
@@ -257,7 +281,7 @@ impl Layers {
         if stop == Stop::Interrupted {
             machine.obstruct(Obstacle::Interrupted, "the run was interrupted".into());
         }
-        let Report { mut findings, obstacle, paths } = machine.take_report();
+        let Report { mut findings, notes, obstacle, paths } = machine.take_report();
         let (obstacle, cause) = obstacle.unzip();
         let (mut samples, bytes) = job.samples.take();
         samples.sort_unstable();
@@ -275,6 +299,7 @@ impl Layers {
         let summary = sim.finish();
         Outcome {
             findings,
+            notes,
             cut_short: cause.or(cut_short),
             obstacle,
             output: Output::default(),

@@ -67,6 +67,12 @@ pub enum Assertion {
     NoSucceed,
 }
 
+impl fmt::Display for Assertion {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "MPI_MODE_{}", format!("{self:?}").to_uppercase())
+    }
+}
+
 /// The kind of a lock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(clippy::exhaustive_enums, reason = "MPI has these two")]
@@ -138,6 +144,8 @@ pub enum Call {
     Unlock(Lock),
     /// `None` flushes every target.
     Flush(Flush, ContextId, Option<Rank>),
+    /// `MPI_Win_sync`.
+    WinSync(ContextId),
 }
 
 /// Which collective a call is.
@@ -224,7 +232,8 @@ impl Call {
     /// Whether it is an operation on a window, or synchronises one.
     pub fn is_one_sided(&self) -> bool {
         match self {
-            Self::Local(_) | Self::Thread(..) | Self::Send(..) | Self::Recv { .. } => false,
+            Self::Local(_) | Self::Thread(..) | Self::WinSync(_) => false,
+            Self::Send(..) | Self::Recv { .. } => false,
             Self::Await(_, requests) | Self::AwaitAll(_, requests) => {
                 requests.iter().any(Self::is_one_sided)
             }
@@ -232,6 +241,32 @@ impl Call {
                 matches!(kind, Collective::WinFence | Collective::WinFree)
             }
             _ => true,
+        }
+    }
+
+    /// The window that it synchronises, if any.
+    pub fn synchronises(&self) -> Option<ContextId> {
+        match *self {
+            Self::Collective(Collective::WinFence, window, _)
+            | Self::Pscw(_, window, _)
+            | Self::Lock(Lock { window, .. })
+            | Self::Unlock(Lock { window, .. })
+            | Self::Flush(_, window, _)
+            | Self::WinSync(window) => Some(window),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a receive or a probe that takes `message`, or waits for one that does.
+    pub fn takes(&self, message: &Envelope) -> bool {
+        match *self {
+            Self::Await(_, ref requests) | Self::AwaitAll(_, ref requests) => {
+                requests.iter().any(|request| request.takes(message))
+            }
+            Self::Recv { context, from, tag, .. } => {
+                context == message.context && message.fits(from, tag)
+            }
+            _ => false,
         }
     }
 
@@ -254,6 +289,7 @@ impl Call {
             Self::Unlock(Lock { target: Some(_), .. }) => "MPI_Win_unlock",
             Self::Unlock(_) => "MPI_Win_unlock_all",
             Self::Flush(depth, _, target) => depth.function(*target),
+            Self::WinSync(_) => "MPI_Win_sync",
         }
     }
 }
@@ -264,6 +300,7 @@ impl fmt::Display for Call {
         match self {
             Self::Send(_, envelope) => write!(out, " to {}", envelope.to),
             Self::Recv { from: Some(from), .. } => write!(out, " from {from}"),
+            Self::Recv { from: None, .. } => out.write_str(" from MPI_ANY_SOURCE"),
             Self::Access(operation) => {
                 write!(out, " of {} bytes on {}", operation.len(), operation.target)?;
                 let op = operation.kind.op().filter(|_| operation.compare().is_none());

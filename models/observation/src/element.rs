@@ -95,6 +95,19 @@ impl Element {
         Self::LongDoubleInt,
     ];
 
+    /// The first of its names in MPI, such as `MPI_UNSIGNED_LONG`.
+    pub fn name(self) -> String {
+        let (words, prefix) = match self.form().0 {
+            _ if self == Self::TwoInt => return "MPI_2INT".into(),
+            Class::Bool | Class::Complex(_) => (format!("{self:?}"), "MPI_C"),
+            _ => (format!("{self:?}"), "MPI"),
+        };
+        let spelled = words.chars().flat_map(|letter| {
+            letter.is_uppercase().then_some('_').into_iter().chain(letter.to_uppercase())
+        });
+        prefix.chars().chain(spelled).collect()
+    }
+
     /// Its size in bytes, with any padding.
     pub fn size(self) -> u64 {
         self.form().1

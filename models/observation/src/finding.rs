@@ -5,7 +5,7 @@ use std::fmt;
 use rankle_sim_core::RecordId;
 use serde::{Deserialize, Serialize};
 
-use super::CallId;
+use super::{CallId, Rank};
 
 /// The family of rules that was broken.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub enum FindingKind {
     StaleRegistration,
     /// The runtime refused a valid call, or aborted.
     RuntimeError,
+    /// Two accesses conflict, and MPI does not order them.
+    DataRace,
     /// The program broke an MPI rule.
     ProgramError,
     /// The program's own check failed, or it exited with a status other than 0.
@@ -30,10 +32,14 @@ pub enum FindingKind {
     Deadlock,
     /// Some rank retries or polls for ever, and none gets anywhere.
     Livelock,
+    /// A rank never gets a lock, because ranks that wait for it keep taking that lock.
+    Starvation,
     /// A call went on only after a time-out had expired.
     Stall,
     /// A rank of a C program died of a signal, or a rank received into memory that cannot be written.
     Crash,
+    /// A rank printed something else than under the nominal schedule, and was to print the same.
+    OutputDiffers,
 }
 
 impl FindingKind {
@@ -46,13 +52,21 @@ impl FindingKind {
             Self::LockExclusion => "lock-exclusion",
             Self::StaleRegistration => "stale-registration",
             Self::RuntimeError => "runtime-error",
+            Self::DataRace => "data-race",
             Self::ProgramError => "program-error",
             Self::WrongValue => "wrong-value",
             Self::Deadlock => "deadlock",
             Self::Livelock => "livelock",
+            Self::Starvation => "starvation",
             Self::Stall => "stall",
             Self::Crash => "crash",
+            Self::OutputDiffers => "output-differs",
         }
+    }
+
+    /// Whether the job could not finish.
+    pub fn is_hang(self) -> bool {
+        matches!(self, Self::Deadlock | Self::Livelock | Self::Starvation)
     }
 }
 
@@ -107,6 +121,17 @@ pub enum Obstacle {
     Internal,
 }
 
+/// A load, a store or a `free` in a program's code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CodeSite {
+    /// Who made it.
+    pub rank: Rank,
+    /// Which of the three it is.
+    pub deed: &'static str,
+    /// The address of its code.
+    pub address: u64,
+}
+
 /// One broken rule.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Finding {
@@ -120,6 +145,8 @@ pub struct Finding {
     pub function: &'static str,
     /// The calls involved.
     pub calls: Vec<CallId>,
+    /// The program's own accesses that are involved, until their lines are added to the message.
+    pub sites: Vec<CodeSite>,
     /// The object, in a trace, of the runtime's word that is involved, if one is.
     pub object: Option<u64>,
     /// Where the trace, if one was kept, records the finding.
@@ -129,7 +156,8 @@ pub struct Finding {
 impl Finding {
     /// One that involves no call yet.
     pub fn new(kind: FindingKind, blame: Blame, message: String) -> Self {
-        Self { kind, blame, message, function: "", calls: Vec::new(), object: None, record: None }
+        let (function, calls, sites, object, record) = Default::default();
+        Self { kind, blame, message, function, calls, sites, object, record }
     }
 
     /// The promise that was broken, in a sentence.
@@ -146,9 +174,11 @@ impl Finding {
             FindingKind::LockExclusion => "An exclusive lock keeps every other lock's accesses out.",
             FindingKind::StaleRegistration => "A transfer reaches the pages that are mapped at its address now.",
             FindingKind::RuntimeError => "A valid call succeeds.",
+            FindingKind::DataRace => "Conflicting accesses that nothing orders have an undefined result, whatever this run gave.",
+            FindingKind::OutputDiffers => "Each rank prints the same under every schedule, as --same-output asks.",
             FindingKind::ProgramError => "A program keeps MPI's rules, or else is promised nothing.",
             FindingKind::WrongValue => "The program's own checks pass under every schedule that MPI allows.",
-            FindingKind::Deadlock | FindingKind::Livelock => "A call returns once the calls that it depends on have been made.",
+            FindingKind::Deadlock | FindingKind::Livelock | FindingKind::Starvation => "A call returns once the calls that it depends on have been made.",
             FindingKind::Crash => "The program survives every schedule that MPI allows.",
             FindingKind::Stall => "No correct run needs a time-out to get on.",
         }

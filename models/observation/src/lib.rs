@@ -1,13 +1,18 @@
 //! Everything that a checker may see: MPI calls, memory effects tagged with the operation that
 //! caused them, and waits. No setting of any protocol appears here.
 
+mod arguments;
 mod call;
 mod effect;
 mod element;
 mod finding;
 mod group;
+mod hints;
 mod layout;
+mod local;
+mod note;
 mod number;
+mod observer;
 mod operation;
 mod pages;
 mod reduce;
@@ -19,15 +24,20 @@ use rankle_sim_core::{Digest, Time};
 
 pub use rankle_sim_core::Map;
 
+pub use arguments::{Arguments, Flow, Match, Reduction, Role, SendMode};
 pub use call::{Assertion, CallId, Flush, LockType};
 pub use call::{Call, Collective, ContextId, Envelope, Lock, Pscw};
 pub use effect::{Effect, Touch};
 pub use element::Element;
-pub use finding::{Blame, Finding, FindingKind, Obstacle};
+pub use finding::{Blame, CodeSite, Finding, FindingKind, Obstacle};
 pub use group::ThreadId;
 pub use group::{Group, Rank};
-pub use layout::{Address, Buffer, Layout, Run, Shape};
+pub use hints::AccumulateHints;
+pub use layout::{Address, Buffer, Layout, Mismatch, Run, Shape, Signature};
+pub use local::{Exposure, LocalAccess, LocalKind};
+pub use note::{Note, NoteKind};
 pub use number::load_integer;
+pub use observer::{Judgement, Observer, Pairing, Peek, Standstill, WATCHED_MAX};
 pub use operation::{Coverage, Epoch};
 pub use operation::{Operation, OperationKind};
 pub use pages::{PAGE, PageEvent, RegistrationId, pages_of};
@@ -41,7 +51,29 @@ pub enum Observation<'a> {
     /// The call returned success. A test that succeeds returns as the wait that it stands for.
     Return(CallId, &'a Call),
     /// A receive took this message.
-    Matched(Envelope),
+    Matched(Match),
+    /// A probe found this message.
+    Probed(Envelope),
+    /// Part of a message or of a collective has reached a rank.
+    Arrived,
+    /// The call that has just been entered has these arguments.
+    Arguments(CallId, &'a Arguments<'a>),
+    /// The synchronisation call that has just been entered asserts this.
+    Asserted(CallId, &'a [Assertion]),
+    /// What this call started is complete, and the program is about to be told.
+    Completed(CallId),
+    /// The program will never be told, since the call has failed or its request has been freed.
+    Abandoned(CallId),
+    /// A rank has loaded, stored or freed.
+    Accessed(Rank, &'a LocalAccess),
+    /// It is about to make an atomic access at this address with its CPU, or else a memory fence.
+    Synchronised(Rank, Option<Address>),
+    /// It has put memory into a window.
+    Exposed(Rank, &'a Exposure),
+    /// It has taken that memory out again.
+    Withdrawn(Rank, &'a Exposure),
+    /// A rank is ending the job.
+    Aborting(Rank),
     /// An operation read or wrote application memory.
     Effect(&'a Effect<'a>),
     /// A NIC is about to be given its first transfer for an operation of [`Coverage::Nic`].
@@ -60,8 +92,8 @@ pub enum Observation<'a> {
     LookingUp(CallId, &'a Lookup),
     /// That wait is over. If a time-out ended it: whose, and after how long.
     LookedUp(CallId, &'a Lookup, Option<(&'static str, Time)>),
-    /// The program entered a polling loop that waits for this.
-    PollBegan(ThreadId, &'a str),
+    /// The program entered a polling loop.
+    PollBegan(ThreadId, Loop<'a>),
     /// That loop went round once.
     PollRound(ThreadId, Round),
     /// That loop is over.
@@ -89,6 +121,16 @@ impl fmt::Display for Lookup {
     }
 }
 
+/// How a polling loop is known.
+#[derive(Debug, Clone, Copy)]
+pub enum Loop<'a> {
+    /// The program says that it waits for this condition.
+    Declared(&'a str),
+    /// A process has done nothing but poll for a while, last with this. Its loop may be finite, so
+    /// only a whole cycle back to the same state counts as a round.
+    Inferred(&'a str),
+}
+
 /// How a round of a polling loop compares with the one before.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Round {
@@ -96,6 +138,8 @@ pub enum Round {
     Changed,
     /// It saw just the same.
     Repeated,
+    /// It saw the same, but something that is under way may change that.
+    Pending,
 }
 
 /// A word of the runtime's memory that ranks wait on.
@@ -119,41 +163,5 @@ impl LockWord {
 impl fmt::Display for LockWord {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}'s {}", self.owner, self.name)
-    }
-}
-
-/// Lets a checker look at a buffer that a call names.
-pub trait Peek {
-    /// A hash of its contents.
-    fn checksum(&self, rank: Rank, buffer: &Buffer) -> u64;
-}
-
-/// Watches a run, and adds to `findings` when a rule is broken.
-pub trait Observer {
-    /// Takes in one observation. `memory` is as it is at that instant.
-    fn observe(
-        &mut self,
-        observation: Observation<'_>,
-        memory: &dyn Peek,
-        findings: &mut Vec<Finding>,
-    );
-
-    /// How many times `rank` has retried or polled since any rank last got anywhere.
-    fn futile_rounds(&self, rank: Rank) -> u32;
-
-    /// Says who waits for what, if any rank does.
-    fn diagnose_hang(&self) -> Option<Finding>;
-}
-
-/// The observer of a run that nobody checks.
-impl Observer for () {
-    fn observe(&mut self, _: Observation<'_>, _: &dyn Peek, _: &mut Vec<Finding>) {}
-
-    fn futile_rounds(&self, _: Rank) -> u32 {
-        0
-    }
-
-    fn diagnose_hang(&self) -> Option<Finding> {
-        None
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Buffer, CallId, ContextId, Lock, Rank, ReduceOp};
+use super::{AccumulateHints, Buffer, CallId, ContextId, Lock, Rank, ReduceOp};
 
 /// What an operation does, with the buffers that it uses at the origin.
 #[derive(Debug, Clone)]
@@ -131,6 +131,8 @@ pub struct Operation {
     pub epoch: Epoch,
     /// Which of its memory effects are observed.
     pub coverage: Coverage,
+    /// What the origin has promised of its window's accumulates.
+    pub hints: AccumulateHints,
 }
 
 /// Which of an operation's memory effects are observed.

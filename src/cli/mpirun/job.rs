@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rankle_guests::job::{App, Executable, Stdin};
 use rankle_guests::process::Files;
+use rankle_mpi::settings::Liberty;
 use rankle_scenarios::Overrides;
 
 use super::error::{LaunchError, Result};
 use super::placement::JobMap;
 use super::request::{AppContext, Request, Variables};
 use super::{defaults, flags};
+use crate::cli::ambient;
 
 pub(super) struct Job {
     pub(super) overrides: Overrides,
@@ -34,6 +36,8 @@ impl Job {
         let Request { mut overrides, warnings, displays_map, files, .. } = request;
         overrides.executable = Some(executable);
         map.place(&mut overrides);
+        overrides.liberties = ambient::liberties(&overrides, &[]);
+        overrides.liberties.retain(|&it| it != Liberty::SharedNodes);
         Ok(Self {
             overrides,
             files,

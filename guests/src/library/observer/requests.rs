@@ -1,6 +1,6 @@
 //! Messages and requests: who waits for whom, and which operations a wait completes.
 
-use rankle_observation::{Call, Envelope, Observation};
+use rankle_observation::{Call, Envelope, Match, Observation};
 
 use super::Observed;
 use super::abi::{Handle, RawHandle};
@@ -98,7 +98,11 @@ impl Observed<'_> {
         if let Some(envelope) =
             sent.entry(self.process().rank()).or_default().extract_if(.., fits).next()
         {
-            self.process().observe(Observation::Matched(envelope));
+            self.process().observe(Observation::Matched(Match {
+                envelope,
+                receive: None,
+                overtaken: 0,
+            }));
         }
     }
 

@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rankle_observation::{
-    Address, Buffer, Call, Collective, ContextId, Coverage, Epoch, Flush, Group, Layout, Lock,
-    LockType, Operation, OperationKind, Pscw, Rank, ReduceOp,
+    AccumulateHints, Address, Buffer, Call, Collective, ContextId, Coverage, Epoch, Flush, Group,
+    Layout, Lock, LockType, Operation, OperationKind, Pscw, Rank, ReduceOp,
 };
 use rankle_sim_core::Map;
 
@@ -93,6 +93,7 @@ impl Observed<'_> {
             return Ok(code);
         }
         let (handle, context) = (observer.handle_at(slot)?, observer.next_context(&group));
+        self.client.guest.job.has_windows.set(true);
         let exposed = Exposed { base: base()?, unit: unit.into() };
         observer.agreement.exposed.borrow_mut().insert((context, self.process().rank()), exposed);
         let (has_fenced, targets, origins, locks) = Default::default();
@@ -321,6 +322,7 @@ impl Observed<'_> {
             target,
             epoch,
             coverage,
+            hints: AccumulateHints::default(),
         }))
     }
 }

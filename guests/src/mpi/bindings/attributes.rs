@@ -12,6 +12,8 @@ pub(in crate::mpi) struct Callbacks {
     copy: i64,
     delete: i64,
     extra_state: VoidPointer,
+    /// The kind of object that it was made for.
+    owner: &'static str,
 }
 
 pub(in crate::mpi) fn set_name(call: &Call<'_>, owner: impl Handle, name: In<Char>) -> Done {
@@ -34,32 +36,51 @@ pub(in crate::mpi) fn get_name(
     len.write(call, name.write_string(call, &text.unwrap_or_default(), MPI_MAX_OBJECT_NAME)?)
 }
 
-pub(in crate::mpi) fn create_keyval<C, D>(
+pub(in crate::mpi) fn create_keyval<H: Handle, C, D>(
     call: &Call<'_>,
     copy: Callback<C>,
     delete: Callback<D>,
     keyval: Out<Keyval>,
     extra_state: VoidPointer,
 ) -> Done {
-    call.give(keyval, Callbacks { copy: copy.word(), delete: delete.word(), extra_state })
+    call.give(
+        keyval,
+        Callbacks { copy: copy.word(), delete: delete.word(), extra_state, owner: H::NAME },
+    )
 }
 
-pub(in crate::mpi) async fn set(
+fn callbacks<H: Handle>(call: &Call<'_>, key: Keyval) -> Done<Callbacks> {
+    let callbacks = call.get(key)?;
+    if callbacks.owner != H::NAME {
+        return refuse(
+            ErrorClass::Keyval,
+            format!("its keyval was made for a {}", callbacks.owner),
+        );
+    }
+    Ok(callbacks)
+}
+
+pub(in crate::mpi) fn free_keyval<H: Handle>(call: &Call<'_>, pointer: InOut<Keyval>) -> Done {
+    callbacks::<H>(call, pointer.read(call)?)?;
+    call.free(pointer)
+}
+
+pub(in crate::mpi) async fn set<H: Handle>(
     call: &Call<'_>,
-    owner: impl Handle,
+    owner: H,
     key: Keyval,
     value: VoidPointer,
 ) -> Done {
     call.get(owner)?;
-    let callbacks = call.get(key)?;
+    let callbacks = callbacks::<H>(call, key)?;
     delete(call, owner, key).await?;
     call.objects.annotate(owner, |it| it.attributes.insert(key, (callbacks, value)));
     Ok(())
 }
 
-pub(in crate::mpi) fn get(
+pub(in crate::mpi) fn get<H: Handle>(
     call: &Call<'_>,
-    owner: impl Handle,
+    owner: H,
     key: Keyval,
     value: Out<VoidPointer>,
     flag: Out<Flag>,
@@ -70,7 +91,7 @@ pub(in crate::mpi) fn get(
         None if (MPI_TAG_UB..=MPI_WIN_MODEL).contains(&(key.0 as Int)) => {
             predefined(call, owner, key)?
         }
-        None => call.get(key).map(|_| None)?,
+        None => callbacks::<H>(call, key).map(|_| None)?,
     };
     flag.write(call, found.is_some())?;
     found.map_or(Ok(()), |found| value.write(call, found))
@@ -112,9 +133,12 @@ async fn call_back(call: &Call<'_>, function: i64, arguments: &[i64]) -> Done {
     }
 }
 
-pub(in crate::mpi) async fn delete(call: &Call<'_>, owner: impl Handle, key: Keyval) -> Done {
+pub(in crate::mpi) async fn delete<H: Handle>(call: &Call<'_>, owner: H, key: Keyval) -> Done {
     call.get(owner)?;
     let attribute = call.objects.annotate(owner, |it| it.attributes.get(&key).copied());
+    if attribute.is_none() {
+        callbacks::<H>(call, key)?;
+    }
     if let Some((Callbacks { delete, extra_state, .. }, value)) = attribute
         && delete != 0
     {

@@ -17,6 +17,8 @@ pub(in crate::mpi) struct Call<'a> {
     pub(in crate::mpi) mpi: &'a Mpi,
     pub(in crate::mpi) objects: &'a Objects,
     pub(super) function: &'static str,
+    /// The address that it returns to.
+    pub(super) site: u64,
     /// Four words in the process, for what a callback takes by pointer.
     pub(super) scratch: InOut<VoidPointer>,
     /// The communicator or window whose error handler is in charge.
@@ -35,6 +37,7 @@ pub(in crate::mpi) async fn dispatch(
         mpi: &rank.mpi,
         objects: &rank.objects,
         function: function.name,
+        site: request.site,
         scratch: InOut::new(request.scratch),
         error_subject: Cell::new(None),
     };

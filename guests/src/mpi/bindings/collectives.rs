@@ -4,7 +4,7 @@ use rankle_mpi::{CollectiveCall, Comm, ErrorClass, Op};
 use rankle_observation::Buffer;
 
 use super::memory::{Data, VariedData};
-use super::{Call, Done, natural, operations};
+use super::{Call, Done, natural, operations, refuse};
 use crate::mpi::abi::*;
 
 fn rooted(call: &Call<'_>, comm: MPI_Comm, root: Int) -> Done<(Comm, u32)> {
@@ -184,6 +184,12 @@ pub(in crate::mpi) fn reduce_scatter_block(
 ) -> Done<CollectiveCall> {
     let (op, comm) = (operations::op(call, op, recv.datatype)?, call.get(comm)?);
     let send = send.of(recv.count, recv.datatype).unless_in_place(call, comm.size())?;
+    if send.as_ref().zip(recv.buffer(call).ok()).is_some_and(|(send, recv)| send.overlaps(&recv)) {
+        return refuse(
+            ErrorClass::Buffer,
+            "its send and receive buffers overlap, where it could have MPI_IN_PLACE",
+        );
+    }
     let send = send.map_or_else(|| recv.times(call, comm.size()), Ok)?;
     Ok(call.mpi.reduce_scatter_block(&send, &recv.buffer(call)?, op, &comm))
 }

@@ -13,7 +13,9 @@ pub(in crate::mpi) async fn dup(
 ) -> Done {
     info::hints(call, info)?;
     let copy = call.mpi.comm_dup(&call.get(comm)?).await?;
-    attributes::copy_all(call, comm, give(call, out, comm, Some(copy))?).await
+    let copy = give(call, out, comm, Some(copy))?;
+    info::set_for_comm(call, copy, info)?;
+    attributes::copy_all(call, comm, copy).await
 }
 
 pub(in crate::mpi) async fn split(

@@ -66,11 +66,30 @@ pub(crate) fn element_named(name: &str) -> Option<Element> {
 
 impl NamedDatatype {
     pub(super) fn predefined(handle: MPI_Datatype) -> Option<Rc<Self>> {
-        let element = element_of(handle)?;
+        let datatype =
+            if handle == MPI_PACKED { Datatype::packed() } else { element_of(handle)?.into() };
         let mut contents = Contents::default();
         contents.combiner = MPI_COMBINER_NAMED;
-        Some(Rc::new(Self { datatype: element.into(), is_committed: Cell::new(true), contents }))
+        Some(Rc::new(Self { datatype, is_committed: Cell::new(true), contents }))
     }
+}
+
+/// Refuses a derived datatype, which `user` is not defined on. A duplicate of a basic one will do.
+pub(super) fn require_basic(
+    call: &Call<'_>,
+    handle: MPI_Datatype,
+    user: impl std::fmt::Display,
+) -> Done {
+    let mut named = &call.get(handle)?;
+    while let (MPI_COMBINER_DUP, [(_, original)]) =
+        (named.contents.combiner, &named.contents.datatypes[..])
+    {
+        named = original;
+    }
+    let is_basic = named.contents.combiner == MPI_COMBINER_NAMED;
+    Ok(require(is_basic, ErrorClass::Type, || {
+        format!("{user} is not defined on a derived datatype")
+    })?)
 }
 
 impl Contents {

@@ -1,6 +1,6 @@
 //! Starting and ending MPI, and asking about the process.
 
-use rankle_observation::Group;
+use rankle_observation::{Address, Group, LocalAccess, LocalKind, Note, NoteKind, Observation};
 
 use super::{Call, Done, attributes};
 use crate::job::Stage;
@@ -30,6 +30,15 @@ pub(in crate::mpi) async fn finalize(call: &Call<'_>) -> Done {
     for comm in [MPI_COMM_SELF, MPI_COMM_WORLD] {
         attributes::delete_all(call, comm).await?;
     }
+    let (process, leaks) = (call.mpi.process(), call.objects.leaks());
+    if !leaks.is_empty() {
+        let message = format!(
+            "{} calls MPI_Finalize, and has not freed {}",
+            process.rank(),
+            leaks.join(", ")
+        );
+        process.add_note(Note::new(NoteKind::Leak, message));
+    }
     call.mpi.finalize().await?;
     call.rank.guest.stage.set(Stage::Finalized);
     Ok(())
@@ -45,7 +54,20 @@ pub(in crate::mpi) fn processor_name(call: &Call<'_>, name: Out<Char>, len: Out<
     len.write(call, name.write_string(call, text.as_bytes(), MPI_MAX_PROCESSOR_NAME)?)
 }
 
+pub(in crate::mpi) fn alloc_mem(call: &Call<'_>, size: u64) -> Done<VoidPointer> {
+    let base = call.allocate(size)?;
+    call.objects.blocks.borrow_mut().insert(base.0 as u64, size);
+    call.mpi.soil(Address(base.0 as u64), size);
+    Ok(base)
+}
+
 pub(in crate::mpi) fn free_mem(call: &Call<'_>, base: InOut<Void>) -> Done {
+    let (process, Address(start)) = (call.mpi.process(), base.address());
+    if let Some(size @ 1..) = call.objects.blocks.borrow_mut().swap_remove(&start) {
+        let access =
+            LocalAccess { kind: LocalKind::Free, bytes: start..start + size, site: call.site };
+        process.observe(Observation::Accessed(process.rank(), &access));
+    }
     call.rank.deallocate(base.address());
     Ok(())
 }

@@ -13,8 +13,8 @@ use crate::mpi::rank::Stop;
 pub(in crate::mpi) enum Errhandler {
     Fatal,
     Return,
-    /// The address of a function of the program's.
-    User(i64),
+    /// The address of a function of the program's, and the kind of object that it is for.
+    User(i64, &'static str),
 }
 
 impl Errhandler {
@@ -78,13 +78,26 @@ pub(in crate::mpi) fn add_string(call: &Call<'_>, code: Int, string: In<Char>) -
     Ok(())
 }
 
-pub(in crate::mpi) fn set_handler(
+pub(in crate::mpi) fn create_handler<H: Handle>(
     call: &Call<'_>,
-    owner: impl Handle,
+    function: i64,
+    out: Out<MPI_Errhandler>,
+) -> Done {
+    call.give(out, Errhandler::User(function, H::NAME))
+}
+
+pub(in crate::mpi) fn set_handler<H: Handle>(
+    call: &Call<'_>,
+    owner: H,
     handle: MPI_Errhandler,
 ) -> Done {
     call.get(owner)?;
     let handler = call.get(handle)?;
+    if let Errhandler::User(_, kind) = handler
+        && kind != H::NAME
+    {
+        return refuse(ErrorClass::Arg, format!("its error handler was made for a {kind}"));
+    }
     call.objects.annotate(owner, |it| it.errhandler = Some((handle, handler)));
     Ok(())
 }
@@ -120,7 +133,7 @@ async fn invoke(call: &Call<'_>, subject: i64, code: Int, error: Error) -> Done 
     let handler = call.objects.annotate(subject, |it| it.errhandler);
     match handler.filter(|_| call.stage() == Stage::Initialized).map(|it| it.1) {
         Some(Errhandler::Return) => Ok(()),
-        Some(Errhandler::User(function)) => {
+        Some(Errhandler::User(function, _)) => {
             let (subject_at, code_at) = (call.scratch, call.scratch.offset(8));
             subject_at.write(call, VoidPointer(subject))?;
             code_at.write(call, code)?;

@@ -1,6 +1,6 @@
-//! Info objects. Hints are kept and reported, and none changes what the models do.
+//! Info objects, and what their hints mean for communicators and windows.
 
-use rankle_mpi::{ErrorClass, require};
+use rankle_mpi::{AccumulateHints, CommHints, ErrorClass, WindowHints, require};
 use rankle_sim_core::Map;
 
 use super::objects::Handle;
@@ -14,6 +14,13 @@ pub(in crate::mpi) const WINDOW_HINTS: [(&str, &str); 6] = [
     ("same_size", "false"),
     ("same_disp_unit", "false"),
     ("alloc_shared_noncontig", "false"),
+];
+
+pub(in crate::mpi) const COMM_HINTS: [(&str, &str); 4] = [
+    ("mpi_assert_no_any_source", "false"),
+    ("mpi_assert_no_any_tag", "false"),
+    ("mpi_assert_exact_length", "false"),
+    ("mpi_assert_allow_overtaking", "false"),
 ];
 
 pub(in crate::mpi) type Info = Map<Vec<u8>, Vec<u8>>;
@@ -77,11 +84,47 @@ pub(in crate::mpi) fn get_nthkey(
     }
 }
 
-pub(in crate::mpi) fn add_hints(call: &Call<'_>, owner: impl Handle, handle: MPI_Info) -> Done {
-    call.get(owner)?;
+/// Returns all the hints that `owner` then has.
+fn add_hints(call: &Call<'_>, owner: impl Handle, handle: MPI_Info) -> Done<Info> {
     let new = hints(call, handle)?;
-    call.objects.annotate(owner, |it| it.hints.extend(new));
+    Ok(call.objects.annotate(owner, |it| {
+        it.hints.extend(new);
+        it.hints.clone()
+    }))
+}
+
+fn has(info: &Info, key: &str, value: &str) -> bool {
+    info.get(key.as_bytes()).is_some_and(|it| it.trim_ascii() == value.as_bytes())
+}
+
+pub(in crate::mpi) fn set_for_comm(call: &Call<'_>, comm: MPI_Comm, handle: MPI_Info) -> Done {
+    let (object, info) = (call.get(comm)?, add_hints(call, comm, handle)?);
+    let [no_any_source, no_any_tag, exact_length, allow_overtaking] =
+        COMM_HINTS.map(|(key, _)| has(&info, key, "true"));
+    object.set_hints(CommHints { no_any_source, no_any_tag, exact_length, allow_overtaking });
     Ok(())
+}
+
+pub(in crate::mpi) fn set_for_window(call: &Call<'_>, win: MPI_Win, handle: MPI_Info) -> Done {
+    let (window, info) = (call.window(win)?, add_hints(call, win, handle)?);
+    Ok(call.mpi.win_set_hints(call.function, window_hints(&info), &window)?)
+}
+
+pub(super) fn window_hints(info: &Info) -> WindowHints {
+    let is_waived = |order: &str| {
+        let kept = info.get(&b"accumulate_ordering"[..]);
+        kept.is_some_and(|list| {
+            list.split(|&byte| byte == b',').all(|it| it.trim_ascii() != order.as_bytes())
+        })
+    };
+    let unordered = [["rar", "raw"], ["war", "waw"]].map(|orders| orders.map(is_waived));
+    WindowHints {
+        no_locks: has(info, "no_locks", "true"),
+        same_size: has(info, "same_size", "true"),
+        same_disp_unit: has(info, "same_disp_unit", "true"),
+        noncontiguous: has(info, "alloc_shared_noncontig", "true"),
+        accumulates: AccumulateHints { unordered, same_op: has(info, "accumulate_ops", "same_op") },
+    }
 }
 
 /// The value of each `known` hint, which is its default unless the program has given another.

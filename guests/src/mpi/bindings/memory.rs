@@ -142,7 +142,7 @@ impl Call<'_> {
         Ok(named.datatype.clone())
     }
 
-    pub(in crate::mpi) fn allocate(&self, size: u64) -> Done<VoidPointer> {
+    pub(super) fn allocate(&self, size: u64) -> Done<VoidPointer> {
         self.rank.allocate(size).map(|address| VoidPointer(address.0 as i64))
     }
 }

@@ -41,6 +41,8 @@ macro_rules! objects {
         pub(in crate::mpi) struct Objects {
             $(pub(super) $table: Table<$handle>,)*
             pub(super) error_codes: RefCell<ErrorCodes>,
+            /// The size of each block from `MPI_Alloc_mem`.
+            pub(super) blocks: RefCell<Map<u64, u64>>,
             pub(in crate::mpi) thread_level: Cell<Int>,
             annotations: RefCell<Map<i64, Annotations>>,
         }
@@ -121,6 +123,12 @@ impl<H: Handle> Table<H> {
         }
     }
 
+    /// As in "2 windows", if the program has any.
+    fn count(&self) -> Option<String> {
+        let count = self.objects.borrow().keys().filter(|&&word| word >= FIRST_HANDLE).count();
+        (count > 0).then(|| format!("{count} {}{}", H::NAME, if count == 1 { "" } else { "s" }))
+    }
+
     /// A predefined object stays.
     pub(super) fn remove(&self, handle: H) -> Done {
         self.get(handle)?;
@@ -154,6 +162,20 @@ impl Objects {
         change: impl FnOnce(&mut Annotations) -> T,
     ) -> T {
         change(self.annotations.borrow_mut().entry(handle.to_word()).or_default())
+    }
+
+    /// What the program has yet to free. A request is the checkers' business.
+    pub(super) fn leaks(&self) -> Vec<String> {
+        let Self { windows, comms, groups, datatypes, operations, infos, .. } = self;
+        let counts = [
+            windows.count(),
+            comms.count(),
+            groups.count(),
+            datatypes.count(),
+            operations.count(),
+            infos.count(),
+        ];
+        counts.into_iter().flatten().collect()
     }
 
     pub(super) fn forget_annotations(&self, handle: impl Handle) {

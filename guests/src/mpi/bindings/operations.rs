@@ -4,7 +4,7 @@ use rankle_mpi::{Datatype, ErrorClass, Op};
 use rankle_observation::{Address, ReduceOp};
 
 use super::memory::Data;
-use super::{Call, Done, refuse};
+use super::{Call, Done, datatypes, refuse};
 use crate::mpi::abi::*;
 use crate::mpi::rank::CRank;
 
@@ -49,7 +49,9 @@ pub(super) fn one_sided(call: &Call<'_>, handle: MPI_Op) -> Done<ReduceOp> {
 /// The operation of a reduction of the datatype `handle`.
 pub(in crate::mpi) fn op(call: &Call<'_>, op: MPI_Op, handle: MPI_Datatype) -> Done<Op> {
     let function = match call.get(op)? {
-        Operation::Predefined(op) => return Ok(op.into()),
+        Operation::Predefined(op) => {
+            return datatypes::require_basic(call, handle, op).map(|()| op.into());
+        }
         Operation::User(function) => function,
     };
     let user = UserFunction { function, handle, datatype: call.committed(handle)? };

@@ -51,6 +51,13 @@ pub(in crate::mpi) async fn start(
     give(call, out, collective.start().await?)
 }
 
+pub(in crate::mpi) fn free(call: &Call<'_>, pointer: InOut<MPI_Request>) -> Done {
+    let pending = call.get(pointer.read(call)?)?;
+    call.error_subject.set(pending.error_subject);
+    call.mpi.request_free(&pending.request)?;
+    call.free(pointer)
+}
+
 pub(in crate::mpi) async fn one(
     call: &Call<'_>,
     patience: Patience,

@@ -4,7 +4,7 @@ use rankle_mpi::{ErrorClass, Target};
 use rankle_observation::{Address, Buffer, Element, Layout, OperationKind, ReduceOp};
 
 use super::memory::Data;
-use super::{Call, Done, length, natural, operations, peer, requests};
+use super::{Call, Done, datatypes, length, natural, operations, peer, requests};
 use crate::mpi::abi::*;
 
 /// A target's rank, displacement, count and datatype.
@@ -73,6 +73,7 @@ pub(in crate::mpi) fn fetch_and_op(
     datatype: MPI_Datatype,
     op: MPI_Op,
 ) -> Done<OperationKind> {
+    datatypes::require_basic(call, datatype, "it")?;
     let (op, result) = (operations::one_sided(call, op)?, result.of(1, datatype).buffer(call)?);
     Ok(OperationKind::FetchAndOp { origin: operand(call, origin.of(1, datatype), op)?, result, op })
 }
@@ -84,6 +85,7 @@ pub(in crate::mpi) fn compare_and_swap(
     result: Out<Void>,
     datatype: MPI_Datatype,
 ) -> Done<OperationKind> {
+    datatypes::require_basic(call, datatype, "it")?;
     Ok(OperationKind::CompareAndSwap {
         origin: origin.of(1, datatype).buffer(call)?,
         compare: compare.of(1, datatype).buffer(call)?,

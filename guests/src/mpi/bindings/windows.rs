@@ -117,15 +117,17 @@ pub(in crate::mpi) async fn allocate_shared(
             .then_some(Address(base as u64))
             .ok_or_else(|| Error::limit(ErrorClass::NoMem, no_room()))
     };
-    let window = call.mpi.win_over_segment(part.size, part.displacement_unit, comm, map).await?;
+    let hints = info::window_hints(&info::hints(call, info)?);
+    let window =
+        call.mpi.win_over_segment((part.size, part.displacement_unit), hints, comm, map).await?;
     base.write(call, VoidPointer(window.base().0 as i64))?;
     give(call, out, info, Win { window, segment })
 }
 
 fn give(call: &Call<'_>, out: Out<MPI_Win>, info: MPI_Info, win: Win) -> Done {
-    let (hints, handle) = (info::hints(call, info)?, call.objects.windows.add(win));
-    call.objects.annotate(handle, |it| it.hints = hints);
-    out.write(call, handle)
+    let handle = call.objects.windows.add(win);
+    out.write(call, handle)?;
+    info::set_for_window(call, handle, info)
 }
 
 pub(in crate::mpi) fn shared_query(

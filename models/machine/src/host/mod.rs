@@ -10,7 +10,9 @@ mod placement;
 mod process;
 mod regions;
 mod spin;
+mod standstill;
 mod thread;
+mod waiting;
 mod witness;
 
 use std::cell::{OnceCell, RefCell};
@@ -33,10 +35,12 @@ use witness::Witness;
 use process::ProcessState;
 use rankle_observation::{Observation, Observer};
 pub use spin::Quiet;
-use spin::{NodeWatch, Watchdog};
+use spin::{Delays, NodeWatch};
+use standstill::Watchdog;
+pub use waiting::{PATIENCE, Wait};
 
 /// The probes of the retry and polling loops that run on any host.
-pub const PROBES: [Probe; 1] = [spin::BACKED_OFF];
+pub const PROBES: [Probe; 1] = [standstill::BACKED_OFF];
 
 /// What things cost a rank's CPU. The defaults are round figures, not measurements.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,6 +87,7 @@ pub(crate) struct Host {
     pub(crate) hold_scale: Time,
     processes: Vec<ProcessState>,
     nodes: Vec<NodeWatch>,
+    delays: Delays,
     watchdog: Watchdog,
     pub(crate) metrics: HostMetrics,
     pub(crate) pages: pages::PageTable,
@@ -111,6 +116,7 @@ impl Host {
             processes: placement.ranks().map(ProcessState::new).collect(),
             nodes: (0..placement.nodes).map(|_| NodeWatch::default()).collect(),
             placement,
+            delays: Delays::default(),
             watchdog: Watchdog::default(),
             metrics: HostMetrics::default(),
             pages: Default::default(),

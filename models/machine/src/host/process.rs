@@ -132,8 +132,8 @@ impl Process {
         let (calls, thread) = (&self.state().calls, self.thread());
         calls.update(|calls| calls.wrapping_add(1));
         thread.call.set(calls.get());
-        thread.retries.set(0);
-        self.host.end_starvation(self.rank);
+        thread.retries.take();
+        self.host.end_retries(self.rank);
         thread.agent.advance();
     }
 

@@ -1,47 +1,24 @@
-//! Retrying and polling: what they cost the host, and when they amount to a livelock.
+//! Retrying and polling.
 //!
 //! A rank that spins on memory of its own node is parked until that memory changes. One that spins
-//! across the network sends real traffic. Neither is called a livelock on suspicion: first the
-//! strategy is paused, and the retries are spread out at random, so that a stall of the schedule's
-//! making, or of ranks moving in step, can end.
+//! across the network sends real traffic, at the pace that its [`Wait`] sets.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use rankle_observation::{LockType, Observation, Rank, Round};
-use rankle_sim_core::{Probe, Rng, Steering, Time};
+use rankle_sim_core::{Rng, Time};
 
-use super::{Host, Process, Word};
+use super::{Host, Process, Wait, Word};
 
-pub(super) const BACKED_OFF: Probe = Probe::new("a retry loop ran long enough to back off");
-
-/// The retries after which one call counts as starved, even if other ranks get on. Until it ends, the
-/// strategy is paused and each retry is a little late: a slowed holder, or exact costs that keep two
-/// ranks in step, could otherwise shut it out for ever.
-const RETRIES_TO_STARVE: u16 = 128;
-/// The rounds without progress anywhere after which the strategy is paused and retries back off.
-const ROUNDS_TO_SUSPECT: u32 = 100;
-/// The further rounds after which it is a livelock.
-const ROUNDS_TO_CONFIRM: u32 = 64;
-/// The longest back-off is 2 to this power times one trip on the slowest transport.
-const BACKOFF_DOUBLINGS: u32 = 8;
-
-/// How many times a rank looks for work while it backs off.
-const BACKOFF_SLICES: u64 = 4;
-/// The rounds that are simulated in full while a delay of the schedule's lasts.
-const ROUNDS_DURING_DELAY: u32 = 256;
-
+/// What is under way that makes others wait.
 #[derive(Default)]
-pub(super) struct Watchdog {
-    /// When the schedule's latest delay ends, and the rounds that have gone by under it.
-    delayed_until: Cell<Time>,
-    rounds_delayed: Cell<u32>,
-    /// When the latest delays were drawn, and their sum: those of one transfer follow one another.
+pub(super) struct Delays {
+    /// When the schedule's latest hold ends, and the program's latest sleep.
+    held_until: Cell<Time>,
+    asleep_until: Cell<Time>,
+    /// When the latest holds were drawn, and their sum: those of one transfer follow one another.
     drawn: Cell<(Time, Time)>,
-    /// The rank whose spinning has paused the strategy.
-    suspect: Cell<Option<Rank>>,
-    /// The rank whose starving has.
-    starved: Cell<Option<Rank>>,
     jitter: OnceCell<RefCell<Rng>>,
 }
 
@@ -62,32 +39,13 @@ impl Host {
         node.changes.update(|changes| changes + 1);
         node.pollers.take().into_iter().for_each(|poller| self.wake(poller));
     }
-
-    pub(super) fn stand_down_if_moving(&self) {
-        if self.watchdog.suspect.get().is_some_and(|rank| self.witness.futile_rounds(rank) == 0) {
-            self.watchdog.suspect.set(None);
-            self.steer();
-        }
-    }
-
-    /// Notes that `rank` has begun a new call.
-    pub(super) fn end_starvation(&self, rank: Rank) {
-        if self.watchdog.starved.get() == Some(rank) {
-            self.watchdog.starved.set(None);
-            self.steer();
-        }
-    }
-
-    fn steer(&self) {
-        let is_paused = self.watchdog.suspect.get().or(self.watchdog.starved.get()).is_some();
-        self.sim.steer(if is_paused { Steering::Paused } else { Steering::On });
-    }
 }
 
 impl Process {
     /// Says that this rank now holds the lock in `word`, so that a hang can name the holder.
     pub fn acquired(&self, word: &Word, kind: LockType) {
         self.host.observe(Observation::Acquired(self.rank(), word.as_lock(), kind));
+        self.host.end_retries_of(self.rank(), word.as_lock());
     }
 
     /// Says that this rank is giving up the lock in `word`.
@@ -100,20 +58,26 @@ impl Process {
     pub async fn retry(&self, word: &Word, value: u64) {
         self.host.metrics.lock_retries.add(1);
         self.host.observe(Observation::Retry(self.rank(), word.as_lock(), value));
+        self.weigh_overtakings(word.as_lock());
+        let mut wait = self.thread().retries.get();
+        wait.count(self);
+        self.thread().retries.set(wait);
+        self.sim().sleep(self.retry_pause(wait)).await;
         self.back_off_if_stalled().await;
-        let retries = &self.thread().retries;
-        if retries.replace(retries.get().saturating_add(1)) >= RETRIES_TO_STARVE {
-            self.host.watchdog.starved.update(|first| first.or(Some(self.rank())));
-            self.host.steer();
-            self.charge(self.jitter(self.host.hold_scale));
-        }
         self.progress().await;
+    }
+
+    /// The pause before another attempt. Exact costs could keep two ranks in step for ever, as no
+    /// real machine does, so the attempts of a long wait are a little late.
+    pub fn retry_pause(&self, wait: Wait) -> Time {
+        let lateness = if wait.is_long() { self.jitter(self.trip()) } else { Time::ZERO };
+        wait.pause(self, self.delay_left()) + lateness
     }
 
     /// A time below `below` that no schedule decides, to part ranks that move in step.
     pub fn jitter(&self, below: Time) -> Time {
         let jitter =
-            self.host.watchdog.jitter.get_or_init(|| self.sim().noise("retry-jitter", 0).into());
+            self.host.delays.jitter.get_or_init(|| self.sim().noise("retry-jitter", 0).into());
         jitter.borrow_mut().time_below(below)
     }
 
@@ -141,7 +105,7 @@ impl Process {
         let (alarm, sleeper) = (Rc::new(()), self.clone());
         let is_set = Rc::downgrade(&alarm);
         self.sim().spawn(async move {
-            sleeper.sim().sleep(longest).await;
+            sleeper.sim().sleep_aside(longest).await;
             is_set.upgrade().iter().for_each(|_| sleeper.wake());
         });
         let pollers = &self.node_watch().pollers;
@@ -169,7 +133,7 @@ impl Process {
     }
 
     /// Ends a round that did not end the loop. `round` is what the program says of its own state.
-    pub async fn end_round(&self, Quiet(changes): Quiet, round: Round) {
+    pub async fn end_round(&self, Quiet(changes): Quiet, round: Round, wait: &mut Wait) {
         self.charge(self.host.cpu.poll);
         self.settle().await;
         let node = self.node_watch();
@@ -182,67 +146,42 @@ impl Process {
             node.pollers.borrow_mut().push(self.rank());
             self.idle().await;
         } else {
+            wait.count(self);
+            self.sim().sleep(wait.pause(self, self.delay_left())).await;
             self.back_off_if_stalled().await;
         }
     }
 
-    pub(super) fn note_delay(&self, delay: Time) {
-        let (Watchdog { delayed_until, drawn, .. }, now) = (&self.host.watchdog, self.sim().now());
+    /// Says that the schedule keeps something of this rank's back for so long.
+    pub fn note_delay(&self, delay: Time) {
+        let (Delays { held_until, drawn, .. }, now) = (&self.host.delays, self.sim().now());
         drawn.update(|(at, sum)| (now, if at == now { sum + delay } else { delay }));
-        delayed_until.update(|latest| latest.max(self.charge(Time::ZERO) + drawn.get().1));
+        held_until.update(|latest| latest.max(self.charge(Time::ZERO) + drawn.get().1));
     }
 
     /// Sleeps, and lets those who wait for this rank meanwhile skim through that time.
     pub async fn oversleep(&self, duration: Time) {
         let end = self.sim().now() + duration;
-        self.host.watchdog.delayed_until.update(|latest| latest.max(end));
+        self.host.delays.asleep_until.update(|latest| latest.max(end));
         self.sim().sleep_until(end).await;
     }
 
-    /// What is left of the longest delay or sleep that is under way, in any rank.
+    /// What is left of the schedule's longest hold that is under way.
+    pub fn hold_left(&self) -> Time {
+        self.host.delays.held_until.get() - self.sim().now()
+    }
+
+    pub(super) fn is_any_held(&self) -> bool {
+        self.hold_left() > Time::ZERO
+    }
+
+    /// The same of the program's sleeps, in any rank.
+    pub fn sleep_left(&self) -> Time {
+        self.host.delays.asleep_until.get() - self.sim().now()
+    }
+
+    /// The same of any hold or sleep.
     pub fn delay_left(&self) -> Time {
-        self.host.watchdog.delayed_until.get() - self.sim().now()
-    }
-
-    /// Spinning through a long hold would use up the budget, and the schedule must not do that.
-    async fn skim_through_delay(&self) {
-        let (rounds_delayed, left) = (&self.host.watchdog.rounds_delayed, self.delay_left());
-        rounds_delayed
-            .update(|rounds| if left == Time::ZERO { 0 } else { rounds.saturating_add(1) });
-        if rounds_delayed.get() > ROUNDS_DURING_DELAY {
-            self.sim().sleep(Time::from_ps(left.as_ps() / 8)).await;
-        }
-    }
-
-    async fn back_off_if_stalled(&self) {
-        self.skim_through_delay().await;
-        let (host, sim) = (&self.host, self.sim());
-        // Everyone backs off with the rank that has spun most: a slower loop may be what starves it.
-        let spinners = host.watchdog.suspect.get().into_iter().chain([self.rank()]);
-        let most = spinners.map(|rank| (host.witness.futile_rounds(rank), rank)).max();
-        let Some((rounds @ ROUNDS_TO_SUSPECT.., suspect)) = most else { return };
-        let rounds = rounds - ROUNDS_TO_SUSPECT;
-        host.watchdog.suspect.set(Some(suspect));
-        host.steer();
-        BACKED_OFF.reach(sim);
-        let trip = self.trip();
-        // A hold or a long transfer that is still under way may yet change things.
-        let all_settled = sim.horizon() <= sim.now() + trip * (2 << BACKOFF_DOUBLINGS);
-        if rounds >= ROUNDS_TO_CONFIRM && all_settled {
-            host.witness
-                .diagnose_hang()
-                .into_iter()
-                .for_each(|finding| host.witness.report(finding));
-            sim.halt();
-        }
-        let pause = self.jitter(trip * (1 << rounds.min(BACKOFF_DOUBLINGS)));
-        // The release of a lock may be waiting for this rank's progress, as for a credit. A loop
-        // that makes none is given none.
-        for _ in 0..BACKOFF_SLICES {
-            sim.sleep(Time::from_ps(pause.as_ps() / BACKOFF_SLICES)).await;
-            if self.thread().has_polled.get() && self.has_work() {
-                self.progress().await;
-            }
-        }
+        self.hold_left().max(self.sleep_left())
     }
 }

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use rankle_observation::{Observation, Rank, ThreadId};
 use rankle_sim_core::{Agent, Sim, TaskId, Time};
 
-use super::Process;
+use super::{Process, Wait};
 
 pub(super) struct ThreadState {
     pub(super) number: u8,
@@ -16,7 +16,7 @@ pub(super) struct ThreadState {
     /// The ordinal of the call that it is in, or was last in.
     pub(super) call: Cell<u32>,
     /// How many attempts that call has had to make again.
-    pub(super) retries: Cell<u16>,
+    pub(super) retries: Cell<Wait>,
     /// Whether it has made progress since its polling loop, if it is in one, began this round.
     pub(super) has_polled: Cell<bool>,
     pub(super) busy_until: Cell<Time>,
@@ -32,7 +32,7 @@ impl ThreadState {
             number,
             agent: Agent::new(ThreadId { rank, number }.actor()),
             call: Cell::new(0),
-            retries: Cell::new(0),
+            retries: Cell::default(),
             has_polled: Cell::new(false),
             busy_until: Cell::default(),
             idle: Cell::new(None),

@@ -1,9 +1,12 @@
 //! Takes down what happens: for the checkers, the digest and the report.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, Ref, RefCell};
+use std::ops::Range;
 
-use rankle_observation::Obstacle;
-use rankle_observation::{Effect, Finding, LockWord, Observation, Observer, Peek, Rank};
+use rankle_observation::{
+    Effect, Finding, Judgement, LockWord, Note, Observation, Observer, Obstacle, Pairing, Peek,
+    Rank, Standstill,
+};
 use rankle_sim_core::{Actor, Record, RecordKind, Sim};
 
 use super::Process;
@@ -16,6 +19,8 @@ const FINDINGS_PER_GROUP_MAX: usize = 3;
 pub struct Report {
     /// The rules that were broken, in the order in which they were.
     pub findings: Vec<Finding>,
+    /// What else is worth knowing, one of each kind.
+    pub notes: Vec<Note>,
     /// What kept the run from going on, and how, if anything did.
     pub obstacle: Option<(Obstacle, String)>,
     /// The [protocol paths](Process::note_path) that were taken.
@@ -26,6 +31,7 @@ pub(crate) struct Witness {
     sim: Sim,
     observer: RefCell<Box<dyn Observer>>,
     findings: RefCell<Vec<Finding>>,
+    notes: RefCell<Vec<Note>>,
     aborted: Cell<bool>,
     /// What has kept the run from going on, and how.
     obstacle: OnceCell<(Obstacle, String)>,
@@ -41,6 +47,7 @@ impl Witness {
             sim: sim.clone(),
             observer: RefCell::new(observer),
             findings: RefCell::default(),
+            notes: RefCell::default(),
             aborted: Cell::new(false),
             obstacle: OnceCell::new(),
             limit: OnceCell::new(),
@@ -50,9 +57,17 @@ impl Witness {
 
     pub(super) fn observe(&self, observation: Observation<'_>, memory: &dyn Peek) {
         self.record(observation);
-        let mut findings = Vec::new();
-        self.observer.borrow_mut().observe(observation, memory, &mut findings);
-        findings.into_iter().for_each(|finding| self.report(finding));
+        let mut judgement =
+            Judgement { findings: Vec::new(), pairings: self.sim.is_traced().then(Vec::new) };
+        self.observer.borrow_mut().observe(observation, memory, &mut judgement);
+        judgement.pairings.into_iter().flatten().for_each(|pairing| self.record_pairing(pairing));
+        judgement.findings.into_iter().for_each(|finding| self.report(finding));
+    }
+
+    fn record_pairing(&self, Pairing { receive, send, is_wildcard, text }: Pairing) {
+        let kind = if is_wildcard { RecordKind::WildcardMatch } else { RecordKind::Match };
+        self.sim.record(receive.caller().actor(), kind, Some(receive.subject()), || text);
+        self.sim.amend(|record| record.object = Some(send.subject()));
     }
 
     /// The digest takes who did what and when, but no address and no payload.
@@ -140,11 +155,20 @@ impl Witness {
 
     pub(crate) fn take_report(&self) -> Report {
         let obstacle = self.obstacle.get().cloned();
-        Report { findings: self.findings.take(), obstacle, paths: self.paths.take() }
+        Report {
+            findings: self.findings.take(),
+            notes: self.notes.take(),
+            obstacle,
+            paths: self.paths.take(),
+        }
     }
 
-    pub(super) fn futile_rounds(&self, rank: Rank) -> u32 {
-        self.observer.borrow().futile_rounds(rank)
+    pub(super) fn standstill(&self, rank: Rank) -> Standstill {
+        self.observer.borrow().standstill(rank)
+    }
+
+    pub(super) fn fewest_cycles(&self) -> Option<u32> {
+        self.observer.borrow().fewest_cycles()
     }
 
     pub(crate) fn diagnose_hang(&self) -> Option<Finding> {
@@ -171,8 +195,22 @@ impl Process {
         self.host.witness.report(finding);
     }
 
+    /// Adds a note to the report, unless it has one of that kind.
+    pub fn add_note(&self, note: Note) {
+        let mut notes = self.host.witness.notes.borrow_mut();
+        if notes.iter().all(|earlier| earlier.kind != note.kind) {
+            notes.push(note);
+        }
+    }
+
+    /// A few ranges that take in all of its memory in which a load or a store could race.
+    pub fn watched(&self) -> Ref<'_, [Range<u64>]> {
+        Ref::map(self.host.witness.observer.borrow(), |observer| observer.watched(self.rank()))
+    }
+
     /// Reports a finding that ends the job.
     pub fn abort_job(&self, finding: Finding) {
+        self.observe(Observation::Aborting(self.rank()));
         self.host.witness.abort(finding);
     }
 

@@ -6,16 +6,21 @@ use std::rc::Rc;
 
 use rankle_machine::host::{Payload, Process};
 use rankle_machine::transport::{Counter, Endpoint};
-use rankle_observation::{Buffer, ContextId, Envelope, Observation, Rank};
+use rankle_observation::{Buffer, CallId, ContextId, Envelope, Match, Observation, Rank, SendMode};
 use rankle_sim_core::{Map, Probe, TaskId};
 
 use super::wire::{MATCH_HEADER, Offer, Wire};
 use super::{CollectiveSettings, Comm};
 use crate::error::Result;
+use crate::liberty::{Liberties, Liberty};
+use crate::settings::{Fairness, Stack};
 use crate::startup::Startup;
 
 const UNEXPECTED: Probe = Probe::new("a message came before its receive");
 const RENDEZVOUS: Probe = Probe::new("a message went by rendezvous");
+/// A wildcard picks among the senders of so many messages, and looks no further.
+const RIVALS_MAX: usize = 64;
+
 pub(crate) const PROBES: [Probe; 2] = [UNEXPECTED, RENDEZVOUS];
 
 /// Keeps the runtime's messages apart from the program's and from each other.
@@ -31,17 +36,6 @@ pub(crate) enum Tag {
     Movement,
     /// An `MPI_Win_post` that found no free slot.
     Post,
-}
-
-/// What the return of a send may depend on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum SendMode {
-    /// On the receive, if the message is large.
-    Standard,
-    /// On the receive, always.
-    Synchronous,
-    /// As for a standard send. The program promises that the receive has been posted.
-    Ready,
 }
 
 /// What a receive got.
@@ -82,6 +76,10 @@ pub(crate) struct Pattern {
 pub(crate) struct Receive {
     context: ContextId,
     pattern: Pattern,
+    /// The call that posted it, if the checkers follow those.
+    call: Option<CallId>,
+    /// Whether the program has promised that the message fills it.
+    pub(crate) is_exact: bool,
     pub(crate) buffer: Buffer,
     pub(crate) status: OnceCell<Status>,
     pub(crate) done: Counter,
@@ -99,6 +97,8 @@ struct Queues {
 pub(crate) struct Messaging {
     pub(crate) startup: Rc<Startup>,
     pub(super) collectives: CollectiveSettings,
+    pub(crate) locks: Fairness,
+    pub(crate) liberties: Liberties,
     pub(super) wire: Wire,
     queues: Vec<RefCell<Queues>>,
     contexts: Cell<u32>,
@@ -109,13 +109,16 @@ pub(crate) struct Messaging {
 impl Messaging {
     pub(crate) fn new(
         startup: Rc<Startup>,
-        collectives: CollectiveSettings,
+        stack: &Stack,
+        liberties: Liberties,
         ranks: u32,
     ) -> Rc<Self> {
         let queues = (0..ranks).map(|_| RefCell::default()).collect();
         Rc::new_cyclic(|this| Self {
             startup,
-            collectives,
+            collectives: stack.collectives,
+            locks: stack.locks,
+            liberties,
             wire: Wire::new(this.clone()),
             queues,
             contexts: Cell::new(0),
@@ -137,7 +140,7 @@ impl Messaging {
         let mut queues = self.queues[receiver.rank().index()].borrow_mut();
         let place = queues.posted.iter().position(|it| message.fits(it.context, it.pattern));
         match place.and_then(|place| queues.posted.remove(place)) {
-            Some(receive) => message.deliver(&self.wire, receiver, receive),
+            Some(receive) => message.deliver(&self.wire, receiver, receive, 0),
             None => queues.unmatched.push_back(message),
         }
     }
@@ -164,11 +167,16 @@ impl Message {
         Status { source: self.from, tag, bytes }
     }
 
-    fn deliver(self, wire: &Wire, receiver: &Process, receive: Rc<Receive>) {
+    fn deliver(self, wire: &Wire, receiver: &Process, receive: Rc<Receive>, overtaken: usize) {
         receive.status.get_or_init(|| self.status());
         if let Tag::User(tag) = self.tag {
             let (context, from, to) = (self.context, self.sender, receiver.rank());
-            receiver.observe(Observation::Matched(Envelope { context, from, to, tag }));
+            let envelope = Envelope { context, from, to, tag };
+            receiver.observe(Observation::Matched(Match {
+                envelope,
+                receive: receive.call,
+                overtaken,
+            }));
         }
         match self.body {
             Body::Eager(data) => receive.fill(receiver, &data),
@@ -194,10 +202,48 @@ impl Comm {
         unmatched.remove(unmatched.iter().position(|it| it.fits(self.context(), pattern))?)
     }
 
-    /// The first message that has come and fits `pattern`. It stays where it is.
+    pub(crate) fn has_message(&self, pattern: Pattern) -> bool {
+        self.queues().borrow().unmatched.iter().any(|it| it.fits(self.context(), pattern))
+    }
+
+    /// The place of a message that has come and fits `pattern`: the earliest of any one sender.
+    fn choose(&self, pattern: Pattern) -> Option<usize> {
+        let (unmatched, liberties) =
+            (&self.queues().borrow().unmatched, &self.messaging().liberties);
+        let mut places =
+            (0..unmatched.len()).filter(|&place| unmatched[place].fits(self.context(), pattern));
+        if pattern.from.is_some() || !liberties.allows(Liberty::AnySender) {
+            return places.next();
+        }
+        let mut senders = Map::default();
+        for place in places.take(RIVALS_MAX) {
+            senders.entry(unmatched[place].from).or_insert(place);
+        }
+        senders
+            .values()
+            .nth(liberties.pick(Liberty::AnySender, self.process(), senders.len()))
+            .copied()
+    }
+
+    /// A message that has come and fits `pattern`. It stays where it is.
     pub(crate) fn peek(&self, pattern: Pattern) -> Option<Status> {
-        let unmatched = &self.queues().borrow().unmatched;
-        unmatched.iter().find(|it| it.fits(self.context(), pattern)).map(Message::status)
+        self.choose(pattern).map(|place| self.queues().borrow().unmatched[place].status())
+    }
+
+    /// Takes the message for a receive, and says how many with the same envelope it overtakes.
+    fn take_for_receive(&self, pattern: Pattern) -> Option<(Message, usize)> {
+        let first = self.choose(pattern)?;
+        let (unmatched, liberties) =
+            (&mut self.queues().borrow_mut().unmatched, &self.messaging().liberties);
+        let same = Pattern { from: Some(unmatched[first].from), tag: Some(unmatched[first].tag) };
+        let next = || {
+            (first + 1..unmatched.len()).find(|&place| unmatched[place].fits(self.context(), same))
+        };
+        let second = self.hints().allow_overtaking.then(next).flatten();
+        match second.filter(|_| liberties.takes(Liberty::WaivedGuarantee, self.process())) {
+            Some(second) => Some((unmatched.remove(second)?, 1)),
+            None => Some((unmatched.remove(first)?, 0)),
+        }
     }
 
     /// Sends one of the runtime's own messages, always eagerly. It is `len` bytes on the wire.
@@ -263,6 +309,7 @@ impl Comm {
         let sent = Counter::default();
         if mode != SendMode::Synchronous
             && len.saturating_add(MATCH_HEADER) <= endpoint.capabilities().eager_limit
+            && !self.holds_send_back()
         {
             self.send_eager(endpoint, Tag::User(tag), len, self.process().pack(buffer));
         } else {
@@ -272,13 +319,29 @@ impl Comm {
         Ok(sent)
     }
 
-    pub(crate) fn post_receive(&self, buffer: Buffer, pattern: Pattern) -> Rc<Receive> {
+    fn holds_send_back(&self) -> bool {
+        let is_held = self.messaging().liberties.takes(Liberty::UnbufferedSend, self.process());
+        if is_held {
+            self.process().premise(|| {
+                "does not buffer the message, so the send waits for its receive".into()
+            });
+        }
+        is_held
+    }
+
+    pub(crate) fn post_receive(
+        &self,
+        buffer: Buffer,
+        pattern: Pattern,
+        call: Option<CallId>,
+    ) -> Rc<Receive> {
         let (status, done) = Default::default();
-        let receive = Rc::new(Receive { context: self.context(), pattern, buffer, status, done });
+        let (context, is_exact) = (self.context(), self.hints().exact_length);
+        let receive = Rc::new(Receive { context, pattern, call, is_exact, buffer, status, done });
         receive.done.add();
-        if let Some(message) = self.take(pattern) {
+        if let Some((message, overtaken)) = self.take_for_receive(pattern) {
             UNEXPECTED.reach(self.process().sim());
-            message.deliver(&self.0.messaging.wire, self.process(), receive.clone());
+            message.deliver(&self.0.messaging.wire, self.process(), receive.clone(), overtaken);
         } else {
             let posted = &mut self.queues().borrow_mut().posted;
             // Most ranks never have a second, and there may be a million ranks.

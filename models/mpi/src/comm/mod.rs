@@ -16,8 +16,8 @@ use rankle_sim_core::{Digest, Map};
 
 pub(crate) use algorithms::{Parts, Scan};
 pub use collective::{CollectiveSettings, Signedness};
+pub use message::Status;
 pub(crate) use message::{Messaging, PROBES, Pattern, Receive, Tag};
-pub use message::{SendMode, Status};
 pub(crate) use node_map::NodeMap;
 pub use op::Op;
 pub(crate) use op::require_op;
@@ -25,6 +25,7 @@ pub(crate) use schedule::Schedule;
 
 use crate::error::{Error, ErrorClass, Result};
 use crate::group::{self, Likeness};
+use crate::hints::CommHints;
 use rankle_machine::host::Process;
 use rankle_machine::transport::{Endpoint, TransportKind};
 use rankle_observation::{ContextId, Group, Rank};
@@ -46,6 +47,7 @@ struct Member {
     process: Process,
     rank: u32,
     shares: Cell<u32>,
+    hints: Cell<CommHints>,
 }
 
 /// One rank's handle to a communicator.
@@ -65,7 +67,14 @@ impl Comm {
     fn join(shared: Rc<Shared>, messaging: &Rc<Messaging>, process: &Process) -> Self {
         let rank = shared.group.position(process.rank()).expect("only a member joins a group");
         let (messaging, process) = (messaging.clone(), process.clone());
-        Self(Rc::new(Member { shared, messaging, process, rank, shares: Cell::new(0) }))
+        Self(Rc::new(Member {
+            shared,
+            messaging,
+            process,
+            rank,
+            shares: Cell::new(0),
+            hints: Cell::default(),
+        }))
     }
 
     /// The caller's rank in it.
@@ -91,6 +100,16 @@ impl Comm {
     /// The process that has `rank` here.
     pub fn member(&self, rank: u32) -> Result<Rank> {
         group::member(self.group(), rank)
+    }
+
+    /// The info hints that this rank has given it.
+    pub fn hints(&self) -> CommHints {
+        self.0.hints.get()
+    }
+
+    /// `MPI_Comm_set_info`.
+    pub fn set_hints(&self, hints: CommHints) {
+        self.0.hints.set(hints);
     }
 
     /// `MPI_Comm_compare`.

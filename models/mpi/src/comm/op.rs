@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rankle_observation::{Element, ReduceOp};
+use rankle_observation::{Element, ReduceOp, Reduction};
 
 use crate::error::{ErrorClass, Result, require};
 
@@ -34,6 +34,13 @@ impl Op {
 
     pub(crate) fn is_predefined(&self) -> bool {
         matches!(self.0, Kind::Predefined(_))
+    }
+
+    pub(crate) fn reduction(&self) -> Reduction {
+        match self.0 {
+            Kind::Predefined(op) => Reduction::Predefined(op),
+            Kind::User(_) => Reduction::User,
+        }
     }
 
     pub(crate) fn require_reduces(&self, element: Element) -> Result {

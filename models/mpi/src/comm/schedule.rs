@@ -13,6 +13,7 @@ use rankle_sim_core::Map;
 
 use super::{Comm, Op, Tag};
 use crate::error::{Error, ErrorClass, Result, require};
+use crate::liberty::Liberty;
 
 /// Consecutive blocks of a schedule's scratch memory, where data lies packed.
 #[derive(Debug, Clone, Copy)]
@@ -117,6 +118,33 @@ impl Schedule {
     /// The program's buffers that it reads or writes.
     pub(crate) fn buffers(&self) -> &[Buffer] {
         &self.buffers
+    }
+
+    /// Those that it reads, and those that it writes.
+    pub(crate) fn reads_and_writes(&self) -> [Vec<Buffer>; 2] {
+        let [mut reads, mut writes] = [Vec::new(), Vec::new()];
+        for step in &self.steps {
+            match *step {
+                Step::Pack(buffer, _) => reads.push(self.buffers[buffer as usize].clone()),
+                Step::Unpack(buffer, _) => writes.push(self.buffers[buffer as usize].clone()),
+                _ => {}
+            }
+        }
+        [reads, writes]
+    }
+
+    pub(crate) fn op(&self) -> Option<&Op> {
+        self.reduction.as_ref().map(|reduction| &reduction.op)
+    }
+
+    /// Lets the schedule put a barrier in front of it, unless it is as good as one already.
+    pub(crate) fn may_synchronise(&mut self, comm: &Comm) {
+        let liberties = &comm.messaging().liberties;
+        if self.tag == Tag::Movement
+            && liberties.is_habit(Liberty::SynchronisingCollective, comm.process().sim())
+        {
+            self.steps.splice(..0, Self::signals(comm, self.tag, 0).steps);
+        }
     }
 
     /// Where `blocks` lie in the scratch memory.

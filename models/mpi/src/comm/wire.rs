@@ -160,6 +160,7 @@ impl Messaging {
         let arrive = |MatchHeader { context, from, tag }, body| {
             self.arrive(process, Message { context, from, sender, tag, body });
         };
+        process.note_arrival();
         match Header::decode(packet.header) {
             Header::Match(header) => arrive(header, Body::Eager(packet.payload)),
             Header::Rendezvous(header) => {

@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use rankle_machine::transport::Counter;
-use rankle_observation::{Buffer, Call, Coverage, Layout, Operation, OperationKind, ReduceOp};
+use rankle_observation::{
+    Buffer, Call, Coverage, Layout, Operation, OperationKind, ReduceOp, Role,
+};
 
 use super::memory::require_few_runs;
 use super::request::{Request, Yield};
@@ -151,12 +153,15 @@ impl Mpi {
             window.epochs.borrow().lock_on(None)?;
             self.operation(function, kind, target, window)
         })?;
-        let start = async || match operation.len() {
-            0 => Ok(Counter::default()),
-            _ => window.osc.request(&operation).await,
+        let start = async || {
+            self.lend(Role::OneSided, &[], &[]);
+            match operation.len() {
+                0 => Ok(Counter::default()),
+                _ => window.osc.request(&operation).await,
+            }
         };
         let counter = self.call(Call::Access(operation.clone()), start).await?;
-        Ok(Request::new(Call::Access(operation), counter, Yield::Nothing))
+        Ok(self.new_request(Call::Access(operation), counter, Yield::Nothing))
     }
 
     fn operation(
@@ -190,6 +195,7 @@ impl Mpi {
         let address = exposure.locate(peer, displacement, &layout)?;
         Ok(Rc::new(Operation {
             coverage: Coverage::Whole,
+            hints: window.own_exposure().hints.get().accumulates,
             call: self.process().next_call(),
             epoch: window.epochs.borrow_mut().access(peer)?,
             kind,

@@ -1,6 +1,7 @@
 //! Fence, and post/start/complete/wait.
 
-use rankle_observation::{Assertion, Call, Collective, Group, Pscw};
+use rankle_observation::Assertion::{NoCheck, NoPrecede, NoPut, NoStore, NoSucceed};
+use rankle_observation::{Assertion, Call, Collective, Group, Observation, Pscw};
 
 use super::collective::collective;
 use super::{Mpi, Window};
@@ -9,9 +10,16 @@ use crate::error::Result;
 impl Mpi {
     /// `MPI_Win_fence`.
     pub async fn win_fence(&self, assertions: &[Assertion], Window(window): &Window) -> Result {
-        self.validate("MPI_Win_fence", || window.epochs.borrow_mut().fence(assertions))?;
+        self.validate("MPI_Win_fence", || {
+            self.require_taken(assertions, &[NoStore, NoPut, NoPrecede, NoSucceed])?;
+            window.epochs.borrow_mut().fence(assertions)
+        })?;
         let call = collective(Collective::WinFence, &window.comm);
-        self.call(call, async || window.osc.fence(assertions).await).await
+        let fence = async || {
+            self.disclose(Observation::Asserted(self.process().call(), assertions));
+            window.osc.fence(assertions).await
+        };
+        self.call(call, fence).await
     }
 
     /// `MPI_Win_post`.
@@ -22,12 +30,17 @@ impl Mpi {
         Window(window): &Window,
     ) -> Result {
         self.validate("MPI_Win_post", || {
+            self.require_taken(assertions, &[NoCheck, NoStore, NoPut])?;
             window.require_members(origins)?;
             window.epochs.borrow_mut().post(origins)
         })?;
-        let no_check = assertions.contains(&Assertion::NoCheck);
+        let no_check = assertions.contains(&NoCheck);
         let call = Call::Pscw(Pscw::Post { no_check }, window.comm.context(), origins.clone());
-        self.call(call, async || window.osc.post(origins, assertions).await).await
+        let post = async || {
+            self.disclose(Observation::Asserted(self.process().call(), assertions));
+            window.osc.post(origins, assertions).await
+        };
+        self.call(call, post).await
     }
 
     /// `MPI_Win_start`.
@@ -38,10 +51,11 @@ impl Mpi {
         Window(window): &Window,
     ) -> Result {
         self.validate("MPI_Win_start", || {
+            self.require_taken(assertions, &[NoCheck])?;
             window.require_members(targets)?;
             window.epochs.borrow_mut().start(targets)
         })?;
-        let no_check = assertions.contains(&Assertion::NoCheck);
+        let no_check = assertions.contains(&NoCheck);
         let call = Call::Pscw(Pscw::Start { no_check }, window.comm.context(), targets.clone());
         self.call(call, async || window.osc.start(targets, assertions).await).await
     }

@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::rc::Rc;
 
 use rankle_machine::transport::Counter;
-use rankle_observation::{Buffer, Call, Collective};
+use rankle_observation::{Buffer, Call, Collective, Flow, Role};
 
 use super::Mpi;
 use super::request::{Request, Yield};
@@ -14,6 +14,19 @@ use crate::error::{ErrorClass, Result, require};
 
 /// The functions of a collective: blocking, nonblocking and persistent.
 type Forms = [&'static str; 3];
+
+/// Whether a collective may receive into what it sends from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sharing {
+    Forbidden,
+    InPlace,
+}
+
+impl Sharing {
+    fn of(send: Option<impl Sized>) -> Self {
+        if send.is_some() { Self::Forbidden } else { Self::InPlace }
+    }
+}
 
 /// A collective with its arguments. Awaiting it makes the blocking call.
 ///
@@ -34,6 +47,7 @@ pub struct CollectiveCall {
     mpi: Mpi,
     comm: Comm,
     forms: Forms,
+    flow: Flow,
     root: Option<u32>,
     schedule: Result<Schedule>,
 }
@@ -43,6 +57,7 @@ pub struct PersistentCollective {
     mpi: Mpi,
     /// Its own, since ranks may start several of these in different orders.
     comm: Comm,
+    flow: Flow,
     schedule: Rc<Schedule>,
     latest: RefCell<Counter>,
 }
@@ -51,13 +66,17 @@ impl Mpi {
     /// `MPI_Barrier`.
     pub fn barrier(&self, comm: &Comm) -> CollectiveCall {
         let forms = ["MPI_Barrier", "MPI_Ibarrier", "MPI_Barrier_init"];
-        self.describe(forms, None, comm, || Ok(Schedule::barrier(comm)))
+        self.describe((forms, Flow::Barrier, Sharing::Forbidden), None, comm, || {
+            Ok(Schedule::barrier(comm))
+        })
     }
 
     /// `MPI_Bcast`.
     pub fn bcast(&self, buffer: &Buffer, root: u32, comm: &Comm) -> CollectiveCall {
         let forms = ["MPI_Bcast", "MPI_Ibcast", "MPI_Bcast_init"];
-        self.describe(forms, Some(root), comm, || Ok(Schedule::bcast(comm, buffer, root)))
+        self.describe((forms, Flow::FromRoot, Sharing::Forbidden), Some(root), comm, || {
+            Ok(Schedule::bcast(comm, buffer, root))
+        })
     }
 
     /// `MPI_Gather`. Only the root needs `recv`, which has an equal part for each rank. There, a
@@ -71,7 +90,7 @@ impl Mpi {
     ) -> CollectiveCall {
         let forms = ["MPI_Gather", "MPI_Igather", "MPI_Gather_init"];
         let schedule = || Schedule::gather(comm, send, recv.map(Parts::Even), root);
-        self.describe(forms, Some(root), comm, schedule)
+        self.describe((forms, Flow::ToRoot, Sharing::of(send)), Some(root), comm, schedule)
     }
 
     /// `MPI_Gatherv`, where the root has a buffer for each rank.
@@ -84,7 +103,7 @@ impl Mpi {
     ) -> CollectiveCall {
         let forms = ["MPI_Gatherv", "MPI_Igatherv", "MPI_Gatherv_init"];
         let schedule = || Schedule::gather(comm, send, recv.map(Parts::Varied), root);
-        self.describe(forms, Some(root), comm, schedule)
+        self.describe((forms, Flow::ToRoot, Sharing::of(send)), Some(root), comm, schedule)
     }
 
     /// `MPI_Scatter`. Only the root needs `send`, which has an equal part for each rank. There, a
@@ -98,7 +117,7 @@ impl Mpi {
     ) -> CollectiveCall {
         let forms = ["MPI_Scatter", "MPI_Iscatter", "MPI_Scatter_init"];
         let schedule = || Schedule::scatter(comm, send.map(Parts::Even), recv, root);
-        self.describe(forms, Some(root), comm, schedule)
+        self.describe((forms, Flow::FromRoot, Sharing::Forbidden), Some(root), comm, schedule)
     }
 
     /// `MPI_Scatterv`, where the root has a buffer for each rank.
@@ -111,14 +130,16 @@ impl Mpi {
     ) -> CollectiveCall {
         let forms = ["MPI_Scatterv", "MPI_Iscatterv", "MPI_Scatterv_init"];
         let schedule = || Schedule::scatter(comm, send.map(Parts::Varied), recv, root);
-        self.describe(forms, Some(root), comm, schedule)
+        self.describe((forms, Flow::FromRoot, Sharing::Forbidden), Some(root), comm, schedule)
     }
 
     /// `MPI_Allgather`. `recv` has an equal part for each rank, and a `send` of `None` is
     /// `MPI_IN_PLACE`.
     pub fn allgather(&self, send: Option<&Buffer>, recv: &Buffer, comm: &Comm) -> CollectiveCall {
         let forms = ["MPI_Allgather", "MPI_Iallgather", "MPI_Allgather_init"];
-        self.describe(forms, None, comm, || Schedule::allgather(comm, send, Parts::Even(recv)))
+        self.describe((forms, Flow::AllToAll, Sharing::of(send)), None, comm, || {
+            Schedule::allgather(comm, send, Parts::Even(recv))
+        })
     }
 
     /// `MPI_Allgatherv`, with a buffer for each rank.
@@ -129,7 +150,9 @@ impl Mpi {
         comm: &Comm,
     ) -> CollectiveCall {
         let forms = ["MPI_Allgatherv", "MPI_Iallgatherv", "MPI_Allgatherv_init"];
-        self.describe(forms, None, comm, || Schedule::allgather(comm, send, Parts::Varied(recv)))
+        self.describe((forms, Flow::AllToAll, Sharing::of(send)), None, comm, || {
+            Schedule::allgather(comm, send, Parts::Varied(recv))
+        })
     }
 
     /// `MPI_Alltoall`. Each buffer has an equal part for each rank, and a `send` of `None` is
@@ -137,7 +160,7 @@ impl Mpi {
     pub fn alltoall(&self, send: Option<&Buffer>, recv: &Buffer, comm: &Comm) -> CollectiveCall {
         let forms = ["MPI_Alltoall", "MPI_Ialltoall", "MPI_Alltoall_init"];
         let schedule = || Schedule::alltoall(comm, send.map(Parts::Even), Parts::Even(recv));
-        self.describe(forms, None, comm, schedule)
+        self.describe((forms, Flow::AllToAll, Sharing::of(send)), None, comm, schedule)
     }
 
     /// `MPI_Alltoallv`, with buffers for each rank. Their datatypes may differ, as in `MPI_Alltoallw`.
@@ -149,7 +172,7 @@ impl Mpi {
     ) -> CollectiveCall {
         let forms = ["MPI_Alltoallv", "MPI_Ialltoallv", "MPI_Alltoallv_init"];
         let schedule = || Schedule::alltoall(comm, send.map(Parts::Varied), Parts::Varied(recv));
-        self.describe(forms, None, comm, schedule)
+        self.describe((forms, Flow::Pairwise, Sharing::of(send)), None, comm, schedule)
     }
 
     /// `MPI_Reduce`. Only the root needs `recv`. There, a `send` of `None` is `MPI_IN_PLACE`.
@@ -163,7 +186,7 @@ impl Mpi {
     ) -> CollectiveCall {
         let forms = ["MPI_Reduce", "MPI_Ireduce", "MPI_Reduce_init"];
         let schedule = || Schedule::reduce(comm, send, recv, op.into(), root);
-        self.describe(forms, Some(root), comm, schedule)
+        self.describe((forms, Flow::ToRoot, Sharing::of(send)), Some(root), comm, schedule)
     }
 
     /// `MPI_Allreduce`, in place.
@@ -180,7 +203,9 @@ impl Mpi {
         comm: &Comm,
     ) -> CollectiveCall {
         let forms = ["MPI_Allreduce", "MPI_Iallreduce", "MPI_Allreduce_init"];
-        self.describe(forms, None, comm, || Schedule::allreduce(comm, send, recv, op.into()))
+        self.describe((forms, Flow::AllToAll, Sharing::of(send)), None, comm, || {
+            Schedule::allreduce(comm, send, recv, op.into())
+        })
     }
 
     /// `MPI_Reduce_scatter_block`. `send` has a part like `recv` for each rank, and the two may overlap.
@@ -196,7 +221,9 @@ impl Mpi {
             "MPI_Ireduce_scatter_block",
             "MPI_Reduce_scatter_block_init",
         ];
-        self.describe(forms, None, comm, || Schedule::reduce_scatter(comm, send, recv, op.into()))
+        self.describe((forms, Flow::AllToAll, Sharing::InPlace), None, comm, || {
+            Schedule::reduce_scatter(comm, send, recv, op.into())
+        })
     }
 
     /// `MPI_Scan`. A `send` of `None` is `MPI_IN_PLACE`.
@@ -209,7 +236,7 @@ impl Mpi {
     ) -> CollectiveCall {
         let forms = ["MPI_Scan", "MPI_Iscan", "MPI_Scan_init"];
         let schedule = || Schedule::scan(comm, Scan::Inclusive, send, recv, op.into());
-        self.describe(forms, None, comm, schedule)
+        self.describe((forms, Flow::AllToAll, Sharing::of(send)), None, comm, schedule)
     }
 
     /// `MPI_Exscan`, which leaves rank 0's `recv` alone. A `send` of `None` is `MPI_IN_PLACE`.
@@ -222,7 +249,7 @@ impl Mpi {
     ) -> CollectiveCall {
         let forms = ["MPI_Exscan", "MPI_Iexscan", "MPI_Exscan_init"];
         let schedule = || Schedule::scan(comm, Scan::Exclusive, send, recv, op.into());
-        self.describe(forms, None, comm, schedule)
+        self.describe((forms, Flow::AllToAll, Sharing::of(send)), None, comm, schedule)
     }
 
     /// `MPI_Reduce_local`.
@@ -243,7 +270,7 @@ impl Mpi {
 
     fn describe(
         &self,
-        forms: Forms,
+        (forms, flow, sharing): (Forms, Flow, Sharing),
         root: Option<u32>,
         comm: &Comm,
         schedule: impl FnOnce() -> Result<Schedule>,
@@ -254,40 +281,68 @@ impl Mpi {
                     format!("there is no rank {root} to be its root")
                 })?;
             }
-            let schedule = schedule()?;
+            let mut schedule = schedule()?;
             schedule.buffers().iter().try_for_each(|buffer| self.require_buffer(buffer))?;
+            if self.is_strict() && sharing == Sharing::Forbidden {
+                require_apart(schedule.reads_and_writes())?;
+            }
+            schedule.may_synchronise(comm);
             Ok(schedule)
         };
-        CollectiveCall { mpi: self.clone(), comm: comm.clone(), forms, root, schedule: checked() }
+        CollectiveCall {
+            mpi: self.clone(),
+            comm: comm.clone(),
+            forms,
+            flow,
+            root,
+            schedule: checked(),
+        }
+    }
+
+    fn lend_to_collective(&self, flow: Flow, schedule: &Schedule) {
+        if self.is_strict() {
+            let [reads, writes] = schedule.reads_and_writes();
+            self.lend(Role::Collective(flow, schedule.op().map(Op::reduction)), &reads, &writes);
+        }
     }
 
     async fn start_schedule(
         &self,
         call: Call,
+        flow: Flow,
         schedule: Rc<Schedule>,
         comm: &Comm,
     ) -> Result<Request> {
-        let running = self.call(call.clone(), async || schedule.start(comm).await).await?;
-        Ok(Request::new(call, running.done, Yield::Collective(running.error)))
+        let start = async || {
+            self.lend_to_collective(flow, &schedule);
+            schedule.start(comm).await
+        };
+        let running = self.call(call.clone(), start).await?;
+        Ok(self.new_request(call, running.done, Yield::Collective(running.error)))
     }
 }
 
 impl CollectiveCall {
     /// Makes the nonblocking call, such as `MPI_Ibcast`.
     pub async fn start(self) -> Result<Request> {
-        let Self { mpi, comm, forms: [_, function, _], root, schedule } = self;
+        let Self { mpi, comm, forms: [_, function, _], flow, root, schedule } = self;
         let schedule = Rc::new(mpi.validate(function, || schedule)?);
-        mpi.start_schedule(collective(Collective::Named(function, root), &comm), schedule, &comm)
-            .await
+        mpi.start_schedule(
+            collective(Collective::Named(function, root), &comm),
+            flow,
+            schedule,
+            &comm,
+        )
+        .await
     }
 
     /// Makes the persistent call, such as `MPI_Bcast_init`.
     pub async fn init(self) -> Result<PersistentCollective> {
-        let Self { mpi, comm, forms: [.., function], root, schedule } = self;
+        let Self { mpi, comm, forms: [.., function], flow, root, schedule } = self;
         let schedule = Rc::new(mpi.validate(function, || schedule)?);
         let call = collective(Collective::Named(function, root), &comm);
         let comm = mpi.call(call, async || Ok(comm.duplicate())).await?;
-        Ok(PersistentCollective { mpi, comm, schedule, latest: RefCell::default() })
+        Ok(PersistentCollective { mpi, comm, flow, schedule, latest: RefCell::default() })
     }
 }
 
@@ -296,11 +351,15 @@ impl IntoFuture for CollectiveCall {
     type IntoFuture = Pin<Box<dyn Future<Output = Result>>>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let Self { mpi, comm, forms: [function, ..], root, schedule } = self;
+        let Self { mpi, comm, forms: [function, ..], flow, root, schedule } = self;
         Box::pin(async move {
             let schedule = mpi.validate(function, || schedule)?;
             let call = collective(Collective::Named(function, root), &comm);
-            mpi.call(call, async || schedule.run(&comm).await).await
+            let run = async || {
+                mpi.lend_to_collective(flow, &schedule);
+                schedule.run(&comm).await.map(|()| mpi.take_back())
+            };
+            mpi.call(call, run).await
         })
     }
 }
@@ -308,16 +367,28 @@ impl IntoFuture for CollectiveCall {
 impl PersistentCollective {
     /// `MPI_Start`.
     pub async fn start(&self) -> Result<Request> {
-        let Self { mpi, comm, schedule, latest } = self;
+        let Self { mpi, comm, flow, schedule, latest } = self;
         mpi.validate("MPI_Start", || {
             require(latest.borrow().is_drained(), ErrorClass::Request, || "it is still active")?;
             schedule.buffers().iter().try_for_each(|buffer| mpi.require_buffer(buffer))
         })?;
         let call = collective(Collective::Named("MPI_Start", None), comm);
-        let request = mpi.start_schedule(call, schedule.clone(), comm).await?;
+        let request = mpi.start_schedule(call, *flow, schedule.clone(), comm).await?;
         latest.replace(request.counter.clone());
         Ok(request)
     }
+}
+
+fn require_apart([reads, writes]: [Vec<Buffer>; 2]) -> Result {
+    let spans = || writes.iter().map(Buffer::span).filter(|span| !span.is_empty());
+    let hull =
+        spans().map(|it| it.start).min().unwrap_or(0)..spans().map(|it| it.end).max().unwrap_or(0);
+    let mut near = reads.iter().filter(|read| read.touches(&hull));
+    require(
+        !near.any(|read| writes.iter().any(|write| read.overlaps(write))),
+        ErrorClass::Buffer,
+        || "its send and receive buffers overlap, where it could have MPI_IN_PLACE",
+    )
 }
 
 pub(super) fn collective(kind: Collective, comm: &Comm) -> Call {

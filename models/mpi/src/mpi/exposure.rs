@@ -6,11 +6,15 @@ use std::collections::BTreeMap;
 use rankle_observation::{Address, Layout, Rank};
 
 use crate::error::{Error, ErrorClass, Result, require};
+use crate::hints::WindowHints;
 use crate::osc::{Flavor, Region};
 
 #[derive(Clone, Default)]
 pub(super) struct Exposure {
     window: Cell<Option<(Flavor, Region)>>,
+    pub(super) hints: Cell<WindowHints>,
+    /// In a shared window, how far into the segment its part is.
+    pub(super) offset: Cell<u64>,
     /// The size of each attachment.
     attached: RefCell<BTreeMap<Address, u64>>,
 }
@@ -73,8 +77,15 @@ impl Exposure {
         self.attached.borrow_mut().insert(base, size);
     }
 
-    pub(super) fn detach(&self, base: Address) -> Result {
-        let attached = self.attached.borrow_mut().remove(&base).is_some();
-        require(attached, ErrorClass::RmaRange, || "nothing is attached at that address")
+    /// Returns the size.
+    pub(super) fn detach(&self, base: Address) -> Result<u64> {
+        let size = self.attached.borrow_mut().remove(&base);
+        size.ok_or_else(|| {
+            Error::program(ErrorClass::RmaRange, "nothing is attached at that address")
+        })
+    }
+
+    pub(super) fn attachments(&self) -> Vec<(Address, u64)> {
+        self.attached.borrow().iter().map(|(&base, &size)| (base, size)).collect()
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rankle_observation::{Call, Collective};
 use rankle_sim_core::Time;
 
-use super::Mpi;
+use super::{Mpi, Scrutiny};
 use crate::comm::Comm;
 use crate::error::Result;
 use crate::osc::Protocol;
@@ -15,6 +15,7 @@ use crate::osc::Protocol;
 /// What the ranks of a job have in common.
 pub(crate) struct Job {
     pub(super) protocol: Arc<dyn Protocol>,
+    pub(crate) scrutiny: Scrutiny,
     /// The program's timings, and the bytes moved in them.
     pub(crate) samples: RefCell<(Vec<Time>, u64)>,
     finalizing: Cell<u32>,
@@ -23,9 +24,9 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    pub(crate) fn new(protocol: Arc<dyn Protocol>) -> Self {
+    pub(crate) fn new(protocol: Arc<dyn Protocol>, scrutiny: Scrutiny) -> Self {
         let (samples, finalizing, finished) = Default::default();
-        Self { protocol, samples, finalizing, finished }
+        Self { protocol, scrutiny, samples, finalizing, finished }
     }
 
     /// Starts the rank of `world` at `start`. Its `life` must call `init` and `finalize`.

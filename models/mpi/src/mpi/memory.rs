@@ -1,13 +1,18 @@
-//! The program's own memory. Its loads and stores take no time, and no checker sees them.
+//! The program's own memory. Its loads and stores take no time.
 
 use rankle_machine::host::{Payload, SimulatedMemory};
-use rankle_observation::{Address, Blame, Buffer, Element, Layout};
+use rankle_observation::{Address, Blame, Buffer, Element, Layout, LocalKind};
 
 use super::Mpi;
 use crate::error::{Error, ErrorClass, Result, require};
+use crate::liberty::Liberty;
 
 /// The most separate runs in a one-sided call, where each is a transfer of its own.
 const RUNS_MAX: u64 = 1 << 22;
+
+/// What fresh memory may hold, and how much of it does. To fill a page is to make it resident.
+const GARBAGE: u8 = 0x5a;
+const GARBAGE_BYTES_MAX: u64 = 1 << 20;
 
 impl Mpi {
     /// `count` zeroed elements, in pages of their own, as from `mmap`.
@@ -17,6 +22,15 @@ impl Mpi {
         Ok(Buffer::new(address.ok_or_else(|| out_of_memory(layout.len()))?, layout))
     }
 
+    /// Lets the schedule fill memory that MPI has just allocated with garbage.
+    pub fn soil(&self, address: Address, len: u64) {
+        if len > 0 && self.liberties().takes(Liberty::GarbageMemory, self.process()) {
+            let garbage = vec![GARBAGE; len.min(GARBAGE_BYTES_MAX) as usize];
+            self.process()
+                .unpack(&garbage, &Buffer::new(address, Layout::contiguous(Element::Byte, len)));
+        }
+    }
+
     /// `munmap` of what [`allocate`](Self::allocate) gave. The next allocation takes its address.
     pub fn unmap(&self, buffer: &Buffer) -> Result {
         let process = self.process();
@@ -24,12 +38,14 @@ impl Mpi {
             .mapping(buffer.address)
             .map_err(|_| Error::program(ErrorClass::Buffer, "it unmaps what is not mapped"))?;
         process.premise(|| format!("unmaps {len} bytes"));
+        self.touch(LocalKind::Free, Some(base.0..base.0 + len));
         process.unmap(base, Blame::Program);
         Ok(())
     }
 
     /// Loads bytes.
     pub fn load(&self, address: Address, into: &mut [u8]) -> Result {
+        self.touch(LocalKind::Load, Some(address.0..address.0.saturating_add(into.len() as u64)));
         let read = self.process().load(address, into);
         read.map_err(|_| Error::program(ErrorClass::Buffer, "it loads from unmapped memory"))
     }
@@ -37,6 +53,7 @@ impl Mpi {
     /// Stores bytes.
     pub fn store(&self, address: Address, bytes: &[u8]) -> Result {
         self.require_mapped(address, bytes.len() as u64)?;
+        self.touch(LocalKind::Store, Some(address.0..address.0 + bytes.len() as u64));
         let stored = if bytes.is_empty() { Ok(()) } else { self.process().store(address, bytes) };
         stored.map_err(|_| Error::program(ErrorClass::Buffer, "it stores to read-only memory"))
     }
@@ -60,13 +77,14 @@ impl Mpi {
         for (bytes, &value) in data.chunks_exact_mut(element.size() as usize).zip(values) {
             element.encode(value, bytes);
         }
-        self.process().unpack(&data, buffer);
-        Ok(())
+        self.store_packed(buffer, &data)
     }
 
     /// Loads the data of `buffer`, with its gaps taken out.
     pub fn load_packed(&self, buffer: &Buffer) -> Result<Payload> {
-        self.require_buffer(buffer).map(|()| self.process().pack(buffer))
+        self.require_buffer(buffer)?;
+        self.touch(LocalKind::Load, buffer.ranges());
+        Ok(self.process().pack(buffer))
     }
 
     /// Stores `data` in the first bytes of `buffer`.
@@ -76,6 +94,9 @@ impl Mpi {
         require(len <= room, ErrorClass::Truncate, || {
             format!("{len} bytes do not fit a buffer of {room}")
         })?;
+        let runs =
+            buffer.layout.runs_within(0..len).map(|run| (buffer.address.0 + run.offset, run.len));
+        self.touch(LocalKind::Store, runs.map(|(start, len)| start..start + len));
         self.process().unpack(data, buffer);
         Ok(())
     }

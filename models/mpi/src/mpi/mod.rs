@@ -17,6 +17,7 @@ mod poll;
 mod provider;
 mod registrations;
 mod request;
+mod scrutiny;
 mod thread;
 mod window;
 
@@ -32,12 +33,14 @@ pub use point_to_point::{Destination, Source};
 pub use poll::Poll;
 pub use provider::{Domain, RemoteKey};
 pub use request::{Quorum, Request};
+pub(crate) use scrutiny::Scrutiny;
 pub use thread::{Mutex, Thread};
 pub use window::Window;
 
 use crate::Obstacle;
 use crate::comm::Comm;
 use crate::error::{Error, Result};
+use crate::liberty::Liberties;
 use rankle_machine::host::Process;
 use rankle_machine::transport::Network;
 use rankle_observation::{Blame, Call, Finding, FindingKind, Observation};
@@ -109,6 +112,10 @@ impl Mpi {
         self.world.process()
     }
 
+    fn liberties(&self) -> &Liberties {
+        &self.world.messaging().liberties
+    }
+
     fn network(&self) -> &Network {
         self.world.messaging().startup.network()
     }
@@ -133,6 +140,7 @@ impl Mpi {
     #[cold]
     fn refuse(&self, error: Error, call: &Call) -> Error {
         let (process, error) = (self.process(), self.fail(error, call.function()));
+        self.disclose(Observation::Abandoned(process.call()));
         process.observe(Observation::Return(process.call(), &Call::Local(call.function())));
         error
     }

@@ -3,7 +3,7 @@
 use rankle_observation::{Assertion, Call, Flush, Lock, LockType};
 
 use super::{Mpi, Window};
-use crate::error::Result;
+use crate::error::{ErrorClass, Result, require};
 
 impl Mpi {
     /// `MPI_Win_lock`.
@@ -41,6 +41,13 @@ impl Mpi {
             kind,
             no_check: assertions.contains(&Assertion::NoCheck),
         };
+        self.require_taken(assertions, &[Assertion::NoCheck])?;
+        let target = &window.exposures[rank.unwrap_or(window.comm.rank()) as usize];
+        require(
+            !target.hints.get().no_locks,
+            ErrorClass::RmaSync,
+            || "the window has the info hint no_locks",
+        )?;
         window.epochs.borrow_mut().lock(lock).map(|()| Call::Lock(lock))
     }
 
@@ -76,7 +83,11 @@ impl Mpi {
 
     /// `MPI_Win_sync`. The memory model is unified, so it only makes progress.
     pub async fn win_sync(&self, Window(window): &Window) -> Result {
-        self.validate("MPI_Win_sync", || window.epochs.borrow().require_not_freed())?;
-        self.make_progress("MPI_Win_sync").await
+        self.validate("MPI_Win_sync", || {
+            let epochs = window.epochs.borrow();
+            epochs.require_not_freed()?;
+            if self.is_strict() { epochs.lock_on(None).map(drop) } else { Ok(()) }
+        })?;
+        self.make_progress(Call::WinSync(window.comm.context())).await
     }
 }

@@ -1,11 +1,13 @@
 //! Sends, receives and probes.
 
-use rankle_observation::{Buffer, Call, Envelope};
+use std::slice;
+
+use rankle_observation::{Buffer, Call, Envelope, Observation, Role, SendMode, Signature};
 
 use super::Mpi;
 use super::request::{Request, Yield};
-use crate::comm::{Comm, Pattern, SendMode, Status, Tag};
-use crate::error::Result;
+use crate::comm::{Comm, Pattern, Status, Tag};
+use crate::error::{ErrorClass, Result, require};
 
 /// Where a message goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -123,7 +125,11 @@ impl Mpi {
     ) -> Result<Option<Status>> {
         let function = "MPI_Sendrecv_replace";
         self.validate(function, || self.store_packed(spare, &self.load_packed(buffer)?))?;
-        let copy = &Buffer::new(spare.address, spare.layout.prefix(buffer.layout.len()));
+        let signature = Signature::of([buffer.layout.clone()]);
+        let copy = &Buffer::new(
+            spare.address,
+            spare.layout.prefix(buffer.layout.len()).with_signature(Some(signature)),
+        );
         self.exchange(function, to.map(|to| (copy, to)), from.map(|from| (buffer, from)), comm)
             .await
     }
@@ -156,7 +162,7 @@ impl Mpi {
             received =
                 self.start_recv((function, Returns::WhenComplete), buffer, from, comm).await?;
         }
-        if !sent.is_complete() {
+        if !self.acknowledge(&sent) {
             self.await_any(function, &[&sent]).await?;
         }
         self.validate(function, || received.result())
@@ -174,12 +180,16 @@ impl Mpi {
             Envelope { context: comm.context(), from: self.process().rank(), to: peer, tag };
         let call = Call::Send(function, envelope);
         let send = async || {
+            self.lend(Role::Send(mode), slice::from_ref(buffer), &[]);
             let sent = comm.start_send(buffer, to, tag, mode).await?;
-            self.process().progress_until(|| returns == Returns::AtOnce || sent.is_drained()).await;
+            if returns == Returns::WhenComplete {
+                self.process().progress_until(|| sent.is_drained()).await;
+                self.take_back();
+            }
             Ok(sent)
         };
         let counter = self.call(call.clone(), send).await?;
-        Ok(Request::new(call, counter, Yield::Nothing))
+        Ok(self.new_request(call, counter, Yield::Nothing))
     }
 
     async fn start_recv(
@@ -192,14 +202,20 @@ impl Mpi {
         self.validate(function, || self.require_buffer(buffer))?;
         let (call, pattern) = self.looking_for(function, from, comm)?;
         let receive = async || {
-            let receive = comm.post_receive(buffer.clone(), pattern);
-            self.process()
-                .progress_until(|| returns == Returns::AtOnce || receive.done.is_drained())
-                .await;
+            self.lend(Role::Receive, &[], slice::from_ref(buffer));
+            let receive = comm.post_receive(
+                buffer.clone(),
+                pattern,
+                self.is_strict().then(|| self.process().call()),
+            );
+            if returns == Returns::WhenComplete {
+                self.process().progress_until(|| receive.done.is_drained()).await;
+                self.take_back();
+            }
             Ok(receive)
         };
         let receive = self.call(call.clone(), receive).await?;
-        Ok(Request::new(call, receive.done.clone(), Yield::Message(receive)))
+        Ok(self.new_request(call, receive.done.clone(), Yield::Message(receive)))
     }
 
     async fn look(
@@ -212,9 +228,17 @@ impl Mpi {
         let probe = async || {
             self.process().progress().await;
             self.process()
-                .progress_until(|| returns == Returns::AtOnce || comm.peek(pattern).is_some())
+                .progress_until(|| returns == Returns::AtOnce || comm.has_message(pattern))
                 .await;
-            Ok(comm.peek(pattern))
+            let Some(status) = comm.peek(pattern) else { return Ok(None) };
+            let (from, to) = (comm.member(status.source)?, self.process().rank());
+            self.disclose(Observation::Probed(Envelope {
+                context: comm.context(),
+                from,
+                to,
+                tag: status.tag,
+            }));
+            Ok(Some(status))
         };
         self.call(call, probe).await
     }
@@ -225,7 +249,20 @@ impl Mpi {
         Source { rank: from, tag }: Source,
         comm: &Comm,
     ) -> Result<(Call, Pattern)> {
-        let peer = self.validate(function, || from.map(|from| comm.member(from)).transpose())?;
+        let peer = self.validate(function, || {
+            let hints = comm.hints();
+            require(
+                from.is_some() || !hints.no_any_source,
+                ErrorClass::Rank,
+                || "it has MPI_ANY_SOURCE, against the info hint mpi_assert_no_any_source",
+            )?;
+            require(
+                tag.is_some() || !hints.no_any_tag,
+                ErrorClass::Tag,
+                || "it has MPI_ANY_TAG, against the info hint mpi_assert_no_any_tag",
+            )?;
+            from.map(|from| comm.member(from)).transpose()
+        })?;
         let call = Call::Recv { function, context: comm.context(), from: peer, tag };
         Ok((call, Pattern { from, tag: tag.map(Tag::User) }))
     }

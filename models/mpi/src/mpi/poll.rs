@@ -1,7 +1,7 @@
 //! Loops that the program declares to be waiting.
 
-use rankle_machine::host::{Process, Quiet};
-use rankle_observation::{Observation, Round, ThreadId};
+use rankle_machine::host::{Process, Quiet, Wait};
+use rankle_observation::{Loop, Observation, Round, ThreadId};
 
 use super::Mpi;
 
@@ -15,14 +15,21 @@ pub struct Poll {
     thread: ThreadId,
     quiet: Quiet,
     state: Option<u64>,
+    wait: Wait,
 }
 
 impl Mpi {
     /// Begins a loop that polls until `condition`, which is text for reports.
     pub fn poll(&self, condition: &str) -> Poll {
         let process = self.process().clone();
-        process.observe(Observation::PollBegan(process.thread_id(), condition));
-        Poll { quiet: process.begin_round(), thread: process.thread_id(), process, state: None }
+        process.observe(Observation::PollBegan(process.thread_id(), Loop::Declared(condition)));
+        Poll {
+            quiet: process.begin_round(),
+            thread: process.thread_id(),
+            process,
+            state: None,
+            wait: Wait::default(),
+        }
     }
 }
 
@@ -33,7 +40,7 @@ impl Poll {
         let round =
             if self.state.replace(state) == Some(state) { Round::Repeated } else { Round::Changed };
         self.process.sim().spend(1).await;
-        self.process.end_round(self.quiet, round).await;
+        self.process.end_round(self.quiet, round, &mut self.wait).await;
         self.quiet = self.process.begin_round();
     }
 }

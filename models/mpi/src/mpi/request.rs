@@ -4,17 +4,18 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use rankle_machine::transport::Counter;
-use rankle_observation::Call;
+use rankle_observation::{Call, CallId, Observation};
 
 use super::Mpi;
 use crate::comm::{Receive, Status};
-use crate::error::{Error, ErrorClass, Result};
+use crate::error::{Error, ErrorClass, Result, require};
+use crate::liberty::Liberty;
 
 /// Something that a call has started, and that can be completed on its own.
 #[derive(Debug, Clone)]
 pub struct Request {
     /// None started it if it had nothing to do.
-    call: Option<Call>,
+    call: Option<(CallId, Call)>,
     pub(super) counter: Counter,
     yields: Yield,
 }
@@ -32,17 +33,13 @@ pub(super) enum Yield {
 pub enum Quorum {
     /// Every one, or none.
     All,
-    /// The first that is ready.
+    /// One that is ready.
     Any,
     /// Every one that is ready.
     Some,
 }
 
 impl Request {
-    pub(super) fn new(call: Call, counter: Counter, yields: Yield) -> Self {
-        Self { call: Some(call), counter, yields }
-    }
-
     /// One that is complete from the start, as with `MPI_PROC_NULL`.
     pub fn completed() -> Self {
         Self { call: None, counter: Counter::default(), yields: Yield::Nothing }
@@ -72,6 +69,15 @@ impl Request {
                 let cause = format!("a message of {len} bytes does not fit a buffer of {room}");
                 Err(Error::program(ErrorClass::Truncate, cause).with_status(status))
             }
+            (Yield::Message(receive), Some(status))
+                if receive.is_exact && status.bytes < receive.buffer.layout.len() =>
+            {
+                let (len, room) = (status.bytes, receive.buffer.layout.len());
+                let cause = format!(
+                    "it takes {len} bytes into a buffer of {room}, against the info hint mpi_assert_exact_length"
+                );
+                Err(Error::program(ErrorClass::Count, cause).with_status(status))
+            }
             (Yield::Collective(error), _) => error.get().cloned().map_or(Ok(None), Err),
             (_, status) => Ok(status),
         }
@@ -79,6 +85,34 @@ impl Request {
 }
 
 impl Mpi {
+    /// The request of the call that has just returned.
+    pub(super) fn new_request(&self, call: Call, counter: Counter, yields: Yield) -> Request {
+        Request { call: Some((self.process().call(), call)), counter, yields }
+    }
+
+    /// `MPI_Request_free`. What the request stands for goes on, and the program is never told of its end.
+    pub fn request_free(&self, request: &Request) -> Result {
+        let Some((id, call)) = &request.call else { return Ok(()) };
+        self.validate("MPI_Request_free", || {
+            require(matches!(call, Call::Send(..) | Call::Recv { .. }), ErrorClass::Request, || {
+                format!("the request of {} must be completed by a wait or a test", call.function())
+            })
+        })?;
+        self.disclose(Observation::Abandoned(*id));
+        Ok(())
+    }
+
+    /// Tells the checkers that the program learns of the end of `request`, if it has ended.
+    pub(super) fn acknowledge(&self, request: &Request) -> bool {
+        let is_complete = request.is_complete();
+        request
+            .call
+            .iter()
+            .filter(|_| is_complete)
+            .for_each(|(id, _)| self.disclose(Observation::Completed(*id)));
+        is_complete
+    }
+
     /// `MPI_Wait`.
     pub async fn wait(&self, request: &Request) -> Result {
         self.await_any("MPI_Wait", &[request]).await?;
@@ -89,9 +123,9 @@ impl Mpi {
     pub async fn test(&self, request: &Request) -> Result<bool> {
         let test = async || {
             self.process().progress().await;
-            Ok(request.is_complete())
+            Ok(self.acknowledge(request))
         };
-        let wait = Call::Await("MPI_Test", request.call.iter().cloned().collect());
+        let wait = Call::Await("MPI_Test", request.call.iter().map(|it| it.1.clone()).collect());
         let done = self.attempt(wait, test).await?;
         self.validate("MPI_Test", || request.result()).map(|_| done)
     }
@@ -123,20 +157,20 @@ impl Mpi {
         quorum: Quorum,
         requests: &[&Request],
     ) -> Result<Vec<usize>> {
-        self.make_progress(function).await?;
+        self.make_progress(Call::Local(function)).await?;
         if quorum == Quorum::All && !requests.iter().all(|it| it.is_complete()) {
             return Ok(Vec::new());
         }
         self.complete(function, quorum, requests).await
     }
 
-    /// A call of `function` that makes one pass of the progress engine.
-    pub(super) async fn make_progress(&self, function: &'static str) -> Result {
+    /// A call that only makes one pass of the progress engine.
+    pub(super) async fn make_progress(&self, call: Call) -> Result {
         let progress = async || {
             self.process().progress().await;
             Ok(())
         };
-        self.call(Call::Local(function), progress).await
+        self.call(call, progress).await
     }
 
     /// To the checkers, each request that is completed has a call of its own.
@@ -149,7 +183,14 @@ impl Mpi {
         let ready = (0..requests.len()).filter(|&place| requests[place].is_complete());
         let places: Vec<_> = match quorum {
             Quorum::All => (0..requests.len()).collect(),
-            Quorum::Any => ready.take(1).collect(),
+            Quorum::Any => {
+                let passed_over = self.liberties().pick(
+                    Liberty::AnyRequest,
+                    self.process(),
+                    ready.clone().count(),
+                );
+                ready.skip(passed_over).take(1).collect()
+            }
             Quorum::Some => ready.collect(),
         };
         for &place in &places {
@@ -160,12 +201,16 @@ impl Mpi {
 
     /// Waits until one of `requests` is ready. Of several, it completes none.
     pub(super) async fn await_any(&self, function: &'static str, requests: &[&Request]) -> Result {
-        let calls: Rc<[Call]> = requests.iter().filter_map(|it| it.call.clone()).collect();
+        let calls: Rc<[Call]> =
+            requests.iter().filter_map(|it| Some(it.call.as_ref()?.1.clone())).collect();
         if calls.is_empty() {
             return Ok(());
         }
         let wait = async || {
             self.process().progress_until(|| requests.iter().any(|it| it.is_complete())).await;
+            if let [only] = requests {
+                self.acknowledge(only);
+            }
             Ok(())
         };
         self.call(Call::Await(function, calls), wait).await

@@ -1,9 +1,12 @@
 //! Making and freeing windows.
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::rc::Rc;
 
-use rankle_observation::{Address, Blame, Buffer, Call, Collective, Element, Group, Layout};
+use rankle_observation::{
+    Address, Blame, Buffer, Call, Collective, Element, Group, Layout, Observation, PAGE,
+};
 
 use super::Mpi;
 use super::collective::collective;
@@ -14,7 +17,9 @@ use super::registrations::Registrations;
 use crate::comm::Comm;
 use crate::error::{Error, ErrorClass, Result, require};
 use crate::group::is_subset;
-use crate::osc::{Flavor, Osc, Region};
+use crate::hints::WindowHints;
+use crate::liberty::Liberty;
+use crate::osc::{Flavor, Osc, Region, liberal};
 
 /// One rank's handle to a window.
 #[derive(Clone)]
@@ -27,6 +32,8 @@ pub(super) struct WindowState {
     pub(super) exposures: Rc<Vec<Exposure>>,
     flavor: Flavor,
     region: Region,
+    /// Of a shared window: where this rank has mapped the parts of all.
+    segment: Option<Range<u64>>,
     registrations: Registrations,
 }
 
@@ -55,7 +62,7 @@ impl Window {
         let first_filled = || parts.iter().position(|part| part.size > 0).unwrap_or(0) as u32;
         let rank = rank.unwrap_or_else(first_filled);
         let part = self.shared_part(rank)?;
-        let offset = |rank: u32| parts[..rank as usize].iter().map(|part| part.size).sum::<u64>();
+        let offset = |rank: u32| self.0.exposures[rank as usize].offset.get();
         Ok(Region {
             base: Address(self.base().0 - offset(self.0.comm.rank()) + offset(rank)),
             ..part
@@ -108,15 +115,17 @@ impl Mpi {
             let segment = *comm.share(|| self.process().allocate_shared(total));
             segment.ok_or_else(|| out_of_memory(total))
         };
-        let window = self.win_over_segment(layout.len(), element.size(), comm, map).await?;
+        let window = self
+            .win_over_segment((layout.len(), element.size()), WindowHints::default(), comm, map)
+            .await?;
         Ok((window.clone(), Buffer::new(window.base(), layout)))
     }
 
     /// The same, where `map` maps the whole segment, given its size.
     pub async fn win_over_segment(
         &self,
-        size: u64,
-        displacement_unit: u64,
+        (size, displacement_unit): (u64, u64),
+        hints: WindowHints,
         comm: &Comm,
         map: impl FnOnce(u64) -> Result<Address>,
     ) -> Result<Window> {
@@ -124,15 +133,24 @@ impl Mpi {
             require(
                 comm.nodes().count() == 1,
                 ErrorClass::RmaShared,
-                || "its ranks are on several nodes",
+                || "its ranks are on several nodes; --nodes 1 puts them on one",
             )
         })?;
         let create = async || {
-            let sizes = comm.allgather(size, 8).await?;
+            let has_gap = hints.noncontiguous
+                && self.liberties().takes(Liberty::WaivedGuarantee, self.process());
+            let sizes =
+                comm.allgather(if has_gap { size.saturating_add(PAGE) } else { size }, 8).await?;
             let total =
                 |sizes: &[u64]| sizes.iter().fold(0, |sum: u64, &size| sum.saturating_add(size));
-            let base = map(total(&sizes))? + total(&sizes[..comm.rank() as usize]);
-            self.create_window(Flavor::Shared, Region { base, size, displacement_unit }, comm).await
+            let start = map(total(&sizes))?;
+            let region = Region {
+                base: start + total(&sizes[..comm.rank() as usize]),
+                size,
+                displacement_unit,
+            };
+            self.create_window(Flavor::Shared, region, Some(start.0..start.0 + total(&sizes)), comm)
+                .await
         };
         self.call(collective(Collective::WinAllocateShared, comm), create).await
     }
@@ -151,17 +169,37 @@ impl Mpi {
             _ => Collective::WinCreate,
         };
         self.validate(kind.function(), || self.require_mapped(region.base, region.size))?;
-        self.call(collective(kind, comm), async || self.create_window(flavor, region, comm).await)
-            .await
+        self.call(collective(kind, comm), async || {
+            self.create_window(flavor, region, None, comm).await
+        })
+        .await
     }
 
-    async fn create_window(&self, flavor: Flavor, region: Region, parent: &Comm) -> Result<Window> {
+    async fn create_window(
+        &self,
+        flavor: Flavor,
+        region: Region,
+        segment: Option<Range<u64>>,
+        parent: &Comm,
+    ) -> Result<Window> {
         let comm = parent.duplicate();
         let exposures = comm.share(|| vec![Exposure::default(); comm.size() as usize]);
-        exposures[comm.rank() as usize].begin(flavor, region);
+        let own = &exposures[comm.rank() as usize];
+        own.begin(flavor, region);
+        own.offset.set(segment.as_ref().map_or(0, |segment| region.base.0 - segment.start));
+        if matches!(flavor, Flavor::Allocate | Flavor::Shared) {
+            self.soil(region.base, region.size);
+        }
+        self.disclose(Observation::Exposed(
+            self.process().rank(),
+            &exposure(&comm, region.base, region.size, &segment),
+        ));
         let registrations = Registrations::default();
         registrations.open(self, region.base, region.size);
-        let osc = self.job.protocol.create(comm.clone(), flavor, region).await?;
+        let osc = match liberal::Habits::of(&comm) {
+            Some(habits) => Box::pin(liberal::create(comm.clone(), flavor, habits)).await?,
+            None => self.job.protocol.create(comm.clone(), flavor, region).await?,
+        };
         Ok(Window(Rc::new(WindowState {
             comm,
             osc,
@@ -169,8 +207,34 @@ impl Mpi {
             exposures,
             flavor,
             region,
+            segment,
             registrations,
         })))
+    }
+
+    /// Gives a window the info hints that `function` was given. What they promise must be true.
+    pub fn win_set_hints(
+        &self,
+        function: &'static str,
+        hints: WindowHints,
+        Window(window): &Window,
+    ) -> Result {
+        window.own_exposure().hints.set(hints);
+        let promised = window.exposures.iter().zip(window.comm.group().members());
+        self.validate(function, || {
+            for (exposure, rank) in promised.take_while(|_| hints.same_size || hints.same_disp_unit) {
+                let (ours, theirs) = (window.region, exposure.region(rank)?);
+                for (hint, is_given, ours, theirs) in [
+                    ("same_size", hints.same_size, ours.size, theirs.size),
+                    ("same_disp_unit", hints.same_disp_unit, ours.displacement_unit, theirs.displacement_unit),
+                ] {
+                    require(!is_given || ours == theirs, ErrorClass::InfoValue, || {
+                        format!("it has the info hint {hint}, but gives {ours} where {rank} gives {theirs}")
+                    })?;
+                }
+            }
+            Ok(())
+        })
     }
 
     /// `MPI_Win_attach`, of the span of `memory`.
@@ -187,15 +251,20 @@ impl Mpi {
         };
         self.call(Call::Local("MPI_Win_attach"), attach).await?;
         own.attach(base, size);
+        self.disclose(Observation::Exposed(
+            self.process().rank(),
+            &exposure(&window.comm, base, size, &None),
+        ));
         Ok(())
     }
 
     /// `MPI_Win_detach`.
     pub async fn win_detach(&self, base: Address, Window(window): &Window) -> Result {
-        self.validate("MPI_Win_detach", || {
+        let size = self.validate("MPI_Win_detach", || {
             window.require_flavor(Flavor::Dynamic)?;
             window.own_exposure().detach(base)
         })?;
+        self.withdraw(window, base, size);
         window.registrations.close(self, |it| it == base);
         self.call(Call::Local("MPI_Win_detach"), async || window.osc.detach(base).await).await
     }
@@ -206,16 +275,27 @@ impl Mpi {
         self.validate("MPI_Win_free", || window.epochs.borrow_mut().free())?;
         self.call(collective(Collective::WinFree, &window.comm), async || window.osc.free().await)
             .await?;
+        for (base, size) in window.own_exposure().attachments() {
+            self.withdraw(window, base, size);
+        }
+        self.withdraw(window, window.region.base, window.region.size);
         window.registrations.close(self, |_| true);
         if matches!(window.flavor, Flavor::Allocate | Flavor::Shared) {
             self.process().unmap(window.region.base, Blame::Runtime);
         }
         Ok(())
     }
+
+    fn withdraw(&self, window: &WindowState, base: Address, size: u64) {
+        self.disclose(Observation::Withdrawn(
+            self.process().rank(),
+            &exposure(&window.comm, base, size, &window.segment),
+        ));
+    }
 }
 
 impl WindowState {
-    fn own_exposure(&self) -> &Exposure {
+    pub(super) fn own_exposure(&self) -> &Exposure {
         &self.exposures[self.comm.rank() as usize]
     }
 
@@ -236,6 +316,19 @@ impl WindowState {
             ErrorClass::Rank,
             || "its group has a rank from outside the window",
         )
+    }
+}
+
+fn exposure(
+    comm: &Comm,
+    base: Address,
+    size: u64,
+    segment: &Option<Range<u64>>,
+) -> rankle_observation::Exposure {
+    rankle_observation::Exposure {
+        window: comm.context(),
+        bytes: base.0..base.0 + size,
+        segment: segment.clone(),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reader-writer locks in one word, with no owner, queue or fairness.
+//! Reader-writer locks in one word, with no owner or queue.
 
 use rankle_machine::host::Atomic;
 use rankle_machine::transport::Action;
@@ -8,6 +8,7 @@ use rankle_sim_core::Probe;
 use super::peer::{Path, Peer};
 use super::state::Field;
 use crate::error::Result;
+use crate::settings::Fairness;
 
 pub(super) const READER_TURNED_AWAY: Probe = Probe::new("a shared lock was turned away");
 pub(super) const WRITER_TURNED_AWAY: Probe = Probe::new("an exclusive lock was turned away");
@@ -41,6 +42,9 @@ impl Hold {
 impl Peer {
     /// One attempt. Returns the value that turned it away, if one did.
     pub(super) async fn try_acquire(&self, hold: Hold) -> Result<Option<u64>> {
+        if self.fairness == Fairness::Fair {
+            self.origin.give_way(&self.word(hold.field)).await;
+        }
         let attempt = match hold.kind {
             LockType::Shared => Atomic::add(hold.mark),
             LockType::Exclusive => Atomic::compare_swap(0, hold.mark),

@@ -2,6 +2,7 @@
 
 mod access;
 pub(crate) mod dynamic;
+pub(crate) mod liberal;
 mod lock;
 mod peer;
 pub(crate) mod pscw;

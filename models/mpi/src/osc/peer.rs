@@ -13,6 +13,7 @@ use super::dynamic::{RegionCache, Regions};
 use super::state::Field;
 use crate::comm::Comm;
 use crate::error::{Error, ErrorClass, Result};
+use crate::settings::Fairness;
 
 /// A way to another rank's memory.
 #[derive(Clone)]
@@ -107,6 +108,7 @@ pub(super) fn own_key(comm: &Comm, region: Region) -> Option<RemoteKey> {
 
 pub(super) struct Peer {
     pub(super) origin: Process,
+    pub(super) fairness: Fairness,
     pub(super) state: Block,
     pub(super) state_path: Path,
     pub(super) data_path: Path,
@@ -123,14 +125,15 @@ pub(super) struct Peer {
 
 impl Peer {
     pub(super) fn new(
-        origin: &Process,
+        comm: &Comm,
         state: Block,
         [state_path, data_path]: [Path; 2],
         (region, key): (Option<Region>, Option<RemoteKey>),
         releases: &Counter,
     ) -> Self {
         Self {
-            origin: origin.clone(),
+            origin: comm.process().clone(),
+            fairness: comm.messaging().locks,
             state,
             state_path,
             data_path,

@@ -1,12 +1,14 @@
 //! Addresses, and the data that lies at them.
 
 mod shape;
+mod signature;
 #[cfg(test)]
 mod tests;
 
 use std::ops::{Add, Range};
 
 pub use shape::{Run, Shape};
+pub use signature::{Mismatch, Signature};
 
 use super::Element;
 
@@ -27,6 +29,8 @@ impl Add<u64> for Address {
 pub struct Layout {
     element: Element,
     shape: Shape,
+    /// Of mixed or packed data, whose `element` is then a byte.
+    signature: Option<Signature>,
 }
 
 impl PartialEq for Layout {
@@ -40,7 +44,13 @@ impl Eq for Layout {}
 impl Layout {
     /// The elements that fill `shape`.
     pub fn new(element: Element, shape: Shape) -> Self {
-        Self { element, shape }
+        Self { element, shape, signature: None }
+    }
+
+    /// The same, with a type signature of its own.
+    #[must_use]
+    pub fn with_signature(self, signature: Option<Signature>) -> Self {
+        Self { signature, ..self }
     }
 
     /// `count` elements in a row.
@@ -62,13 +72,13 @@ impl Layout {
     /// Its first `len` bytes of data.
     #[must_use]
     pub fn prefix(&self, len: u64) -> Self {
-        Self::new(self.element, self.shape.prefix(len))
+        Self { shape: self.shape.prefix(len), ..self.clone() }
     }
 
     /// The same, with every offset greater by `bytes`.
     #[must_use]
     pub fn moved_by(self, bytes: u64) -> Self {
-        if bytes == 0 { self } else { Self::new(self.element, Shape::list([(bytes, self.shape)])) }
+        if bytes == 0 { self } else { Self { shape: Shape::list([(bytes, self.shape)]), ..self } }
     }
 
     /// The type of every element.
@@ -152,6 +162,32 @@ impl Buffer {
     /// The data that `layout` describes at `address`.
     pub fn new(address: Address, layout: Layout) -> Self {
         Self { address, layout }
+    }
+
+    /// The addresses from its base to just past its highest byte.
+    pub fn span(&self) -> Range<u64> {
+        self.address.0..(self.address + self.layout.extent()).0
+    }
+
+    /// The addresses of each run.
+    pub fn ranges(&self) -> impl Iterator<Item = Range<u64>> {
+        let range = |run: Run| (self.address + run.offset).0..(self.address + run.end()).0;
+        self.layout.runs().map(range)
+    }
+
+    /// Whether it has a byte among `addresses`.
+    pub fn touches(&self, addresses: &Range<u64>) -> bool {
+        self.overlap(Address(addresses.start), addresses.end - addresses.start).next().is_some()
+    }
+
+    /// Whether the two have a byte in common.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.span(), other.span());
+        let is_simpler = self.layout.run_count() <= other.layout.run_count();
+        let (walked, searched) = if is_simpler { (self, other) } else { (other, self) };
+        ours.start < theirs.end
+            && theirs.start < ours.end
+            && walked.ranges().any(|range| searched.touches(&range))
     }
 
     /// The locations of its pairs, as `int`s. Other elements have none.

@@ -121,7 +121,7 @@ impl Peers {
                 Some(self.region(&paths[0].read_words(origin, first.into(), 4).await?, 0))
             }
         };
-        Ok(Peer::new(origin, state, paths, (region, listing.key), &self.releases))
+        Ok(Peer::new(&self.comm, state, paths, (region, listing.key), &self.releases))
     }
 
     /// The window that the four `words` from `first` describe.

@@ -107,13 +107,8 @@ impl Window {
         );
         let (state, region, key) = self.listings[rank as usize].clone();
         let region = (self.flavor != Flavor::Dynamic).then_some(region);
-        let peer = Peer::new(
-            self.comm.process(),
-            state,
-            [path.clone(), path],
-            (region, key),
-            &self.releases,
-        );
+        let peer =
+            Peer::new(&self.comm, state, [path.clone(), path], (region, key), &self.releases);
         let peer = Rc::new(Peer { transfers: self.worker.child(), ..peer });
         self.peers.borrow_mut().insert(rank, peer.clone());
         Ok(peer)

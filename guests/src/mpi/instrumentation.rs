@@ -1,0 +1,78 @@
+//! The flags that make a compiler report a program's loads and stores to the shim.
+
+use std::ffi::OsStr;
+use std::process::{Command, Stdio};
+
+/// The compiler would turn these into code that it does not instrument.
+const COMMON: [&str; 4] =
+    ["-fsanitize=thread", "-fno-builtin-memcpy", "-fno-builtin-memmove", "-fno-builtin-memset"];
+
+/// What each family needs besides, in the order in which they are tried. The last does for an old gcc.
+const FAMILIES: [&[&str]; 3] = [
+    &[
+        "--param=tsan-distinguish-volatile=1",
+        "--param=tsan-instrument-func-entry-exit=0",
+        "-Wno-tsan",
+        // Headers would otherwise call parts of ThreadSanitizer that the shim lacks.
+        "-U__SANITIZE_THREAD__",
+    ],
+    &[
+        "-fno-sanitize-link-runtime",
+        "-fno-sanitize-thread-func-entry-exit",
+        "-mllvm=-tsan-distinguish-volatile",
+        "-Wno-unused-command-line-argument",
+    ],
+    &["-U__SANITIZE_THREAD__"],
+];
+
+const WRAPPED: [&str; 11] = [
+    "memcpy",
+    "memmove",
+    "memset",
+    "__memcpy_chk",
+    "__memmove_chk",
+    "__memset_chk",
+    "free",
+    "_ZdlPv",
+    "_ZdaPv",
+    "_ZdlPvm",
+    "_ZdaPvm",
+];
+
+/// How one compiler is made to instrument.
+#[derive(Debug, Clone)]
+pub struct Instrumentation(&'static [&'static str]);
+
+impl Instrumentation {
+    /// There is none if `compiler` takes none of the flags that are known.
+    pub fn of(compiler: &OsStr) -> Option<Self> {
+        let takes = |flags: &&[&str]| {
+            let mut trial = Command::new(compiler);
+            trial.args(COMMON).args(*flags).args(["-Werror", "-fsyntax-only", "-xc", "/dev/null"]);
+            trial.stdin(Stdio::null()).output().is_ok_and(|it| it.status.success())
+        };
+        FAMILIES.into_iter().find(takes).map(Self)
+    }
+
+    /// Whether a command line with this word can be instrumented. A sanitizer of the user's has the
+    /// hooks to itself, and a static libc calls `memcpy` before the shim could answer.
+    pub fn goes_with(word: &OsStr) -> bool {
+        let word = word.to_string_lossy();
+        let sanitizers =
+            word.strip_prefix("-fsanitize=").into_iter().flat_map(|list| list.split(','));
+        !matches!(&*word, "-static" | "-static-pie" | "--static")
+            && !sanitizers
+                .into_iter()
+                .any(|it| matches!(it, "address" | "hwaddress" | "leak" | "memory" | "thread"))
+    }
+
+    /// What the compiler needs.
+    pub fn compile_flags(&self) -> Vec<String> {
+        COMMON.iter().chain(self.0).map(|&flag| flag.into()).collect()
+    }
+
+    /// What the linker needs.
+    pub fn link_flag(&self) -> String {
+        format!("-Wl,--wrap={}", WRAPPED.join(",--wrap="))
+    }
+}
