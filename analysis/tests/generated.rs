@@ -1,9 +1,10 @@
 //! Generated programs: a sound stack passes them all, and a faulty one is found out.
 #![allow(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rankle_analysis::{Search, Subject};
+use rankle_analysis::{Search, Shrinking, Subject};
+use rankle_mpi::settings::Liberty;
 use rankle_mpi::{Blame, FindingKind, Verdict};
 use rankle_scenarios::{Generator, Overrides, Source};
 use rankle_sim_core::Rng;
@@ -79,6 +80,89 @@ fn sound_stacks_raise_no_finding() {
 #[ignore = "the same with over 10,000 programs; run it in release"]
 fn sound_stacks_raise_no_finding_at_length() {
     assert_sound_stacks_pass(45);
+}
+
+/// One for each placement, on any conforming MPI.
+fn liberal_generators() -> [Generator; PLACEMENTS.len()] {
+    PLACEMENTS.map(|(ranks, nodes)| {
+        generator(&format!(
+            "(cluster: (ranks: {ranks}, nodes: {nodes}), stack: (liberties: {:?}))",
+            Liberty::ALL
+        ))
+    })
+}
+
+fn assert_legal_programs_pass_on_any_mpi(programs: u64) {
+    let mut search = Search::new(programs.div_ceil(PLACEMENTS.len() as u64) * SEEDS_PER_PROGRAM);
+    for generator in liberal_generators() {
+        let exploration = search.explore(Subject::Generated(&generator, SEEDS_PER_PROGRAM), &());
+        let groups = exploration
+            .groups
+            .iter()
+            .map(|it| format!("{}{}", it.story(), it.recording.scenario.to_ron()));
+        assert_eq!(
+            exploration.verdict(),
+            Verdict::Pass,
+            "{} {:?}",
+            String::from_iter(groups),
+            exploration.cut_short
+        );
+        search.first_seed += search.seeds;
+    }
+    println!("{} legal programs pass", search.first_seed / SEEDS_PER_PROGRAM);
+}
+
+#[test]
+fn legal_programs_pass_whatever_liberties_are_taken() {
+    assert_legal_programs_pass_on_any_mpi(300);
+}
+
+#[test]
+#[ignore = "the same with 10,000 programs; run it in release"]
+fn legal_programs_pass_whatever_liberties_are_taken_at_length() {
+    assert_legal_programs_pass_on_any_mpi(10_000);
+}
+
+fn assert_planted_errors_are_caught(programs: usize) {
+    let (generators, mut search, mut counts) =
+        (liberal_generators(), Search::new(100), BTreeMap::<_, [usize; 2]>::new());
+    (search.stop_at_first, search.shrinking) = (true, Shrinking::Off);
+    let erroneous = (0..)
+        .zip(generators.iter().cycle())
+        .filter_map(|(number, it)| it.erroneous_program(number));
+    for (program, mistake) in erroneous.take(programs) {
+        let exploration = search.explore(&program, &());
+        let blames = BTreeSet::from_iter(exploration.groups.iter().map(|it| it.finding.blame));
+        assert!(
+            blames.iter().all(|&it| it == Blame::Program),
+            "{}{}",
+            exploration.groups[0].story(),
+            program.to_ron()
+        );
+        if blames.is_empty() {
+            println!(
+                "missed: {mistake:?} in {} on {} ranks",
+                program.name(),
+                program.cluster().ranks
+            );
+        }
+        let [caught, planted] = counts.entry(mistake).or_default();
+        (*caught, *planted) = (*caught + blames.len(), *planted + 1);
+    }
+    println!("caught and planted: {counts:?}");
+    assert_eq!(counts.len(), 7, "each kind of mistake comes up");
+    assert!(counts.values().map(|it| it[0]).sum::<usize>() * 100 >= programs * 99, "{counts:?}");
+}
+
+#[test]
+fn planted_errors_are_caught_and_blamed_on_the_program() {
+    assert_planted_errors_are_caught(300);
+}
+
+#[test]
+#[ignore = "the same with 5,000 programs; run it in release"]
+fn planted_errors_are_caught_and_blamed_on_the_program_at_length() {
+    assert_planted_errors_are_caught(5000);
 }
 
 #[test]

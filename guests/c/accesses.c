@@ -90,6 +90,14 @@ static __attribute__((noinline)) void begin_run(struct Slot *slot, struct Access
         report(Report_FullLog, access.site, NULL);
 }
 
+/* Other ranks run meanwhile, so the load that is about to be made has to be logged afresh. */
+static __attribute__((noinline)) void give_way(struct Slot *slot, struct Access access)
+{
+    report(Report_Repeats, access.site, NULL);
+    if (rankle_slots)
+        begin_run(slot, access);
+}
+
 static inline __attribute__((always_inline)) void note(int kind, const volatile void *address, size_t size, void *caller)
 {
     struct Slot *slots = rankle_slots;
@@ -103,7 +111,7 @@ static inline __attribute__((always_inline)) void note(int kind, const volatile 
     else if (end > slot->run.end)
         slot->run.end = end;
     else if (kind <= AccessKind_VolatileLoad && slot->is_watched && !++slot->repeats && slot->run.end - slot->run.start <= 64)
-        report(Report_Repeats, site, address);
+        give_way(slot, (struct Access){site, start, end, (unsigned long)kind});
 }
 
 /* A program that is linked with the real ThreadSanitizer has its functions, and not these. */

@@ -130,6 +130,8 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     MPI_Win_allocate(sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &flag, &win);
+    *flag = 0;
+    MPI_Barrier(MPI_COMM_WORLD);
     MPI_Win_lock_all(0, win);
 
     if (IS("files"))
@@ -165,6 +167,8 @@ int main(int argc, char **argv)
     if (rank == 1) {
         double start = MPI_Wtime();
         while ((IS("poll") || IS("poll-for-ever")) && !*flag)
+            MPI_Win_sync(win);
+        for (volatile long rounds = 0; IS("count-for-ever") && !*flag; rounds++)
             MPI_Win_sync(win);
         while (IS("spin") && !*flag)
             continue;

@@ -138,6 +138,9 @@ static void yield_to_other_rank(int rank)
     MPI_Win win;
     MPI_Win_allocate_shared(rank ? 0 : sizeof(int), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &flag, &win);
     MPI_Win_shared_query(win, 0, &size, &unit, &flag);
+    if (rank == 0)
+        *flag = 0;
+    MPI_Win_fence(0, win);
     if (rank == 1)
         *flag = sleep(1) == 0;
     while (!*flag)

@@ -11,6 +11,12 @@ fn habits() -> Desk {
     desk
 }
 
+fn uninstrumented_habits() -> Desk {
+    let desk = Desk::new();
+    desk.compile_with("--no-instrument", "tests/c/habits.c");
+    desk
+}
+
 #[test]
 fn a_rank_that_ends_badly_is_a_finding_with_a_line() {
     let desk = habits();
@@ -42,12 +48,25 @@ fn output_fails_a_run_only_if_it_matches() {
 }
 
 #[test]
-fn loops_that_wait_end_and_endless_ones_are_inconclusive() {
+fn loops_that_wait_end_and_endless_ones_are_findings() {
     let desk = habits();
     desk.succeed("explore --seeds 10 -- ./habits poll");
     assert_eq!(desk.json("run -- ./habits clock")["stdout"], "1577836803\n");
+    for (habit, words) in [
+        ("poll-for-ever", "for ever with MPI_Win_sync at habits.c:"),
+        ("spin", "for ever with a load at habits.c:"),
+    ] {
+        let finding = desk.json(&format!("run -- ./habits {habit}"))["findings"][0].clone();
+        assert_eq!([&finding["kind"], &finding["blame"]], ["livelock", "program"], "{finding}");
+        assert!(finding["message"].as_str().unwrap().contains(words), "{finding}");
+    }
+}
+
+#[test]
+fn a_loop_that_cannot_be_judged_is_inconclusive() {
+    let desk = uninstrumented_habits();
     for (flags, habit, words) in [
-        ("run --set limits.events=20000", "poll-for-ever", "nothing but poll"),
+        ("run --set limits.events=20000", "count-for-ever", "nothing but poll"),
         ("explore --spin-limit 300ms", "spin", "without calling MPI"),
         ("explore --seeds 8", "random", "nondeterministic"),
     ] {
@@ -104,7 +123,7 @@ fn nothing_that_a_rank_started_outlives_a_killed_rankle() {
 
 #[test]
 fn an_obstacle_ends_a_search_alike_on_any_threads_or_shards() {
-    let desk = habits();
+    let desk = uninstrumented_habits();
     assert_eq!(desk.json("explore --jobs 4 --spin-limit 300ms -- ./habits spin")["schedules"], 1);
     desk.assert_refuses("explore --shard 0/1 -- ./habits topology", "MPI_Cart_create");
 }
@@ -122,7 +141,8 @@ fn a_search_lists_moves_and_unlinks_without_touching_the_real_folders() {
 #[test]
 fn what_mpi_allows_raises_no_finding() {
     let desk = habits();
-    for habit in ["handled-error", "waitall", "nested-type"] {
+    desk.succeed("explore --stack osc-rdma --seeds 60 -- ./habits handled-error");
+    for habit in ["waitall", "nested-type"] {
         desk.succeed(&format!("explore --seeds 60 -- ./habits {habit}"));
     }
 }

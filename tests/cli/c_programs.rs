@@ -49,8 +49,8 @@ fn correct_programs_pass_at_length() {
 #[test]
 fn erroneous_programs_are_blamed_and_their_fixes_pass() {
     for (name, kind, place) in [
-        ("missing_flush", "wrong-value", "missing_flush.c:"),
-        ("early_reuse", "program-error", "MPI_Put at early_reuse.c:27"),
+        ("missing_flush", "data-race", "load at missing_flush.c:35"),
+        ("early_reuse", "data-race", "MPI_Put at early_reuse.c:27"),
     ] {
         let desk = example(name);
         let findings = desk.json(&format!("explore --seeds 200 -- ./{name}"))["findings"].clone();
@@ -79,7 +79,8 @@ fn each_reproducer_meets_its_bug_and_passes_on_the_fix() {
 
 #[test]
 fn a_failure_keeps_its_output_and_replays_from_anywhere_until_the_program_changes() {
-    let desk = example("missing_flush");
+    let desk = Desk::new();
+    desk.compile_with("--no-instrument", "examples/c/missing_flush.c");
     let finding = desk.json("explore --seeds 200 -- ./missing_flush")["findings"][0].clone();
     assert_eq!(finding["decisions"], 1);
     assert!(desk.read(finding["output"].as_str().unwrap()).contains("WRONG"));

@@ -20,6 +20,7 @@ mod model_version;
 mod outputs;
 mod real_libraries;
 mod replay;
+mod rules;
 mod shards;
 mod stacks;
 mod stopping;
@@ -111,8 +112,12 @@ impl Desk {
 
     /// Builds a source file of this repository, as a program named after it.
     fn compile(&self, source: &str) {
+        self.compile_with("", source);
+    }
+
+    fn compile_with(&self, flags: &str, source: &str) {
         let name = Path::new(source).file_stem().unwrap().display();
-        self.succeed(&format!("cc -O2 '{ROOT}/{source}' -o {name}"));
+        self.succeed(&format!("cc -O2 {flags} '{ROOT}/{source}' -o {name}"));
     }
 
     /// Builds a program of MPI calls from the body of its `main`, in which `rank` is set.

@@ -19,10 +19,12 @@ const FAMILIES: [&[&str]; 3] = [
     &[
         "-fno-sanitize-link-runtime",
         "-fno-sanitize-thread-func-entry-exit",
-        "-mllvm=-tsan-distinguish-volatile",
+        "-mllvm",
+        "-tsan-distinguish-volatile",
         "-Wno-unused-command-line-argument",
     ],
-    &["-U__SANITIZE_THREAD__"],
+    // clang must refuse it, for it would link the real ThreadSanitizer.
+    &["--param=asan-stack=0", "-U__SANITIZE_THREAD__"],
 ];
 
 const WRAPPED: [&str; 11] = [

@@ -193,9 +193,7 @@ impl Job {
         drop(theirs);
         let image = template.image.clone();
         // Libraries have handlers for a fork, which may make any system call.
-        if self.stage.sandbox.stops_looks() || program.takes_preloaded_shim {
-            self.stage.await_message(&channel, self.launch.spin_limit).map_err(io::Error::other)?;
-        }
+        self.stage.await_message(&channel, self.launch.spin_limit).map_err(io::Error::other)?;
         // The template closes the channel if it cannot fork.
         let (start, pid) = channel.receive_with_sender()?.ok_or(Errno::EAGAIN)?;
         channel.0.forget_senders()?;

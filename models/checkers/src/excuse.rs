@@ -2,7 +2,7 @@
 
 use rankle_observation::Map;
 use rankle_observation::{
-    Call, Collective, ContextId, Envelope, Epoch, Group, Lock, Operation, Pscw, Rank,
+    Call, Collective, ContextId, Envelope, Epoch, Group, Lock, Operation, Pscw, Rank, ThreadId,
 };
 
 use super::Checkers;
@@ -110,7 +110,14 @@ impl<'a> Excuser<'a> {
     }
 
     fn lock_taken(&self, lock: &Lock) -> Option<Excuse> {
-        awaiting("to unlock", self.checkers.locks.holders_against(lock))
+        let Checkers { locks, progress, .. } = self.checkers;
+        let lets_go = |rank: Rank| {
+            progress
+                .pollers
+                .get(&ThreadId { rank, number: 0 })
+                .is_some_and(|it| it.unlocks && it.going_round)
+        };
+        awaiting("to unlock", locks.holders_against(lock).filter(|&rank| !lets_go(rank)))
     }
 
     /// A lock may be taken long after its call has returned, and before those that follow it.

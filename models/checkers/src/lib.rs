@@ -102,7 +102,10 @@ impl Observer for Checkers {
         findings.extend(self.exclusion.observe(observation));
         findings.extend(stall::check(observation, &self.waits));
         if let Some(mut program) = self.program.take() {
+            // What the program has done wrong at this instant explains whatever else has gone wrong at it.
+            let others = std::mem::take(&mut into.findings);
             program.observe(observation, self, into);
+            into.findings.extend(others);
             self.program = Some(program);
         }
     }

@@ -21,6 +21,8 @@ pub(super) struct Poller {
     pub(super) going_round: bool,
     /// Whether the loop makes MPI calls, and so gives the runtime its chance.
     pub(super) calls_mpi: bool,
+    /// Whether it gives up a lock in its rounds, and so keeps nobody out for good.
+    pub(super) unlocks: bool,
     /// Loops inside this one, which count as part of it.
     nested: u32,
 }
@@ -82,6 +84,7 @@ impl Progress {
             Observation::Enter(id, call) => match self.pollers.get_mut(&id.caller()) {
                 Some(poller) => {
                     (poller.calls_mpi, poller.entered_at) = (true, Some(self.depth));
+                    poller.unlocks |= matches!(call, Call::Unlock(_));
                     if matches!(call, Call::Recv { .. }) {
                         poller.probe = Some(call.clone());
                     }
@@ -168,6 +171,7 @@ impl Progress {
             probe: None,
             going_round: false,
             calls_mpi: false,
+            unlocks: false,
             nested: 0,
         };
         self.pollers.insert(thread, poller);

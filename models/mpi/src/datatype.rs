@@ -43,7 +43,7 @@ struct TypeMap {
     is_resized: bool,
     /// The type of every element, if it has any. Mixed data is bytes.
     element: Option<Element>,
-    /// Of data that is mixed or packed.
+    /// Of data that is mixed.
     signature: Option<Signature>,
     alignment: u64,
     size: u64,
@@ -77,13 +77,6 @@ impl From<Element> for Datatype {
 }
 
 impl Datatype {
-    /// `MPI_PACKED`: bytes that match data of any type.
-    pub fn packed() -> Self {
-        let mut map = TypeMap::clone(&Self::from(Element::Byte).0);
-        map.signature = Some(Signature::default());
-        Self::new(map)
-    }
-
     /// `MPI_Type_contiguous`.
     pub fn contiguous(&self, count: u64) -> Result<Self> {
         TypeMap::of([self.block(0, count)]).map(Self::new)

@@ -4,6 +4,7 @@
 //! synchronisation, with a barrier between. Operations are drawn at random and kept only if they
 //! are legal beside those already in the phase.
 
+mod mistake;
 mod operation;
 mod oracle;
 mod passive;
@@ -14,10 +15,13 @@ mod window;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rankle_mpi::settings::{Checks, Liberty};
+
 use crate::diagnostic::Problem;
 use crate::scenario::Document;
 use crate::steps::Program;
 use crate::{Expect, LoadError, Scenario, syntax};
+pub use mistake::Mistake;
 use phase::Phase;
 use sampler::Sampler;
 use window::Window;
@@ -53,6 +57,15 @@ impl Generator {
         self.scenario(number, &self.text(number, &BTreeSet::new()).0)
     }
 
+    /// That program with one error planted in it, unless it offers no chance for any.
+    pub fn erroneous_program(&self, number: u64) -> Option<(Scenario, Mistake)> {
+        let [mut trial, mut sampler] = [(); 2].map(|()| Sampler::new(number, &BTreeSet::new()));
+        self.write(&mut trial);
+        let mistake;
+        (sampler.planter, mistake) = trial.planter.choose(number)?;
+        Some((self.scenario(number, &self.write(&mut sampler)), mistake))
+    }
+
     /// That program, less every window, phase, epoch and operation without which it `still_fails`.
     /// Each candidate is a program that MPI allows, and the last one accepted is returned.
     pub fn shrink(&self, number: u64, mut still_fails: impl FnMut(&Scenario) -> bool) -> Scenario {
@@ -79,9 +92,13 @@ impl Generator {
 
     /// The program as RON, and its number of parts.
     fn text(&self, number: u64, omitted: &BTreeSet<usize>) -> (String, usize) {
-        let (cluster, mut sampler) = (self.base.cluster(), Sampler::new(number, omitted));
-        let steps = steps(&mut sampler, cluster.ranks, cluster.nodes_in_use());
-        (format!("(steps: [{}])", steps.join(",\n")), sampler.parts)
+        let mut sampler = Sampler::new(number, omitted);
+        (self.write(&mut sampler), sampler.parts)
+    }
+
+    fn write(&self, sampler: &mut Sampler) -> String {
+        let cluster = self.base.cluster();
+        format!("(steps: [{}])", steps(sampler, cluster.ranks, cluster.nodes_in_use()).join(",\n"))
     }
 
     fn scenario(&self, number: u64, text: &str) -> Scenario {
@@ -89,13 +106,17 @@ impl Generator {
         let program = syntax::parse::<Program>(text)
             .ok()
             .and_then(|mut program| program.resolve().is_ok().then_some(program));
+        let mut stack = stack.clone();
+        // They count on the zeroes that their steps promise.
+        stack.liberties.retain(|&it| it != Liberty::GarbageMemory);
         let document = Document {
             name: format!("{name}-program-{number}"),
             about: format!("generated program {number}"),
             cluster: cluster.clone(),
-            stack: stack.clone(),
+            stack,
             protocol: protocol.clone(),
             limits: *limits,
+            checks: Checks::Full,
             program: program.expect("a generated program is well formed"),
             expect: Expect::Pass,
             ..Document::default()

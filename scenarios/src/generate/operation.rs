@@ -18,11 +18,13 @@ pub(super) enum Kind {
 }
 
 /// Where an operation stands among the synchronisation calls of its phase.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct SyncPosition {
     pub(super) origin: usize,
     /// Operations of one origin with different numbers have a completion at the target between them.
     pub(super) completions: usize,
+    /// How many calls of its origin before it have completed anything at any target.
+    pub(super) stage: usize,
     /// Whether its epoch has an exclusive lock.
     pub(super) exclusive: bool,
 }
@@ -147,10 +149,14 @@ impl Operation {
         } else {
             ours.exclusive || theirs.exclusive
         };
-        self.target != other.target
-            || kept_apart
-            || self.kind.mixes_with(other.kind)
-            || !self.elements().any(|index| other.touches(index))
+        kept_apart || !self.clashes_with(other)
+    }
+
+    /// Whether the two may not be under way at once.
+    pub(super) fn clashes_with(&self, other: &Self) -> bool {
+        self.target == other.target
+            && !self.kind.mixes_with(other.kind)
+            && self.elements().any(|index| other.touches(index))
     }
 
     /// The steps that make its buffers, under names with `id` in them.

@@ -2,6 +2,7 @@
 
 use rankle_mpi::{LockType, ReduceOp};
 
+use super::mistake::Mistake;
 use super::operation::{Kind, Operation, SyncPosition};
 use super::oracle::Value;
 use super::phase::{Draft, Line, Phase};
@@ -33,7 +34,17 @@ impl Script {
 
     /// Takes a `step` that completes at the origin those operations that `covers` picks.
     fn complete(&mut self, step: String, covers: impl Fn(usize) -> bool) {
-        self.step(step);
+        self.complete_by(Line::Step(step), covers);
+    }
+
+    /// The same for a step that completes them at their targets too.
+    fn deliver(&mut self, line: Line, covers: impl Fn(usize) -> bool) {
+        self.complete_by(line, covers);
+        self.position.stage += 1;
+    }
+
+    fn complete_by(&mut self, line: Line, covers: impl Fn(usize) -> bool) {
+        self.lines.push(line);
         self.lines.extend(
             self.incomplete.extract_if(.., |&mut operation| covers(operation)).map(Line::Completed),
         );
@@ -51,7 +62,7 @@ impl Draft<'_> {
             owning,
         ]);
         let scripts = (0..self.window.ranks()).map(|origin| {
-            let position = SyncPosition { origin, completions: 0, exclusive: false };
+            let position = SyncPosition { origin, ..SyncPosition::default() };
             let mut script = Script { lines: Vec::new(), position, incomplete: Vec::new() };
             for _ in 0..self.sampler.between(0, 3) {
                 let (kept, written, drawn) =
@@ -66,7 +77,7 @@ impl Draft<'_> {
             script.lines
         });
         let scripts = scripts.collect::<Vec<_>>();
-        self.finish(&scripts)
+        self.finish(&scripts, None)
     }
 
     fn epoch(&mut self, regime: Regime, script: &mut Script) {
@@ -90,17 +101,18 @@ impl Draft<'_> {
             script.position.exclusive = false;
             script.step(format!("LockAll(assert: [{mode}], {win})"));
             self.accesses(&Vec::from_iter((0..ranks).chain([anyone; 2])), script);
-            script.complete(format!("UnlockAll({win})"), |_| true);
+            script.deliver(Line::Step(format!("UnlockAll({win})")), |_| true);
             script.position.completions += 1;
             return;
         };
         script.position.exclusive = kind == LockType::Exclusive;
-        targets.iter().for_each(|target| {
-            script.step(format!("Lock(kind: {kind:?}, rank: {target}, assert: [{mode}], {win})"))
-        });
+        let (place, first) = (script.lines.len(), self.operations.len());
         self.accesses(&targets, script);
+        let fields = |target| format!("rank: {target}, assert: [{mode}], {win}");
+        let lock = |target| Line::Lock(kind, fields(target), first..self.operations.len());
+        script.lines.splice(place..place, targets.iter().map(lock));
         for target in targets {
-            script.complete(format!("Unlock(rank: {target}, {win})"), |operation| {
+            script.deliver(Line::Step(format!("Unlock(rank: {target}, {win})")), |operation| {
                 self.operations[operation].target == target
             });
         }
@@ -118,6 +130,7 @@ impl Draft<'_> {
             script.lines.extend(self.preparation(operation));
             script.incomplete.push(operation);
             script.step(self.call(operation, if awaited { ", request: \"request\"" } else { "" }));
+            script.lines.push(Line::Issued(operation));
             if awaited {
                 let test = "Poll(steps: [TestRequest(request: \"request\", flag: \"done\")], until: \"done\")";
                 script.complete(
@@ -137,12 +150,12 @@ impl Draft<'_> {
                 0 => script.complete(format!("FlushLocal(rank: {target}, {win})"), on_target),
                 1 => script.complete(format!("FlushLocalAll({win})"), |_| true),
                 2 => {
-                    script.complete(format!("Flush(rank: {target}, {win})"), on_target);
+                    script.deliver(Line::Flush(script.position, Some(target)), on_target);
                     script.position.completions +=
                         usize::from(targets.iter().all(|&it| it == target));
                 }
                 3 => {
-                    script.complete(format!("FlushAll({win})"), |_| true);
+                    script.deliver(Line::Flush(script.position, None), |_| true);
                     script.position.completions += 1;
                 }
                 4 => script.step(format!("Sync({win})")),
@@ -182,7 +195,7 @@ impl Draft<'_> {
         ] {
             let operation = self.add(Operation::single(
                 kind,
-                SyncPosition { origin, completions: 0, exclusive: false },
+                SyncPosition { origin, ..SyncPosition::default() },
                 holder,
                 news,
             ));
@@ -201,11 +214,12 @@ impl Draft<'_> {
             let epoch = [format!("LockAll({win})"), body, format!("UnlockAll({win})")];
             scripts[origin].extend(self.preparation(operation).chain(epoch.map(Line::Step)));
         }
-        self.finish(&scripts)
+        self.finish(&scripts, Some(poller))
     }
 
-    /// Ends a phase: once all are done, each rank locks its own part and checks it.
-    fn finish(&mut self, scripts: &[Vec<Line>]) -> Phase {
+    /// Ends a phase: once all are done, each rank locks its own part and checks it. A `poller` has
+    /// waited for its update already.
+    fn finish(&mut self, scripts: &[Vec<Line>], poller: Option<usize>) -> Phase {
         self.compute_values();
         let inspected = self.sampler.keeps();
         let (win, barrier) = (self.window.win(), self.window.on_all(&[self.window.barrier()]));
@@ -214,10 +228,23 @@ impl Draft<'_> {
             [vec![lock], self.inspection(rank), vec![format!("Unlock(rank: {rank}, {win})")]]
                 .concat()
         };
+        let is_rival = |it: &Operation| {
+            it.position.origin != it.target
+                && poller != Some(it.target)
+                && !it.position.exclusive
+                && self.is_inspected(it)
+        };
+        let has_barrier =
+            !self.plants(Mistake::NoBarrier, inspected && self.operations.iter().any(is_rival));
         Phase {
             opening: self.window.on_each(|rank| self.render(&scripts[rank])),
             closing: if inspected {
-                [barrier.clone(), self.window.on_each(inspect), barrier].concat()
+                [
+                    if has_barrier { barrier.clone() } else { Vec::new() },
+                    self.window.on_each(inspect),
+                    barrier,
+                ]
+                .concat()
             } else {
                 barrier
             },

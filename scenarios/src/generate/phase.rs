@@ -1,8 +1,11 @@
 //! One phase on one window, and the active-target styles.
 
-use rankle_mpi::ReduceOp;
+use std::ops::Range;
+
+use rankle_mpi::{LockType, ReduceOp};
 
 use super::Sampler;
+use super::mistake::Mistake;
 use super::operation::{Kind, Operation, SyncPosition, any_op};
 use super::oracle::{Cell, Value, compute_values, expectations};
 use super::window::Window;
@@ -18,6 +21,12 @@ pub(super) struct Phase {
 /// A part of one rank's script.
 pub(super) enum Line {
     Step(String),
+    /// With its other fields, and the operations of its epoch.
+    Lock(LockType, String, Range<usize>),
+    /// Of one target or of all, after operations at this position.
+    Flush(SyncPosition, Option<usize>),
+    /// This operation has just been called.
+    Issued(usize),
     /// This operation is complete at the origin. What it fetched is not known until all are drawn.
     Completed(usize),
 }
@@ -94,22 +103,51 @@ impl Draft<'_> {
     }
 
     pub(super) fn render(&self, lines: &[Line]) -> Vec<String> {
-        let steps = lines.iter().flat_map(|line| match *line {
-            Line::Step(ref step) => vec![step.clone()],
-            Line::Completed(id) if self.omitted.contains(&id) => Vec::new(),
-            Line::Completed(id) => {
-                let kind = self.operations[id].kind;
-                let results = if kind.fetches() { &self.fetched[id][..] } else { &[] };
-                // The buffer is the program's again, and a late read of it would now show.
-                let reuse = (kind != Kind::Get)
-                    .then(|| format!("Fill(buffer: \"from{}\", with: 9)", self.id(id)));
-                expectations(&self.result_of(id), results, self.window.element)
-                    .into_iter()
-                    .chain(reuse)
-                    .collect()
-            }
-        });
+        let win = self.window.win();
+        let steps =
+            lines.iter().flat_map(|line| match *line {
+                Line::Step(ref step) => vec![step.clone()],
+                Line::Lock(kind, ref fields, ref epoch) => {
+                    let is_needed = kind == LockType::Exclusive
+                        && self.needs_exclusion(&self.operations[epoch.clone()]);
+                    let kind = if self.plants(Mistake::SharedLock, is_needed) {
+                        LockType::Shared
+                    } else {
+                        kind
+                    };
+                    vec![format!("Lock(kind: {kind:?}, {fields})")]
+                }
+                Line::Flush(SyncPosition { origin, stage, .. }, target) => {
+                    let is_local =
+                        self.plants(Mistake::LocalFlush, self.needs_flush(origin, stage, target));
+                    let name = if is_local { "FlushLocal" } else { "Flush" };
+                    vec![target.map_or(format!("{name}All({win})"), |it| {
+                        format!("{name}(rank: {it}, {win})")
+                    })]
+                }
+                Line::Issued(id) => {
+                    let Operation { kind, count, .. } = self.operations[id];
+                    let is_read = kind.fetches() && self.fetched[id].iter().any(Option::is_some);
+                    let is_early =
+                        self.plants(Mistake::EarlyReuse, count > 0 && (kind.writes() || is_read));
+                    if is_early { self.reuse(id) } else { Vec::new() }
+                }
+                Line::Completed(id) if self.omitted.contains(&id) => Vec::new(),
+                Line::Completed(id) => self.reuse(id),
+            });
         steps.collect()
+    }
+
+    /// The steps that check what an operation fetched, and overwrite what it sent. A late read of that would show.
+    fn reuse(&self, id: usize) -> Vec<String> {
+        let kind = self.operations[id].kind;
+        let results = if kind.fetches() { &self.fetched[id][..] } else { &[] };
+        let overwrite =
+            (kind != Kind::Get).then(|| format!("Fill(buffer: \"from{}\", with: 9)", self.id(id)));
+        expectations(&self.result_of(id), results, self.window.element)
+            .into_iter()
+            .chain(overwrite)
+            .collect()
     }
 
     /// The steps by which `rank` checks its own part of the window.
@@ -117,8 +155,8 @@ impl Draft<'_> {
         expectations(self.window.name, &self.window.contents[rank], self.window.element)
     }
 
-    /// Some ranks store to their own part, just before they expose it.
-    fn local_stores(&mut self) -> Vec<String> {
+    /// The steps by which each rank stores to its own part, if it does, just before it exposes that.
+    fn local_stores(&mut self) -> Vec<Vec<String>> {
         let (name, element) = (self.window.name, self.window.element);
         let values: Vec<_> = (0..self.window.ranks())
             .map(|_| self.sampler.one_in(2).then(|| Value::any(self.sampler, element)))
@@ -128,16 +166,19 @@ impl Draft<'_> {
         {
             contents.fill(*value);
         }
-        self.window
-            .on_each(|rank| values[rank].map(|value| value.fill(name, element)).unwrap_or_default())
+        values
+            .iter()
+            .map(|it| it.map(|value| value.fill(name, element)).unwrap_or_default())
+            .collect()
     }
 
-    /// An epoch in which each rank accesses some of its `targets`, and then takes its `closers`.
+    /// An epoch that follows `stores` and `openers`, in which each rank accesses some of its `targets`.
     fn active(
         &mut self,
-        mut opening: Vec<String>,
+        stores: &[Vec<String>],
+        openers: Vec<String>,
         targets: &[Vec<usize>],
-        closers: impl Fn(usize) -> Vec<String>,
+        mut closers: Vec<String>,
     ) -> Phase {
         let (mut issues, mut completions) = (Vec::new(), Vec::new());
         for (origin, targets) in targets.iter().enumerate() {
@@ -145,14 +186,15 @@ impl Draft<'_> {
             for _ in 0..if targets.is_empty() { 0 } else { self.sampler.between(0, 4) } {
                 let target = self.sampler.pick(targets);
                 if let Some(operation) =
-                    self.draw(SyncPosition { origin, completions: 0, exclusive: false }, target)
+                    self.draw(SyncPosition { origin, ..SyncPosition::default() }, target)
                 {
                     if !self.sampler.keeps() {
                         self.omitted.push(operation);
                         continue;
                     }
                     issued.extend(
-                        self.preparation(operation).chain([Line::Step(self.call(operation, ""))]),
+                        self.preparation(operation)
+                            .chain([Line::Step(self.call(operation, "")), Line::Issued(operation)]),
                     );
                     completed.push(Line::Completed(operation));
                 }
@@ -161,9 +203,41 @@ impl Draft<'_> {
             completions.push(completed);
         }
         self.compute_values();
-        opening.extend(self.window.on_each(|rank| self.render(&issues[rank])));
+        let aimed_at =
+            |rank| self.operations.iter().filter(move |it| it.target == rank && it.count > 0);
+        let is_fence = closers.len() == 1;
+        if self.plants(
+            Mistake::NoFence,
+            is_fence && self.operations.iter().any(|it| self.is_inspected(it)),
+        ) {
+            closers.clear();
+        }
+        let is_late = |rank: usize| {
+            self.plants(
+                Mistake::LateStore,
+                !stores[rank].is_empty() && aimed_at(rank).any(|it| it.position.origin != rank),
+            )
+        };
+        let late = (0..stores.len()).find(|&rank| is_late(rank));
+        let store = |is_late| {
+            self.window.on_each(|rank| {
+                if (late == Some(rank)) == is_late { stores[rank].clone() } else { Vec::new() }
+            })
+        };
+        let opening = [
+            store(false),
+            openers,
+            store(true),
+            self.window.on_each(|rank| self.render(&issues[rank])),
+        ]
+        .concat();
         let mut closing = self.window.on_each(|rank| {
-            [closers(rank), self.render(&completions[rank]), self.inspection(rank)].concat()
+            let mut steps =
+                [closers.clone(), self.render(&completions[rank]), self.inspection(rank)];
+            if self.plants(Mistake::EarlyLoad, aimed_at(rank).any(|it| self.is_inspected(it))) {
+                steps.rotate_right(1);
+            }
+            steps.concat()
         });
         closing.extend(self.window.on_all(&[self.window.barrier()]));
         Phase { opening, closing, can_enclose: true }
@@ -173,8 +247,8 @@ impl Draft<'_> {
         let (win, ranks) = (self.window.win(), self.window.ranks());
         let [open, close] = ["NoPrecede", "NoSucceed"]
             .map(|mode| format!("Fence(assert: [{}], {win})", self.sampler.maybe(mode)));
-        let opening = [self.local_stores(), self.window.on_all(&[open])].concat();
-        self.active(opening, &vec![Vec::from_iter(0..ranks); ranks], |_| vec![close.clone()])
+        let (stores, opening) = (self.local_stores(), self.window.on_all(&[open]));
+        self.active(&stores, opening, &vec![Vec::from_iter(0..ranks); ranks], vec![close])
     }
 
     fn pscw(&mut self) -> Phase {
@@ -184,7 +258,7 @@ impl Draft<'_> {
         let origins =
             |target| Vec::from_iter((0..ranks).filter(|&origin| targets[origin].contains(&target)));
         let mode = if self.sampler.one_in(4) { "NoCheck" } else { "" };
-        let mut opening = self.local_stores();
+        let (stores, mut opening) = (self.local_stores(), Vec::new());
         opening.extend(self.window.on_each(|rank| {
             vec![format!("Post(group: {:?}, assert: [{mode}], {win})", origins(rank))]
         }));
@@ -198,6 +272,6 @@ impl Draft<'_> {
             true => format!("Poll(steps: [Test(flag: \"done\", {win})], until: \"done\")"),
             false => format!("Wait({win})"),
         };
-        self.active(opening, &targets, |_| vec![format!("Complete({win})"), wait.clone()])
+        self.active(&stores, opening, &targets, vec![format!("Complete({win})"), wait])
     }
 }

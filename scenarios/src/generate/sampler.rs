@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use rankle_sim_core::Rng;
 
+use super::mistake::Planter;
+
 pub(super) struct Sampler {
+    pub(super) planter: Planter,
     rng: Rng,
     /// How many parts that could be left out have come up, and the numbers of those that are.
     pub(super) parts: usize,
@@ -13,7 +16,12 @@ pub(super) struct Sampler {
 
 impl Sampler {
     pub(super) fn new(program: u64, omitted: &BTreeSet<usize>) -> Self {
-        Self { rng: Rng::new(program, "generator"), parts: 0, omitted: omitted.clone() }
+        Self {
+            planter: Planter::default(),
+            rng: Rng::new(program, "generator"),
+            parts: 0,
+            omitted: omitted.clone(),
+        }
     }
 
     /// Whether the next part is to be written. One that is not is drawn all the same, so that the

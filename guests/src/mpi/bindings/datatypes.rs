@@ -66,8 +66,7 @@ pub(crate) fn element_named(name: &str) -> Option<Element> {
 
 impl NamedDatatype {
     pub(super) fn predefined(handle: MPI_Datatype) -> Option<Rc<Self>> {
-        let datatype =
-            if handle == MPI_PACKED { Datatype::packed() } else { element_of(handle)?.into() };
+        let datatype = element_of(handle)?.into();
         let mut contents = Contents::default();
         contents.combiner = MPI_COMBINER_NAMED;
         Some(Rc::new(Self { datatype, is_committed: Cell::new(true), contents }))

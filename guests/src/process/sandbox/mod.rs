@@ -246,11 +246,6 @@ impl Sandbox {
         self.mirror.as_ref().map_or(real.to_owned(), |mirror| mirror.own(real))
     }
 
-    /// Whether the filter stops calls that only look at a path.
-    pub(super) fn stops_looks(&self) -> bool {
-        self.mirror.is_some()
-    }
-
     /// Its processes whose parent has ended.
     pub(super) fn orphans(&self) -> Vec<Task> {
         self.reaper.children()

@@ -10,6 +10,8 @@ use rankle_observation::{
 use super::race::Races;
 use crate::Checkers;
 
+const FENCE: &str = "MPI_Win_fence";
+
 /// Those that every rank of a fence gives, or none.
 const UNANIMOUS: [Assertion; 2] = [Assertion::NoPrecede, Assertion::NoSucceed];
 
@@ -26,8 +28,17 @@ struct NoPut {
 #[derive(Default)]
 pub(super) struct Assertions {
     no_puts: Map<Way, NoPut>,
-    /// The first call of each window's latest fence, with its number and what it gave.
-    fences: Map<ContextId, (u32, CallId, [bool; 2])>,
+    /// The fences, by window and number, that some rank has yet to enter.
+    fences: Map<(ContextId, u32), Fence>,
+}
+
+#[derive(Default)]
+struct Fence {
+    /// Its first call, with what that gave.
+    first: Option<(CallId, [bool; 2])>,
+    entered: u32,
+    /// An operation of the epoch that it closes.
+    operation: Option<Rc<Operation>>,
 }
 
 impl Assertions {
@@ -38,6 +49,14 @@ impl Assertions {
         races: &Races,
         findings: &mut Vec<Finding>,
     ) {
+        if let Observation::Enter(_, Call::Access(operation)) = seen
+            && operation.epoch == Epoch::Fence
+        {
+            let fence =
+                self.fences.entry((operation.window, epochs.number(operation) + 1)).or_default();
+            fence.operation = Some(operation.clone());
+            findings.extend(fence.judge());
+        }
         match seen {
             Observation::Enter(_, Call::Access(operation))
                 if operation.must_write() && operation.len() > 0 =>
@@ -57,9 +76,14 @@ impl Assertions {
                 let (window, function) =
                     (call.synchronises().expect("it asserts"), call.function());
                 let ways = match call {
-                    Call::Collective(Collective::WinFence, ..) => {
+                    Call::Collective(Collective::WinFence, _, group) => {
                         let number = epochs.fences(window, id.rank).entered;
-                        findings.extend(self.require_unanimity(window, number, id, assertions));
+                        findings.extend(self.enter_fence(
+                            (window, number),
+                            group.size(),
+                            id,
+                            assertions,
+                        ));
                         vec![(None, number)]
                     }
                     Call::Pscw(Pscw::Post { .. }, _, origins) => {
@@ -88,35 +112,52 @@ impl Assertions {
                 }
             }
             Observation::Return(id, &Call::Collective(Collective::WinFree, window, _)) => {
-                self.fences.swap_remove(&window);
                 self.no_puts.swap_remove(&(window, id.rank, None));
             }
             _ => {}
         }
     }
 
-    fn require_unanimity(
+    fn enter_fence(
         &mut self,
-        window: ContextId,
-        number: u32,
+        key: (ContextId, u32),
+        ranks: u32,
         id: CallId,
         assertions: &[Assertion],
     ) -> Option<Finding> {
-        let ours = UNANIMOUS.map(|it| assertions.contains(&it));
-        let first = self.fences.entry(window).or_insert((number, id, ours));
-        if first.0 < number {
-            *first = (number, id, ours);
+        let (fence, ours) =
+            (self.fences.entry(key).or_default(), UNANIMOUS.map(|it| assertions.contains(&it)));
+        let (other, theirs) = *fence.first.get_or_insert((id, ours));
+        let broken = fence.judge();
+        fence.entered += 1;
+        if fence.entered == ranks {
+            self.fences.swap_remove(&key);
         }
-        let &mut (its_number, other, theirs) = first;
-        let place =
-            (0..ours.len()).find(|&place| its_number == number && ours[place] != theirs[place])?;
+        let Some(place) = (0..ours.len()).find(|&place| ours[place] != theirs[place]) else {
+            return broken;
+        };
         let (giver, other) = if ours[place] { (id, other) } else { (other, id) };
-        let function = Collective::WinFence.function();
         let message = format!(
-            "{} asserts {} in {function} and {} does not, though every rank must if one does",
+            "{} asserts {} in {FENCE} and {} does not, though every rank must if one does",
             giver.rank, UNANIMOUS[place], other.rank
         );
-        Some(Finding::program_error(message).involving(giver, function).involving(other, function))
+        Some(Finding::program_error(message).involving(giver, FENCE).involving(other, FENCE))
+    }
+}
+
+impl Fence {
+    fn judge(&mut self) -> Option<Finding> {
+        let (id, _) = self.first.filter(|(_, [no_precede, _])| *no_precede)?;
+        let operation = self.operation.take()?;
+        let message = format!(
+            "{} asserts MPI_MODE_NOPRECEDE in {FENCE}, but {operation} precedes it",
+            id.rank
+        );
+        Some(
+            Finding::program_error(message)
+                .involving(id, FENCE)
+                .involving(operation.call, operation.function),
+        )
     }
 }
 

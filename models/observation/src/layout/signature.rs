@@ -8,7 +8,7 @@ use super::{Element, Layout};
 const STRETCHES_MAX: usize = 1024;
 
 /// One period of the signature of data that is not all of one type, as so many bytes of each type in
-/// turn. An empty one matches any other, as `MPI_PACKED` does.
+/// turn. An empty one matches any other, as `MPI_BYTE` and `MPI_PACKED` do.
 #[derive(Debug, Clone, Default)]
 pub struct Signature(Rc<Vec<(Element, u64)>>);
 
@@ -46,7 +46,7 @@ impl Layout {
     /// The bytes after which its signature repeats, unless it matches any.
     fn period(&self) -> Option<u64> {
         match &self.signature {
-            None => Some(self.element.size()),
+            None => Some(self.element.size()).filter(|_| self.element != Element::Byte),
             Some(Signature(stretches)) => {
                 stretches.iter().map(|it| it.1).reduce(u64::saturating_add)
             }

@@ -57,6 +57,8 @@ pub(in crate::program) struct Access {
     /// The moments at which some rank knew it to be over.
     until: RefCell<SmallVec<[Stamp; 1]>>,
     guard: Option<Guard>,
+    /// Of an update: the word of it that a loop is taken to poll.
+    polled: Cell<Option<u64>>,
 }
 
 /// Why two accesses may not be under way at once.
@@ -81,7 +83,14 @@ impl Access {
     pub(super) fn new(agent: Agent, since: &Clock, guard: Option<Guard>) -> Rc<Self> {
         let until = matches!(agent, Agent::Cpu { .. }).then_some(since.own).into_iter().collect();
         let (rank, since) = (since.own.rank, RefCell::new(since.clone()));
-        Rc::new(Self { rank, agent, since, until: RefCell::new(until), guard })
+        Rc::new(Self {
+            rank,
+            agent,
+            since,
+            until: RefCell::new(until),
+            guard,
+            polled: Cell::new(None),
+        })
     }
 
     /// Notes that it is over by `stamp`, unless that rank knew so before.
@@ -150,6 +159,12 @@ impl Access {
 
     pub(super) fn may_poll(&self) -> bool {
         matches!(self.agent, Agent::Cpu { may_poll: true, .. })
+    }
+
+    /// Takes the word at `start` to be the one of it that is polled, unless another is. Says whether it has.
+    pub(super) fn claim_for_polling(&self, start: u64) -> bool {
+        self.polled.update(|claimed| claimed.or(Some(start)));
+        self.polled.get() == Some(start)
     }
 
     /// Whether it can be part of signalling through a polled word, as no active-target operation can.

@@ -92,9 +92,14 @@ impl Shadow {
             };
             let History { accesses: Accesses(accesses), is_polled, frees: Accesses(frees) } =
                 history;
-            *is_polled |= new.may_poll() && accesses.iter().any(|old| is_polling(old, new));
+            *is_polled |=
+                new.may_poll() && accesses.iter().any(|old| is_polling(old, new, stretch.start));
             for old in accesses.iter() {
                 let is_signal = *is_polled && old.may_signal() && new.may_signal();
+                if is_signal {
+                    old.claim_for_polling(stretch.start);
+                    new.claim_for_polling(stretch.start);
+                }
                 let cause = judge(old, new, address, synced).filter(|_| !is_signal);
                 races.extend(cause.map(|cause| race(old, cause)));
             }
@@ -139,8 +144,9 @@ impl Shadow {
 }
 
 /// Whether the load `new` looks like a round of a polling loop. It does if it is made again with
-/// nothing learnt meanwhile, and it may be the only round if an update has already landed.
-fn is_polling(old: &Access, new: &Access) -> bool {
+/// nothing learnt meanwhile, and it may be the only round if an update has already landed,
+/// so long as no other `word` of that update is polled.
+fn is_polling(old: &Access, new: &Access, word: u64) -> bool {
     if old.rank == new.rank && old.place() == new.place() {
         let (earlier, later) = (old.since.borrow(), new.since.borrow());
         return earlier.own != later.own && later.knows_no_more_than(&earlier);
@@ -150,6 +156,7 @@ fn is_polling(old: &Access, new: &Access) -> bool {
         && old.may_signal()
         && !old.precedes(new)
         && !old.excludes(new)
+        && old.claim_for_polling(word)
 }
 
 fn judge(old: &Access, new: &Access, address: u64, synced: Option<&Clock>) -> Option<Cause> {

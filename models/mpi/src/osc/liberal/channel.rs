@@ -23,6 +23,8 @@ pub(super) struct Target {
     /// The posts to each origin, and its completes.
     handshakes: RefCell<Map<Rank, (u32, u32)>>,
     holders: RefCell<Map<Rank, LockType>>,
+    /// How many readers have come since a writer began to wait. After enough, they wait for it.
+    overtakings: Cell<Option<u16>>,
     /// The channels that wait at a gate, in the order in which they came.
     waiters: RefCell<Vec<TaskId>>,
 }
@@ -50,8 +52,8 @@ pub(super) struct Channel {
 
 impl Target {
     pub(super) fn new(process: Process) -> Rc<Self> {
-        let (fences, handshakes, holders, waiters) = Default::default();
-        Rc::new(Self { process, fences, handshakes, holders, waiters })
+        let (fences, handshakes, holders, overtakings, waiters) = Default::default();
+        Rc::new(Self { process, fences, handshakes, holders, overtakings, waiters })
     }
 
     pub(super) fn fences(&self) -> u32 {
@@ -83,8 +85,15 @@ impl Target {
             Gate::Post => !self.is_completed_by(origin),
             Gate::Lock(kind) => {
                 let mut holders = self.holders.borrow_mut();
-                let is_free =
-                    holders.first().is_none_or(|(_, &held)| [held, kind] == [LockType::Shared; 2]);
+                let is_due = self.overtakings.get().is_some_and(|times| times >= PATIENCE);
+                let is_free = holders
+                    .first()
+                    .is_none_or(|(_, &held)| [held, kind] == [LockType::Shared; 2] && !is_due);
+                self.overtakings.update(|times| match (kind, is_free) {
+                    (LockType::Exclusive, true) => None,
+                    (LockType::Exclusive, false) => times.or(Some(0)),
+                    (LockType::Shared, _) => times.map(|times| times.saturating_add(1)),
+                });
                 holders.extend(is_free.then_some((origin, kind)));
                 is_free
             }

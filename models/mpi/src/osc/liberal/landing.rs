@@ -7,6 +7,9 @@ use std::rc::Rc;
 use rankle_machine::host::{Payload, Process};
 use rankle_observation::{Buffer, Operation, ReduceOp};
 
+/// The rest of a put comes so long after its last word that a rank which is a little late still sees the gap.
+const GAP_TRIPS: u64 = 1024;
+
 pub(super) struct Landing {
     pub(super) operation: Rc<Operation>,
     /// What it sends, and what it compares with.
@@ -56,7 +59,9 @@ impl Landing {
                 if is_backwards { len.saturating_sub(element.size().max(4) as usize) } else { 0 };
             write(source, last..len);
             if last > 0 {
-                origin.sim().sleep(origin.trip() * 4).await;
+                let gap = origin.trip() * GAP_TRIPS;
+                origin.note_delay(gap);
+                origin.sim().sleep(gap).await;
                 write(source, 0..last);
             }
             return;
