@@ -40,22 +40,22 @@
 pub mod cli;
 
 pub use rankle_guests::job::{App, Executable, ExecutableError, Family, Library, StartUp, Stdin};
-pub use rankle_guests::mpi::Installation;
+pub use rankle_guests::mpi::{Installation, Instrumentation};
 pub use rankle_guests::process::{Echo, Files};
 pub use rankle_mpi::{protocol, settings};
 
 // What a program is written with.
 pub use rankle_mpi::{
-    Address, Assertion, Buffer, CollectiveCall, Comm, Datatype, Destination, Dimension, Domain,
-    Element, Error, ErrorClass, Flush, Group, Layout, LockType, Mpi, Mutex, Op, OperationKind,
-    PersistentCollective, Poll, Quorum, Rank, ReduceOp, RemoteKey, Request, Result, Run, SendMode,
-    Source, Status, Target, Thread, Window, group,
+    AccumulateHints, Address, Assertion, Buffer, CollectiveCall, Comm, CommHints, Datatype,
+    Destination, Dimension, Domain, Element, Error, ErrorClass, Flush, Group, Layout, LockType,
+    Mpi, Mutex, Op, OperationKind, PersistentCollective, Poll, Quorum, Rank, ReduceOp, RemoteKey,
+    Request, Result, Run, SendMode, Source, Status, Target, Thread, Window, WindowHints, group,
 };
 
 // A run, and what comes of it.
 pub use rankle_mpi::{
-    Blame, CallId, Finding, FindingKind, Metrics, ModelVersion, Obstacle, Outcome, Output, Probe,
-    ProtocolPath, Simulation, Verdict,
+    Blame, CallId, Finding, FindingKind, Metrics, ModelVersion, Note, NoteKind, Obstacle, Outcome,
+    Output, Probe, ProtocolPath, Simulation, Verdict,
 };
 
 /// Searches, replays, sweeps and calibration.
@@ -71,8 +71,8 @@ pub mod analysis {
 /// Scenario and replay files, and the built-in catalogue.
 pub mod scenarios {
     pub use rankle_scenarios::{
-        Axis, Expect, Experiment, Generator, Grid, InternalError, LoadError, NoRoom, Overrides,
-        Point, Preset, Recording, Scenario, Source, Unit, Variant, catalogue, presets,
+        Axis, Expect, Experiment, Generator, Grid, InternalError, LoadError, Mistake, NoRoom,
+        Overrides, Point, Preset, Recording, Scenario, Source, Unit, Variant, catalogue, presets,
         register_protocol, stacks,
     };
 }

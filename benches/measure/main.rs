@@ -3,6 +3,7 @@
 //! `cargo bench` runs everything, and `cargo bench -- NAME` the benchmarks whose names hold `NAME`.
 //! Each side is a whole process, timed from outside.
 
+mod instrumentation;
 mod phold;
 mod process;
 mod real_library;
@@ -20,6 +21,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("search", versus_smpi::search),
     ("library", real_library::library),
     ("halo", versus_smpi::halo),
+    ("stencil", instrumentation::stencil),
     ("memory", scale::memory),
     ("cores", scale::cores),
     ("startup", scale::startup),

@@ -74,13 +74,17 @@ pub(super) fn compile(
                 .extension()
                 .is_some_and(|it| CXX_EXTENSIONS.iter().any(|known| it == *known))
     };
-    let mut link_flags = installation.link_flags(instrumentation.as_ref());
+    let (mut compile_flags, mut link_flags) =
+        (installation.compile_flags(), installation.link_flags());
+    if let Some(instrumentation) = instrumentation {
+        compile_flags.extend(instrumentation.compile_flags());
+        link_flags.extend(instrumentation.link_flags(&installation));
+    }
     if language == Language::C && words.iter().any(is_cxx) {
         link_flags.extend(["-lstdc++", "-lm"].map(String::from));
     }
     let flags = |flags: Vec<String>| Vec::from_iter(flags.into_iter().map(OsString::from));
-    let (before, after) =
-        (flags(installation.compile_flags(instrumentation.as_ref())), flags(link_flags));
+    let (before, after) = (flags(compile_flags), flags(link_flags));
     let whole = [
         vec![language.compiler()],
         before.clone(),

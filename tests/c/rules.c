@@ -190,6 +190,20 @@ static void home_made_lock(void)
     MPI_Win_free(&win);
 }
 
+/* An update that has been read atomically is over, so its word is the reader's again. */
+static void reset_counter(void)
+{
+    int *base = window(MPI_INFO_NULL), count = 0;
+    MPI_Win_lock_all(0, win);
+    MPI_Accumulate(&one, 1, MPI_INT, 0, 0, 1, MPI_INT, MPI_SUM, win), MPI_Win_flush(0, win);
+    while (rank == 0 && fixed && count < size)
+        MPI_Fetch_and_op(NULL, &count, MPI_INT, 0, 0, MPI_NO_OP, win), MPI_Win_flush_local(0, win);
+    if (rank == 0)
+        base[0] = 0;
+    MPI_Win_unlock_all(win);
+    MPI_Win_free(&win);
+}
+
 static void on_a_shared_window(void)
 {
     MPI_Comm node;
@@ -352,7 +366,7 @@ int main(int argc, char **argv)
     static const struct { const char *name; void (*body)(void); } groups[] = {
         {"fence/", in_a_fence_epoch}, {"lock-all/", under_lock_all}, {"epoch/", under_other_epochs},
         {"atomics/", home_made_lock}, {"shared/", on_a_shared_window}, {"message/", with_messages},
-        {"collective/", with_collectives}, {"starve/", starve},
+        {"collective/", with_collectives}, {"starve/", starve}, {"counter/", reset_counter},
     };
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);

@@ -2,8 +2,9 @@
 
 use crate::{Desk, ROOT};
 
-pub(crate) const CORRECT: [&str; 10] = [
+pub(crate) const CORRECT: [&str; 11] = [
     "hello",
+    "stencil",
     "pscw_exchange",
     "fence_halo",
     "dynamic_get",

@@ -5,7 +5,8 @@ use crate::{Desk, ROOT};
 /// A case of `tests/c/rules.c`, the kind of a finding, and words in its message.
 type Case = (&'static str, &'static str, &'static str);
 
-const RACES_WITH_THE_PROGRAM: [Case; 11] = [
+const RACES_WITH_THE_PROGRAM: [Case; 12] = [
+    ("counter/reset", "data-race", "rank 0's store at rules.c:"),
     ("fence/memset-target", "data-race", "rank 1's store at rules.c:"),
     ("fence/early-result", "data-race", "reads a buffer that its MPI_Get may still write"),
     ("fence/memcpy-result", "data-race", "'s load at rules.c:"),

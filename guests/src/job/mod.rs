@@ -15,7 +15,7 @@ use rankle_machine::host::{Memory, Placement};
 use rankle_mpi::settings::{SettingError, Stack};
 use rankle_mpi::{Obstacle, Outcome, Simulation};
 use rankle_observation::{CodeSite, Finding, Note, NoteKind, Rank};
-use rankle_sim_core::{Interrupt, RecordKind};
+use rankle_sim_core::{Interrupt, Map, RecordKind};
 
 pub use executable::{App, Executable, ExecutableError, StartUp, Stdin};
 pub(crate) use pace::Activity;
@@ -32,13 +32,15 @@ const POLLERS_NAMED_MAX: usize = 3;
 /// A call in the program's text. It covers the simulator's calls from this ordinal to the next one's.
 struct CallSite {
     ordinal: u32,
-    function: &'static str,
-    address: u64,
+    /// Its place in [`History::places`]. A long run has many calls, from few places.
+    place: u32,
 }
 
 #[derive(Default)]
 struct History {
     sites: Vec<CallSite>,
+    /// The function that is called at each address.
+    places: Map<(u64, &'static str), ()>,
     pace: Pace,
 }
 
@@ -135,9 +137,10 @@ impl Job {
 
     /// The function and the place of one of a rank's calls.
     fn site(&self, rank: u32, ordinal: u32) -> Option<(&'static str, Option<String>)> {
-        let sites = &self.histories.get(rank as usize)?.borrow().sites;
+        let History { sites, places, .. } = &*self.histories.get(rank as usize)?.borrow();
         let site = &sites[sites.partition_point(|it| it.ordinal <= ordinal).checked_sub(1)?];
-        Some((site.function, self.processes().place(rank, site.address)))
+        let (&(address, function), ()) = places.get_index(site.place as usize)?;
+        Some((function, self.processes().place(rank, address)))
     }
 
     /// As in "MPI_Put at repro.c:27".

@@ -10,7 +10,7 @@ use rankle_sim_core::Time;
 
 use super::cycle::Cycle;
 use super::pace::Pause;
-use super::{Activity, CallSite, Job};
+use super::{Activity, CallSite, History, Job};
 use crate::process::{Event, HostError, Reply, Request};
 
 /// What a read of the clock takes in a callback that cannot wait, and how many hand-overs one may have.
@@ -192,8 +192,10 @@ impl GuestRank {
     /// Takes down a call of an MPI function, and paces it.
     pub(crate) async fn note_call(&self, function: &'static str, activity: Activity, address: u64) {
         self.pace(activity).await;
-        let site = CallSite { ordinal: self.process.next_call().ordinal, function, address };
-        let sites = &mut self.job.histories[self.number() as usize].borrow_mut().sites;
+        let History { sites, places, .. } =
+            &mut *self.job.histories[self.number() as usize].borrow_mut();
+        let (place, _) = places.insert_full((address, function), ());
+        let site = CallSite { ordinal: self.process.next_call().ordinal, place: place as u32 };
         sites.pop_if(|latest| latest.ordinal == site.ordinal);
         sites.push(site);
     }

@@ -23,7 +23,15 @@ impl CRank {
         let mut log = vec![Access::zeroed(); request.logged.min(LOG_MAX) as usize];
         let read = process.load(Address(request.log), bytemuck::cast_slice_mut(&mut log));
         read.map_err(|_| self.guest.garbled())?;
-        for Access { site, start, end, kind } in log.into_iter().filter(|it| it.start < it.end) {
+        log.retain(|it| it.start < it.end);
+        // A loop down the columns of an array leaves pieces that join up.
+        log.sort_unstable_by_key(|it| (it.kind, it.site, it.start));
+        log.dedup_by(|next, run| {
+            let joins = (next.kind, next.site) == (run.kind, run.site) && next.start <= run.end;
+            run.end = if joins { run.end.max(next.end) } else { run.end };
+            joins
+        });
+        for Access { site, start, end, kind } in log {
             let kind = match kind.try_into().map_err(|()| self.guest.garbled())? {
                 AccessKind::Load => LocalKind::Load,
                 AccessKind::VolatileLoad => LocalKind::VolatileLoad,

@@ -5,14 +5,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::Instrumentation;
 use super::header::{header, stubs};
 use crate::cache;
 use crate::process::linked_shim;
 
 const LIBRARY: &str = "rankle-mpi";
 /// A folder with an empty library, which gcc links in the place of ThreadSanitizer.
-const NO_RUNTIME: &str = "no-runtime";
+pub(super) const NO_RUNTIME: &str = "no-runtime";
 
 /// A folder with `mpi.h` and the compiled shim.
 #[derive(Debug, Clone)]
@@ -44,25 +43,16 @@ impl Installation {
     }
 
     /// What the compiler needs. Two of the flags let a finding name the line of each call.
-    pub fn compile_flags(&self, instrumentation: Option<&Instrumentation>) -> Vec<String> {
-        let mut flags = vec![
-            format!("-I{}", self.0.display()),
-            "-g".into(),
-            "-fno-optimize-sibling-calls".into(),
-        ];
-        flags.extend(instrumentation.into_iter().flat_map(Instrumentation::compile_flags));
-        flags
+    pub fn compile_flags(&self) -> Vec<String> {
+        vec![format!("-I{}", self.0.display()), "-g".into(), "-fno-optimize-sibling-calls".into()]
     }
 
     /// What the linker needs, after the program's own objects.
-    pub fn link_flags(&self, instrumentation: Option<&Instrumentation>) -> Vec<String> {
+    pub fn link_flags(&self) -> Vec<String> {
         let flags = ["-Wl,--wrap=main", "-Wl,--undefined=main", "-pthread"].map(String::from);
         [format!("-L{}", self.0.display()), format!("-l{LIBRARY}")]
             .into_iter()
             .chain(flags)
-            .chain(instrumentation.into_iter().flat_map(|it| {
-                [format!("-L{}", self.0.join(NO_RUNTIME).display()), it.link_flag()]
-            }))
             .collect()
     }
 }

@@ -3,6 +3,8 @@
 use std::ffi::OsStr;
 use std::process::{Command, Stdio};
 
+use super::installation::{Installation, NO_RUNTIME};
+
 /// The compiler would turn these into code that it does not instrument.
 const COMMON: [&str; 4] =
     ["-fsanitize=thread", "-fno-builtin-memcpy", "-fno-builtin-memmove", "-fno-builtin-memset"];
@@ -73,8 +75,12 @@ impl Instrumentation {
         COMMON.iter().chain(self.0).map(|&flag| flag.into()).collect()
     }
 
-    /// What the linker needs.
-    pub fn link_flag(&self) -> String {
-        format!("-Wl,--wrap={}", WRAPPED.join(",--wrap="))
+    /// What the linker needs, after the flags of `installation`.
+    pub fn link_flags(&self, installation: &Installation) -> Vec<String> {
+        let no_runtime = installation.folder().join(NO_RUNTIME);
+        vec![
+            format!("-L{}", no_runtime.display()),
+            format!("-Wl,--wrap={}", WRAPPED.join(",--wrap=")),
+        ]
     }
 }

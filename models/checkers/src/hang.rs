@@ -54,6 +54,7 @@ pub(super) fn diagnose(checkers: &Checkers) -> Option<Finding> {
             (None, condition) => {
                 format!("{thread} polls{how} until `{condition}`, and always finds the same")
             }
+            (Some(0), call) => format!("{thread} polls{how} with {call}"),
             (Some(_), call) => {
                 format!("{thread} polls{how} for ever with {call}: its registers and memory repeat")
             }

@@ -255,6 +255,11 @@ fn require_defined(kind: &OperationKind, target: &Layout) -> Result {
         OperationKind::Accumulate { op: ReduceOp::NoOp, .. } => {
             require(false, ErrorClass::Op, || "NoOp is for calls that fetch")
         }
+        OperationKind::Accumulate { .. } | OperationKind::GetAccumulate { .. }
+            if target.is_empty() =>
+        {
+            Ok(())
+        }
         OperationKind::Accumulate { op, .. } | OperationKind::GetAccumulate { op, .. } => {
             require_op(op, element)
         }

@@ -42,7 +42,7 @@ pub(in crate::program) enum Usage {
 }
 
 /// A lock that keeps others out of one rank's part of a window.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Guard {
     window: ContextId,
     target: Rank,
@@ -57,7 +57,7 @@ pub(in crate::program) struct Access {
     /// The moments at which some rank knew it to be over.
     until: RefCell<SmallVec<[Stamp; 1]>>,
     guard: Option<Guard>,
-    /// Of an update: the word of it that a loop is taken to poll.
+    /// Of an operation: the word of it that a loop is taken to poll.
     polled: Cell<Option<u64>>,
 }
 
@@ -99,6 +99,15 @@ impl Access {
         if until.iter().all(|known| known.rank != stamp.rank) {
             until.push(stamp);
         }
+    }
+
+    /// Takes it to be over for whoever knows that it has begun.
+    pub(super) fn end_at_once(&self) {
+        self.until.replace([self.since.borrow().own].into());
+    }
+
+    pub(super) fn is_made_at(&self, stamp: Stamp, guard: Option<Guard>) -> bool {
+        (self.since.borrow().own, self.guard) == (stamp, guard)
     }
 
     pub(super) fn is_over(&self) -> bool {
@@ -164,7 +173,7 @@ impl Access {
     /// Takes the word at `start` to be the one of it that is polled, unless another is. Says whether it has.
     pub(super) fn claim_for_polling(&self, start: u64) -> bool {
         self.polled.update(|claimed| claimed.or(Some(start)));
-        self.polled.get() == Some(start)
+        self.polled.get() == Some(start) || self.operation().is_none()
     }
 
     /// Whether it can be part of signalling through a polled word, as no active-target operation can.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use rangemap::RangeMap;
-use rankle_observation::{ContextId, Exposure, Lock, Map, Rank, WATCHED_MAX};
+use rankle_observation::{ContextId, Exposure, LocalKind, Lock, Map, Rank, WATCHED_MAX};
 use smallvec::SmallVec;
 
 use super::access::{Access, Guard};
@@ -45,6 +45,9 @@ pub(super) struct Memory {
     pub(super) own_locks: SmallVec<[Lock; 1]>,
     /// Its first change to each window since that was synchronised.
     pub(super) stores: Map<ContextId, Rc<Access>>,
+    /// Its latest load or store, by kind, site and whether it may poll. Those of one loop become one
+    /// access, so that their histories merge.
+    pub(super) latest: Option<((LocalKind, u64, bool), Rc<Access>)>,
     /// What it knew at its latest memory barrier, and where the tick of its next one goes.
     pub(super) synced: Option<Clock>,
     pub(super) next_barrier: Rc<Cell<Option<u64>>>,
@@ -67,7 +70,7 @@ impl Cover {
 impl Memory {
     pub(super) fn new(rank: Rank) -> Self {
         let (windows, segments, loans, exposed, watched) = Default::default();
-        let (own_locks, stores, synced, next_barrier) = Default::default();
+        let (own_locks, stores, latest, synced, next_barrier) = Default::default();
         Self {
             rank,
             windows,
@@ -77,6 +80,7 @@ impl Memory {
             watched,
             own_locks,
             stores,
+            latest,
             synced,
             next_barrier,
         }

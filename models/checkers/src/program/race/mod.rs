@@ -19,6 +19,8 @@ use rankle_observation::{
     LocalKind, Map, Observation, Rank,
 };
 
+use smallvec::SmallVec;
+
 use super::clock::{Clock, Stamp};
 use super::window_order::WindowOrder;
 use crate::Checkers;
@@ -131,9 +133,21 @@ impl Races {
         }
         let may_poll = kind == LocalKind::VolatileLoad
             || kind == LocalKind::Load && bytes.end - bytes.start <= WORD;
-        let agent = Agent::Cpu { kind, site, may_poll, barrier: memory.next_barrier.clone() };
-        let access = Access::new(agent, clock, memory.guard(bytes));
+        let (guard, key) = (memory.guard(bytes), (kind, site, may_poll));
+        let alike = memory
+            .latest
+            .as_ref()
+            .filter(|(its_key, it)| *its_key == key && it.is_made_at(clock.own, guard));
+        let new = || {
+            Access::new(
+                Agent::Cpu { kind, site, may_poll, barrier: memory.next_barrier.clone() },
+                clock,
+                guard,
+            )
+        };
+        let access = alike.map_or_else(new, |(_, access)| access.clone());
         self.found.extend(loan.map(|loan| lent(loan, &access)));
+        self.memories[clock.own.rank.index()].latest = Some((key, access.clone()));
         self.touch_own(bytes, &access);
     }
 
@@ -169,8 +183,8 @@ impl Races {
     /// Judges what a rank's own access does to its windows.
     fn touch_own(&mut self, bytes: &Range<u64>, access: &Rc<Access>) {
         let memory = &mut self.memories[access.rank.index()];
-        let exposed =
-            Vec::from_iter(memory.exposed(bytes).map(|(piece, windows)| (piece, windows.to_vec())));
+        let exposed: SmallVec<[(_, SmallVec<[_; 2]>); 1]> =
+            memory.exposed(bytes).map(|(piece, windows)| (piece, windows.into())).collect();
         for (piece, windows) in exposed {
             if access.usage() == Usage::Write && piece.space == Space::Private(access.rank) {
                 let stores = &mut self.memories[access.rank.index()].stores;

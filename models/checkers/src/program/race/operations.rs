@@ -153,8 +153,6 @@ impl Races {
         if has_landed || fetches {
             self.judge(operation.call, setting);
             setting.clocks[now.rank.index()].join(&access.since.borrow());
-        }
-        if has_landed || access.usage() == Usage::Read {
             access.end_at(now.next());
         }
         if side == Side::Origin && fetches && operation.is_atomic() {

@@ -61,10 +61,13 @@ pub(super) fn update<T: Clone + Default + Eq>(
     bytes: &Range<u64>,
     mut change: impl FnMut(&Range<u64>, &mut T),
 ) {
-    let clipped = |range: &Range<u64>| range.start.max(bytes.start)..range.end.min(bytes.end);
-    let known = map.overlapping(bytes).map(|(range, value)| (clipped(range), value.clone()));
-    let stretches =
-        SmallVec::<[_; 2]>::from_iter(known.chain(map.gaps(bytes).map(|gap| (gap, T::default()))));
+    let (mut stretches, mut next) = (SmallVec::<[_; 2]>::new(), bytes.start);
+    for (range, value) in map.overlapping(bytes) {
+        stretches.extend((next < range.start).then(|| (next..range.start, T::default())));
+        next = range.end.min(bytes.end);
+        stretches.push((range.start.max(bytes.start)..next, value.clone()));
+    }
+    stretches.extend((next < bytes.end).then(|| (next..bytes.end, T::default())));
     for (range, mut value) in stretches {
         change(&range, &mut value);
         map.insert(range, value);
@@ -136,9 +139,12 @@ impl Shadow {
         for (_, signal) in self.signals.overlapping(bytes) {
             signal.clock.iter().for_each(|released| clock.join(released));
             // An update that has been read is over, whether or not its origin has flushed it.
-            let others =
-                signal.updates.0.iter().filter(|it| it.rank != clock.own.rank && !it.is_over());
-            others.for_each(|update| update.end_at(clock.own.next()));
+            signal
+                .updates
+                .0
+                .iter()
+                .filter(|it| it.rank != clock.own.rank)
+                .for_each(|it| it.end_at_once());
         }
     }
 }

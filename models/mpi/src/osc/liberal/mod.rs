@@ -53,8 +53,8 @@ struct Liberal {
 }
 
 pub(crate) async fn create(comm: Comm, flavor: Flavor, mut habits: Habits) -> Result<Box<dyn Osc>> {
-    // Its ranks may load and store each other's parts as soon as an epoch is open.
-    habits.defers &= flavor != Flavor::Shared;
+    // Once an epoch is open, ranks may load each other's parts, and count on what was attached before it.
+    habits.defers &= !matches!(flavor, Flavor::Shared | Flavor::Dynamic);
     let targets = comm.share(|| {
         comm.group().members().map(|rank| Target::new(comm.process().peer(rank))).collect()
     });
