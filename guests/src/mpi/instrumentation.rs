@@ -23,6 +23,9 @@ const FAMILIES: [&[&str]; 3] = [
         "-fno-sanitize-thread-func-entry-exit",
         "-mllvm",
         "-tsan-distinguish-volatile",
+        // Else clang skips an element of a local array, even if MPI has been given that array.
+        "-mllvm",
+        "-capture-tracking-max-uses-to-explore=0",
         "-Wno-unused-command-line-argument",
     ],
     // clang must refuse it, for it would link the real ThreadSanitizer.
