@@ -84,6 +84,8 @@ static void in_a_fence_epoch(void)
         free(block);
     if (IS("mixed-operations"))
         MPI_Accumulate(&one, 1, MPI_INT, 2, 0, 1, MPI_INT, rank || fixed ? MPI_SUM : MPI_MAX, win);
+    if (IS("summed-bytes"))
+        MPI_Accumulate(&one, fixed ? 0 : 4, MPI_BYTE, rank, 0, !fixed, MPI_INT, MPI_SUM, win);
     if (IS("mixed-elements")) {
         MPI_Datatype type = rank || fixed ? MPI_INT : MPI_FLOAT;
         MPI_Accumulate(&one, 1, type, 2, 0, 1, type, MPI_SUM, win);

@@ -32,7 +32,8 @@ const RACES_OF_CALLS: [Case; 5] = [
     ("atomics/lock", "data-race", "conflict in rank 0's window"),
 ];
 
-const BREACHES: [Case; 25] = [
+const BREACHES: [Case; 26] = [
+    ("fence/summed-bytes", "program-error", "Byte at the origin and Int at the target"),
     ("fence/false-noput", "program-error", "asserts MPI_MODE_NOPUT"),
     ("fence/false-nostore", "program-error", "asserts MPI_MODE_NOSTORE"),
     ("fence/lone-noprecede", "program-error", "every rank must if one does"),

@@ -224,7 +224,8 @@ fn require_agreement(origin: &Layout, target: &Layout, kind: &OperationKind) -> 
     require(origin.len() == target.len(), ErrorClass::Type, || {
         format!("it has {} bytes at the origin and {} at the target", origin.len(), target.len())
     })?;
-    require(kind.op().is_none() || origin.element() == target.element(), ErrorClass::Type, || {
+    let is_combined = kind.op().is_some() && !target.is_empty();
+    require(!is_combined || origin.element() == target.element(), ErrorClass::Type, || {
         format!(
             "it has {:?} at the origin and {:?} at the target",
             origin.element(),
