@@ -112,7 +112,7 @@ impl GuestRank {
                 return false;
             }
             Some(mark) if mark.call != call => None,
-            _ => processes.state_digest(self.number()).filter(|_| is_readable),
+            _ => processes.state_digest(self.number(), request).filter(|_| is_readable),
         };
         drop(processes);
         let has_repeated = cycle.mark.as_ref().map(|mark| Some(mark.memory) == memory);

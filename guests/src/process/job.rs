@@ -30,11 +30,15 @@ use super::template::Image;
 use super::timers::Timers;
 use super::trap::Pending;
 use super::waits::Waits;
-use super::wire::Helper;
+use super::wire::{Helper, Request};
 use crate::sys;
 
 /// With less room than this, the copies of files are taken to have run out of it.
 const FULL_BYTES: u64 = 64 << 10;
+
+/// A rank may still be on its way from sending a call to awaiting the reply, and writing to so much of
+/// its stack below the call's frame.
+const UNSETTLED_STACK_BYTES: u64 = 1024;
 
 /// What all the runs of a job have in common. A thread keeps its sandbox while this stays the same.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -314,10 +318,11 @@ impl Job {
         self.tape.borrow_mut().access(|| question("string", rank, &[address, most as u64]), read)
     }
 
-    /// A digest of the memory of a rank that is in a call. There is none if a timer may yet interrupt it.
-    pub fn state_digest(&self, rank: u32) -> Option<Digest> {
-        let guest = &self.guests[rank as usize];
-        guest.wake_up.is_none().then(|| Memory(guest.caller.as_ref()?.task.0).digest())?
+    /// A digest of the memory of a rank that is in `call`. There is none if a timer may yet interrupt it.
+    pub fn state_digest(&self, rank: u32, call: &Request) -> Option<Digest> {
+        let (guest, frame) = (&self.guests[rank as usize], call.scratch as u64);
+        let unsettled = frame.saturating_sub(UNSETTLED_STACK_BYTES)..frame;
+        guest.wake_up.is_none().then(|| Memory(guest.caller.as_ref()?.task.0).digest(unsettled))?
     }
 
     /// What has been remarked of a rank's output since this was last called.

@@ -1,6 +1,7 @@
 //! Reads and writes the memory of another process.
 
 use std::io::{IoSlice, IoSliceMut};
+use std::ops::Range;
 
 use bytemuck::Pod;
 use nix::errno::Errno;
@@ -56,7 +57,7 @@ fn transfer(len: usize, mut step: impl FnMut(usize) -> nix::Result<usize>) -> Re
     Ok(())
 }
 
-fn span(address: u64, range: std::ops::Range<usize>) -> RemoteIoVec {
+fn span(address: u64, range: Range<usize>) -> RemoteIoVec {
     RemoteIoVec { base: (address as usize).wrapping_add(range.start), len: range.len() }
 }
 
@@ -86,8 +87,8 @@ impl Memory {
         }
     }
 
-    /// A digest of all that it can write, unless that is too much.
-    pub(super) fn digest(self) -> Option<Digest> {
+    /// A digest of all that it can write but `ignored`, unless that is too much.
+    pub(super) fn digest(self, ignored: Range<u64>) -> Option<Digest> {
         let maps = std::fs::read(format!("/proc/{}/maps", self.0)).ok()?;
         let writable = |line: &str| {
             let (start, rest) = line.split_once('-')?;
@@ -100,7 +101,11 @@ impl Memory {
         }
         ranges.into_iter().try_fold(Digest::default(), |digest, range| {
             let mut bytes = vec![0; (range.end - range.start) as usize];
-            self.read(range.start, &mut bytes).ok().map(|()| digest.with_bytes(&bytes))
+            self.read(range.start, &mut bytes).ok()?;
+            let place =
+                |address: u64| (address.clamp(range.start, range.end) - range.start) as usize;
+            bytes[place(ignored.start)..place(ignored.end)].fill(0);
+            Some(digest.with_bytes(&bytes))
         })
     }
 
@@ -133,6 +138,9 @@ impl Memory {
 
 #[cfg(test)]
 mod tests {
+    use nix::sys::signal::{Signal, kill};
+    use nix::sys::wait::{WaitPidFlag, waitpid};
+
     use super::*;
 
     #[test]
@@ -144,6 +152,24 @@ mod tests {
         };
         assert_eq!(transfer(5 << 30, step), Ok(()));
         assert_eq!(starts, [0, 2_147_479_552, 4_294_959_104]);
+    }
+
+    #[test]
+    fn a_digest_covers_every_writable_byte_that_is_not_ignored() {
+        let mut child = std::process::Command::new("sleep").arg("60").spawn().unwrap();
+        let pid = Pid::from_raw(child.id() as i32);
+        kill(pid, Signal::SIGSTOP).unwrap();
+        waitpid(pid, Some(WaitPidFlag::WUNTRACED)).unwrap();
+        let memory = Memory(pid);
+        let frame = procfs::process::Process::new(pid.as_raw()).unwrap().stat().unwrap().startstack;
+        let is_noticed = |address: u64| {
+            let before = memory.digest(frame - 8..frame).unwrap();
+            memory.set(address, !memory.get::<u8>(address).unwrap()).unwrap();
+            memory.digest(frame - 8..frame).unwrap() != before
+        };
+        let noticed = [frame - 9, frame - 8, frame - 1, frame].map(is_noticed);
+        child.kill().and_then(|()| child.wait()).unwrap();
+        assert_eq!(noticed, [true, false, false, true]);
     }
 
     #[test]

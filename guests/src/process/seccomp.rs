@@ -101,6 +101,8 @@ pub(super) fn install(
     filter.extend([load(NUMBER), jump(BPF_JGT, NEWEST_CALL, [0, 1]), absent]);
     // A ring would make its calls where no filter sees them.
     filter.extend([jump(BPF_JEQ, libc::SYS_io_uring_setup as u32, [0, 1]), absent]);
+    // The kernel would write into a rank's memory which core it is on, and that is not repeatable.
+    filter.extend([jump(BPF_JEQ, libc::SYS_rseq as u32, [0, 1]), absent]);
     for (number, tests) in calls {
         let stop = vec![finish(libc::SECCOMP_RET_USER_NOTIF)];
         let body = tests.iter().fold(stop, |then, &test| guarded(test, then));
