@@ -40,7 +40,7 @@
 pub mod cli;
 
 pub use rankle_guests::job::{App, Executable, ExecutableError, Family, Library, StartUp, Stdin};
-pub use rankle_guests::mpi::{Installation, Instrumentation};
+pub use rankle_guests::mpi::{FortranModules, Installation, Instrumentation};
 pub use rankle_guests::process::{Echo, Files};
 pub use rankle_mpi::{protocol, settings};
 

@@ -6,7 +6,7 @@
 #include <malloc.h>
 #include <stdint.h>
 
-enum { SLOTS = 512 };
+enum { SLOTS = 512, EAGER_REPORTS = 8, SPINS_MAX = 256 };
 
 struct Slot {
     struct Access run;
@@ -16,24 +16,37 @@ struct Slot {
     _Bool is_watched;
 };
 
-/* These two are not static, for the reason that rankle_rank is not. */
-struct rankle_log {
+static struct {
     struct Slot slots[SLOTS];
     unsigned short used[SLOTS];
     unsigned long used_count, logged;
-    /* A call adds every slot to a log that is all but full. */
+    /* A reply and the next call may each add every slot to a log that is all but full. */
     struct Access entries[LOG_MAX];
     unsigned long watched[2 * WATCHED_MAX];
     _Bool is_instrumented;
 } rankle_log;
 
-/* Null unless this is the thread that is followed, and something is watched. */
-__thread struct Slot *rankle_slots __attribute__((tls_model("initial-exec")));
+/* Null unless this thread is followed, and something may be watched. Threads take turns, and so share
+ * the slots. */
+static THREAD_LOCAL struct Slot *rankle_slots;
+static _Bool has_threads;
+
+/* While one thread is in a call, rankle hears at once of the first few accesses of the others. */
+static int calls_under_way, eager_reports;
 
 static void retire(struct Slot *slot)
 {
     if (slot->is_watched)
         rankle_log.entries[rankle_log.logged++] = slot->run;
+}
+
+static void retire_all(void)
+{
+    for (unsigned long i = 0; i < rankle_log.used_count; i++) {
+        retire(&rankle_log.slots[rankle_log.used[i]]);
+        rankle_log.slots[rankle_log.used[i]].run.site = 0;
+    }
+    rankle_log.used_count = 0;
 }
 
 static void hand_over_accesses(struct Request *request)
@@ -42,29 +55,31 @@ static void hand_over_accesses(struct Request *request)
     if (!rankle_slots)
         return;
     rankle_slots = NULL;
-    for (unsigned long i = 0; i < rankle_log.used_count; i++) {
-        retire(&rankle_log.slots[rankle_log.used[i]]);
-        rankle_log.slots[rankle_log.used[i]].run.site = 0;
-    }
+    retire_all();
     request->logged = rankle_log.logged;
-    rankle_log.used_count = rankle_log.logged = 0;
+    rankle_log.logged = 0;
 }
 
 static void watch(const long *bounds)
 {
-    if (!rankle_log.is_instrumented || !bounds[1] || !pthread_equal(pthread_self(), rankle_rank.main_thread))
+    if (!rankle_log.is_instrumented || !(bounds[1] || has_threads))
         return;
+    if (!thread_channel && !pthread_equal(pthread_self(), rankle_rank.main_thread))
+        return;
+    retire_all();
     for (int i = 0; i < 2 * WATCHED_MAX; i++)
         rankle_log.watched[i] = bounds[i] ? (unsigned long)bounds[i] : -1ul;
     rankle_slots = rankle_log.slots;
+    if (rankle_log.logged + 2 * SLOTS >= LOG_MAX)
+        call((struct Request){.name = "report", .arguments = {Report_FullLog}});
 }
 
-static void report(int reason, unsigned long site, const volatile void *address)
+static long report(int reason, unsigned long site, const volatile void *address)
 {
     if (rankle_rank.channel)
-        call((struct Request){.name = "report", .site = site, .arguments = {reason, (long)address}});
-    else
-        rankle_slots = NULL; /* This is a child of the rank. */
+        return call((struct Request){.name = "report", .site = site, .arguments = {reason, (long)address}});
+    rankle_slots = NULL; /* This is a child of the rank. */
+    return 0;
 }
 
 static __attribute__((noinline)) void begin_run(struct Slot *slot, struct Access access)
@@ -86,7 +101,7 @@ static __attribute__((noinline)) void begin_run(struct Slot *slot, struct Access
     else
         retire(slot);
     *slot = new;
-    if (rankle_log.logged + SLOTS == LOG_MAX)
+    if (rankle_log.logged + 2 * SLOTS >= LOG_MAX || (new.is_watched && calls_under_way && eager_reports && eager_reports--))
         report(Report_FullLog, access.site, NULL);
 }
 
@@ -98,11 +113,21 @@ static __attribute__((noinline)) void give_way(struct Slot *slot, struct Access 
         begin_run(slot, access);
 }
 
+/* The loop may be waiting for a thread that is waiting for its turn. */
+static void count_spin(void)
+{
+    static THREAD_LOCAL unsigned spins;
+    if (++spins % SPINS_MAX == 0)
+        sched_yield();
+}
+
 static inline __attribute__((always_inline)) void note(int kind, const volatile void *address, size_t size, void *caller)
 {
     struct Slot *slots = rankle_slots;
     if (!slots)
         return;
+    if (kind == AccessKind_VolatileLoad && has_threads)
+        count_spin();
     /* A copy has two accesses at one place. */
     unsigned long site = (unsigned long)caller, start = (unsigned long)address, end = start + size;
     struct Slot *slot = &slots[(site / 2 + (kind == AccessKind_Store)) % SLOTS];
@@ -145,6 +170,8 @@ HOOK void __tsan_ignore_thread_end(void) {}
 #define ATOMIC(kind, address)                                                                                          \
     if (rankle_slots && (unsigned long)address - rankle_rank.shared_start < rankle_rank.shared_end - rankle_rank.shared_start) \
         report(Report_Atomic, (unsigned long)__builtin_return_address(0), address);                                    \
+    else if (rankle_slots && has_threads && AccessKind_##kind == AccessKind_Store)                                     \
+        count_spin(), NOTE(kind, address, sizeof *address);                                                            \
     else                                                                                                               \
         NOTE(kind, address, sizeof *address)
 
@@ -227,25 +254,24 @@ ATOMICS(32, uint32_t, SWAP, LOAD)
 ATOMICS(64, uint64_t, SWAP, LOAD)
 ATOMICS(128, uint128_t, swap_wide, load_wide)
 
-/* Library functions. The linker calls each in the place of the real one, which is missing without --wrap. */
+/* Library functions. The linker has a program call each in the place of the real one. */
 
-#define WRAPPER __attribute__((weak, visibility("hidden")))
 #define COPY(name, real, parameters, arguments) \
-    WRAPPER void *name parameters               \
+    HOOK void *name parameters               \
     {                                           \
         NOTE(Load, from, size);                 \
         NOTE(Store, to, size);                  \
         return real arguments;                  \
     }
 #define FILL(name, real, parameters, arguments) \
-    WRAPPER void *name parameters               \
+    HOOK void *name parameters               \
     {                                           \
         NOTE(Store, to, size);                  \
         return real arguments;                  \
     }
 #define WRAP(how, name, parameters, arguments) \
-    HOOK void *__real_##name parameters;       \
-    how(__wrap_##name, __real_##name, parameters, arguments)
+    void *name parameters;                     \
+    how(__wrap_##name, name, parameters, arguments)
 
 WRAP(COPY, memcpy, (void *to, const void *from, size_t size), (to, from, size))
 WRAP(COPY, memmove, (void *to, const void *from, size_t size), (to, from, size))
@@ -258,21 +284,20 @@ COPY(__tsan_memcpy, memcpy, (void *to, const void *from, size_t size), (to, from
 COPY(__tsan_memmove, memmove, (void *to, const void *from, size_t size), (to, from, size))
 FILL(__tsan_memset, memset, (void *to, int byte, size_t size), (to, byte, size))
 
-HOOK void __real_free(void *block);
-WRAPPER void __wrap_free(void *block)
+HOOK void __wrap_free(void *block)
 {
     if (rankle_slots && block)
         NOTE(Free, block, malloc_usable_size(block));
-    __real_free(block);
+    free(block);
 }
 
 /* C++'s delete and delete[], with and without a size. A static libstdc++ may leave the real one out. */
 #define DELETE(name, size)                                        \
-    HOOK void __real_##name(void *block, size_t given);           \
-    WRAPPER void __wrap_##name(void *block, size_t given)         \
+    HOOK void name(void *block, size_t given);                    \
+    HOOK void __wrap_##name(void *block, size_t given)         \
     {                                                             \
         NOTE(Free, block, size);                                  \
-        __real_##name ? __real_##name(block, given) : free(block); \
+        name ? name(block, given) : free(block);                  \
     }
 
 DELETE(_ZdlPv, 1)

@@ -1,15 +1,10 @@
 /* The C library reads the clock through the vDSO, where no filter sees it. These make the system call
- * instead. Each is weak, so a program's own definition wins, and each is the real thing outside rankle. */
+ * instead. Each is the real thing outside rankle. */
 #include <limits.h>
 #include <netdb.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <time.h>
-
-/* Defines `name` under another C name, so that the system's own declaration of it does not matter. */
-#define REPLACE(type, name, ...) \
-    type rankle_##name(__VA_ARGS__) __asm__(#name) __attribute__((weak)); \
-    type rankle_##name(__VA_ARGS__)
 
 REPLACE(int, clock_gettime, clockid_t clock, struct timespec *now)
 {

@@ -1,6 +1,5 @@
 /* What is preloaded into a program of a real MPI library. A FORWARD for each function that rankle
  * observes or serves comes after this text, and so do libfabric's tables. */
-#include <dlfcn.h>
 #include <execinfo.h>
 #include <poll.h>
 
@@ -37,9 +36,6 @@ static long cq_read(long queue, long entries, long count)
         (void)ep; \
         return datatype < datatypes && op < ops && (*count = counts[datatype][op]) ? 0 : -EOPNOTSUPP; \
     }
-
-typedef long (*Function)(long, long, long, long, long, long, long);
-#define REAL(name) ({ static Function real; real ? real : (real = (Function)dlsym(RTLD_NEXT, #name)); })
 
 /* rankle answers with an error's number negated, as the kernel does. */
 static long as_libc(long answer)
@@ -159,43 +155,6 @@ unsigned long rankle_cycles(void)
 
 /* Starting. */
 
-static Main program_main;
-
-static int aligned_main(int argc, char **argv, char **environment)
-{
-    return run_aligned(program_main, argc, argv, environment);
-}
-
-REPLACE(long, __libc_start_main, Main main, long b, long c, long d, long e, long f, long g)
-{
-    program_main = main;
-    return REAL(__libc_start_main)((long)aligned_main, b, c, d, e, f, g);
-}
-
-/* It skips the handlers of fork, which would make a copy differ from its original. */
-pid_t _Fork(void) __attribute__((weak));
-
-/* Leaves a copy of this rank as a template. The ranks that are forked from that return here too. */
-static void take_snapshot(void)
-{
-    char unused;
-    int control[2], channel = rankle_rank.channel;
-    pid_t (*copy)(void) = _Fork ? _Fork : fork;
-    struct Response reply;
-
-    await_message(channel, &unused, 1, control);
-    if (copy() != 0) {
-        close(control[0]);
-        return;
-    }
-    close(channel);
-    send_request(control[0], &(struct Request){.name = "start", .arguments = {getpid()}});
-    rankle_rank.channel = serve_as_template(control[0], copy);
-    rankle_rank.turn = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-    pthread_mutex_lock(&rankle_rank.turn);
-    await_reply(&reply);
-}
-
 /* A script or `env` has this preloaded too, and only passes it on. */
 __attribute__((constructor)) static void start(void)
 {
@@ -211,10 +170,10 @@ __attribute__((constructor)) static void start(void)
     join_simulation((struct Request){.arguments = {
         [Helper_Scratch] = (long)scratch,
         [Helper_LookUp] = (long)dlsym,
-        [Helper_TakeSnapshot] = (long)take_snapshot,
     }});
 }
 
 /* A program of a real mpicc is not instrumented. */
-static void hand_over_accesses(struct Request *request) { (void)request; }
+static void describe_call(struct Request *request) { (void)request; }
 static void watch(const long *bounds) { (void)bounds; }
+static void before_main(char **argv) { (void)argv; }

@@ -6,6 +6,7 @@
  * guests/src/process/wire.rs. */
 #define _GNU_SOURCE
 #include <alloca.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
@@ -21,8 +22,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* It is not static, so that a shared library with its own copy of this file has the same one. */
-struct rankle_rank {
+static struct {
     int channel; /* 0 outside rankle. */
     long number;
     unsigned long callbacks;
@@ -32,8 +32,23 @@ struct rankle_rank {
     pthread_mutex_t turn;
 } rankle_rank = {.turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
 /* How many of rankle's callbacks this thread is in. */
-static __thread int callback_depth;
+static THREAD_LOCAL int callback_depth;
+
+/* A thread that takes turns under the schedule has a channel of its own for replies. */
+static THREAD_LOCAL int thread_channel;
+#define REPLIES (thread_channel ? thread_channel : rankle_rank.channel)
+
+/* Defines `name` under another C name, so that the system's own declaration of it does not matter. It
+ * is weak, so a program's own definition wins. */
+#define REPLACE(type, name, ...) \
+    type rankle_##name(__VA_ARGS__) __asm__(#name) __attribute__((weak)); \
+    type rankle_##name(__VA_ARGS__)
+
+typedef long (*Function)(long, long, long, long, long, long, long);
+#define REAL(name) ({ static Function real; real ? real : (real = (Function)dlsym(RTLD_NEXT, #name)); })
 
 /* rankle is gone if any of these three fails. */
 static void send_request(int to, const struct Request *request)
@@ -46,7 +61,7 @@ static void send_request(int to, const struct Request *request)
 static void await_reply(struct Response *reply)
 {
     long got;
-    while ((got = recv(rankle_rank.channel, reply, sizeof *reply, 0)) != sizeof *reply)
+    while ((got = recv(REPLIES, reply, sizeof *reply, 0)) != sizeof *reply)
         if (got >= 0 || errno != EINTR)
             _exit(1);
 }
@@ -65,28 +80,30 @@ static void await_message(int from, void *into, size_t size, int descriptors[2])
     memcpy(descriptors, CMSG_DATA(&rights.header), 2 * sizeof(int));
 }
 
-/* These follow the program's loads and stores, if anything does. */
-static void hand_over_accesses(struct Request *request);
+/* The library that has this text defines these. The first two follow the program's loads and stores. */
+static void describe_call(struct Request *request);
 static void watch(const long *bounds);
+static void before_main(char **argv);
 
 static long call(struct Request request)
 {
     /* With every register on the stack, rankle can tell whether a loop has come back to the same state. */
     __builtin_unwind_init();
-    long scratch[4] = {0};
+    long scratch[SCRATCH_WORDS] = {0};
     int saved_errno = errno;
     struct Response reply;
 
     if (!rankle_rank.channel) {
-        fprintf(stderr, "%s was built by `rankle cc`, and only rankle's ranks can call %s. Try:\n"
+        fprintf(stderr, "%s has rankle's MPI, and only rankle's ranks can call %s. Try:\n"
                         "    rankle run -n 2 -- %s\n",
                 program_invocation_name, request.name, program_invocation_name);
         exit(2);
     }
-    pthread_mutex_lock(&rankle_rank.turn);
+    if (!thread_channel)
+        pthread_mutex_lock(&rankle_rank.turn);
     request.scratch = (long)scratch;
     for (;;) {
-        hand_over_accesses(&request);
+        describe_call(&request);
         send_request(rankle_rank.channel, &request);
         await_reply(&reply);
         if (!reply.callback)
@@ -99,7 +116,8 @@ static long call(struct Request request)
         request = (struct Request){.name = "return", .arguments = {result}};
     }
     watch(reply.values + 1);
-    pthread_mutex_unlock(&rankle_rank.turn);
+    if (!thread_channel)
+        pthread_mutex_unlock(&rankle_rank.turn);
     errno = saved_errno;
     return reply.values[0];
 }
@@ -114,13 +132,19 @@ static void *allocate(size_t size)
     return calloc(size ? size : 1, 1);
 }
 
-static void *map_file(size_t size)
+static long take_file(void)
 {
     char unused;
     int file[2];
-    await_message(rankle_rank.channel, &unused, 1, file);
-    void *base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file[0], 0);
-    close(file[0]);
+    await_message(REPLIES, &unused, 1, file);
+    return file[0];
+}
+
+static void *map_file(size_t size)
+{
+    int file = (int)take_file();
+    void *base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
     if (base == MAP_FAILED)
         return NULL;
     if (!rankle_rank.shared_end || (unsigned long)base < rankle_rank.shared_start)
@@ -135,6 +159,12 @@ static void flush_output(void)
     fflush(NULL);
 }
 
+static long system_call(long number, long a, long b, long c, long d)
+{
+    long result = syscall(number, a, b, c, d);
+    return result < 0 ? -errno : result;
+}
+
 /* Starting. */
 
 /* The number is the same everywhere, and older headers lack it. */
@@ -144,7 +174,7 @@ static void leave_simulation(void)
 {
     if (rankle_rank.channel)
         close(rankle_rank.channel);
-    rankle_rank.channel = 0;
+    rankle_rank.channel = thread_channel = 0;
 }
 
 /* This starts nothing, but rankle's filter stops it, as it does not stop a fork. */
@@ -199,6 +229,28 @@ static int serve_as_template(int control, pid_t (*copy)(void))
     }
 }
 
+/* It skips the handlers of fork, which would make a copy differ from its original. */
+pid_t _Fork(void) __attribute__((weak));
+
+/* Leaves a copy of this rank as a template. The ranks that are forked from that return here too. */
+static void take_snapshot(void)
+{
+    int control = (int)take_file(), channel = rankle_rank.channel;
+    pid_t (*copy)(void) = _Fork ? _Fork : fork;
+    struct Response reply;
+
+    if (copy() != 0) {
+        close(control);
+        return;
+    }
+    close(channel);
+    send_request(control, &(struct Request){.name = "start", .arguments = {getpid()}});
+    rankle_rank.channel = serve_as_template(control, copy);
+    rankle_rank.turn = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    pthread_mutex_lock(&rankle_rank.turn);
+    await_reply(&reply);
+}
+
 static int note_load_address(struct dl_phdr_info *program, size_t size, void *address)
 {
     (void)size;
@@ -224,6 +276,9 @@ static void join_simulation(struct Request hello)
     hello.arguments[Helper_MapFile] = (long)map_file;
     hello.arguments[Helper_Unmap] = (long)munmap;
     hello.arguments[Helper_FlushOutput] = (long)flush_output;
+    hello.arguments[Helper_TakeFile] = (long)take_file;
+    hello.arguments[Helper_SystemCall] = (long)system_call;
+    hello.arguments[Helper_TakeSnapshot] = (long)take_snapshot;
     strcpy(hello.name, MARK);
     dl_iterate_phdr(note_load_address, &hello.site);
     send_request(channel, &hello);
@@ -231,12 +286,20 @@ static void join_simulation(struct Request hello)
 }
 
 typedef int (*Main)(int, char **, char **);
+static Main program_main;
 
 /* Starts main at a page boundary. Which variables share a page matters to dynamic windows and to
  * registration, and must not depend on address randomisation or on the size of the environment. */
-static int run_aligned(Main program, int argc, char **argv, char **environment)
+static int aligned_main(int argc, char **argv, char **environment)
 {
     volatile char *padding = alloca(16 + (unsigned long)__builtin_frame_address(0) % 4096);
     padding[0] = 0;
-    return program(argc, argv, environment) + padding[0];
+    return program_main(argc, argv, environment) + padding[0];
+}
+
+REPLACE(long, __libc_start_main, Main main, long argc, char **argv, long d, long e, long f, long g)
+{
+    program_main = main;
+    before_main(argv);
+    return REAL(__libc_start_main)((long)aligned_main, argc, (long)argv, d, e, f, g);
 }

@@ -1,5 +1,6 @@
-//! C that is compiled on first use, and kept under `XDG_CACHE_HOME`.
+//! What is compiled on first use and kept under `XDG_CACHE_HOME`, and how a program comes to load it.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::io;
@@ -39,7 +40,9 @@ pub(crate) fn built(
         let path = folder.join(name);
         path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text))?;
     }
-    commands.iter_mut().try_for_each(|command| run(command.current_dir(&folder)))?;
+    commands
+        .iter_mut()
+        .try_for_each(|command| output_of(command.current_dir(&folder)).map(drop))?;
     match fs::rename(&folder, &finished) {
         // In a parallel build, another compiler may have been quicker.
         Err(cause) if !finished.is_dir() => Err(cause),
@@ -47,7 +50,7 @@ pub(crate) fn built(
     }
 }
 
-fn run(command: &mut Command) -> io::Result<()> {
+pub(crate) fn output_of(command: &mut Command) -> io::Result<String> {
     let program = command.get_program().display().to_string();
     let output = command
         .output()
@@ -55,5 +58,48 @@ fn run(command: &mut Command) -> io::Result<()> {
     let failed = || {
         io::Error::other(format!("{program} failed: {}", String::from_utf8_lossy(&output.stderr)))
     };
-    output.status.success().then_some(()).ok_or_else(failed)
+    output
+        .status
+        .success()
+        .then(|| String::from_utf8_lossy(&output.stdout).into())
+        .ok_or_else(failed)
+}
+
+/// The path of `what`, which `build` makes in the default folder, as the dynamic linker's variables
+/// can hold it.
+pub(crate) fn loadable(
+    what: &str,
+    build: impl FnOnce(&Path) -> io::Result<PathBuf>,
+) -> Result<String, String> {
+    let cache = default_folder();
+    let refusal = |cause: &str| {
+        format!("cannot set up {what} in {} (XDG_CACHE_HOME moves it): {cause}", cache.display())
+    };
+    let path = build(&cache).map_err(|cause| refusal(&cause.to_string()))?;
+    let path = path.to_str().filter(|path| !path.contains(':'));
+    path.map(str::to_owned)
+        .ok_or_else(|| refusal("the dynamic linker cannot be given a path with a colon"))
+}
+
+pub(crate) fn preload(
+    environment: &mut BTreeMap<String, String>,
+    files: impl IntoIterator<Item = String>,
+) -> io::Result<()> {
+    let files = Vec::from_iter(files).join(":");
+    if files.contains(' ') {
+        let cache = default_folder();
+        let cause = format!(
+            "LD_PRELOAD cannot name a path with a space, as in {} (XDG_CACHE_HOME moves it)",
+            cache.display()
+        );
+        return Err(io::Error::other(cause));
+    }
+    put_first(environment, "LD_PRELOAD", files);
+    Ok(())
+}
+
+/// Puts `paths` in front of those that the variable `name` has there, or else in this process.
+pub(crate) fn put_first(environment: &mut BTreeMap<String, String>, name: &str, paths: String) {
+    let others = environment.remove(name).or(std::env::var(name).ok()).filter(|it| !it.is_empty());
+    environment.insert(name.into(), Vec::from_iter([paths].into_iter().chain(others)).join(":"));
 }

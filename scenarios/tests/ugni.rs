@@ -220,9 +220,9 @@ fn misuse_of_threads_is_the_programs_fault() {
 #[test]
 fn more_threads_than_rankle_can_hold_are_no_finding() {
     let outcome =
-        nominal(2, "", r#"For(each: "k", below: 16, steps: [Thread(steps: [Compute("1s")])])"#);
+        nominal(2, "", r#"For(each: "k", below: 64, steps: [Thread(steps: [Compute("1s")])])"#);
     assert_eq!((outcome.findings, outcome.obstacle), (vec![], Some(rankle_mpi::Obstacle::Limit)));
-    assert!(outcome.cut_short.unwrap().contains("at most 16 threads"));
+    assert!(outcome.cut_short.unwrap().contains("at most 64 threads"));
 }
 
 #[test]

@@ -1,11 +1,11 @@
-//! `rankle cc` and `rankle c++`.
+//! `rankle cc`, `rankle c++` and `rankle fortran`.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
-use rankle_guests::mpi::{Installation, Instrumentation};
+use rankle_guests::mpi::{FortranModules, Installation, Instrumentation};
 use rankle_mpi::Verdict;
 
 use super::Failure;
@@ -13,6 +13,7 @@ use super::output::print;
 
 const CXX_EXTENSIONS: [&str; 7] = ["cpp", "cc", "cxx", "c++", "cp", "C", "CPP"];
 const NO_INSTRUMENT: &str = "--no-instrument";
+const STATIC: [&str; 3] = ["-static", "-static-pie", "--static"];
 const STOPS_BEFORE_LINKING: [&str; 6] = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"];
 
 #[derive(clap::Args)]
@@ -31,24 +32,63 @@ pub(super) struct Arguments {
 pub(super) enum Language {
     C,
     Cxx,
+    Fortran,
+}
+
+/// What a compiler is given before the user's words, and after them if it links.
+pub(super) struct Flags {
+    pub(super) compile: Vec<String>,
+    pub(super) link: Vec<String>,
 }
 
 impl Language {
     /// Not `CC` or `CXX`, which may well name `mpicc` itself.
     fn compiler(self) -> OsString {
-        let (variable, default) =
-            if self == Self::C { ("RANKLE_CC", "cc") } else { ("RANKLE_CXX", "c++") };
+        let (variable, default) = match self {
+            Self::C => ("RANKLE_CC", "cc"),
+            Self::Cxx => ("RANKLE_CXX", "c++"),
+            Self::Fortran => ("RANKLE_FC", "gfortran"),
+        };
         std::env::var_os(variable).unwrap_or(default.into())
+    }
+
+    pub(super) fn flags(self, is_instrumented: bool) -> Result<Flags, Failure> {
+        let (installation, compiler) = (installation()?, self.compiler());
+        let mut flags =
+            Flags { compile: installation.compile_flags(), link: installation.link_flags() };
+        if self == Self::Fortran {
+            let modules = in_cache("the Fortran modules", |cache| {
+                FortranModules::in_cache(cache, &compiler)
+            })?;
+            flags.compile.splice(..0, modules.compile_flags());
+            flags.link.splice(..0, modules.link_flags());
+        }
+        if let Some(checks) = is_instrumented.then(|| Instrumentation::of(&compiler)).flatten() {
+            flags.compile.extend(if self == Self::Fortran {
+                checks.fortran_flags()
+            } else {
+                checks.compile_flags()
+            });
+            flags.link.extend(checks.link_flags(&installation));
+        }
+        Ok(flags)
     }
 }
 
-pub(super) fn installation() -> Result<Installation, Failure> {
+fn in_cache<T>(what: &str, build: impl FnOnce(&Path) -> std::io::Result<T>) -> Result<T, Failure> {
     let cache = Installation::default_cache();
-    Installation::in_cache(&cache, &Language::C.compiler()).map_err(|cause| {
+    build(&cache).map_err(|cause| {
         Failure::Usage(format!(
-            "cannot set up mpi.h and its library in {} (XDG_CACHE_HOME moves it): {cause}",
+            "cannot set up {what} in {} (XDG_CACHE_HOME moves it): {cause}",
             cache.display()
         ))
+    })
+}
+
+fn installation() -> Result<Installation, Failure> {
+    in_cache("mpi.h and its library", |cache| {
+        let installation = Installation::in_cache(cache, &Language::C.compiler())?;
+        installation.set_launcher(&std::env::current_exe()?).map(|()| installation)
     })
 }
 
@@ -57,11 +97,14 @@ pub(super) fn compile(
     Arguments { words }: &Arguments,
     language: Language,
 ) -> Result<Verdict, Failure> {
-    let installation = installation()?;
+    if let Some(word) = words.iter().find(|word| STATIC.iter().any(|it| word == it)) {
+        return Err(Failure::Usage(format!(
+            "rankle's MPI is a shared library, so leave out {}",
+            word.display()
+        )));
+    }
     let is_instrumented =
         words.iter().all(|it| it != NO_INSTRUMENT && Instrumentation::goes_with(it));
-    let instrumentation =
-        is_instrumented.then(|| Instrumentation::of(&language.compiler())).flatten();
     let (queries, words): (Vec<_>, Vec<_>) =
         words.iter().filter(|&it| it != NO_INSTRUMENT).cloned().partition(|it| query(it).is_some());
     let has_input = words.iter().any(|it| it == "-" || !it.as_encoded_bytes().starts_with(b"-"));
@@ -74,12 +117,7 @@ pub(super) fn compile(
                 .extension()
                 .is_some_and(|it| CXX_EXTENSIONS.iter().any(|known| it == *known))
     };
-    let (mut compile_flags, mut link_flags) =
-        (installation.compile_flags(), installation.link_flags());
-    if let Some(instrumentation) = instrumentation {
-        compile_flags.extend(instrumentation.compile_flags());
-        link_flags.extend(instrumentation.link_flags(&installation));
-    }
+    let Flags { compile: compile_flags, link: mut link_flags } = language.flags(is_instrumented)?;
     if language == Language::C && words.iter().any(is_cxx) {
         link_flags.extend(["-lstdc++", "-lm"].map(String::from));
     }
@@ -102,13 +140,18 @@ pub(super) fn compile(
         }
         Some("compile") => before,
         Some("link") => after,
-        Some("incdirs" | "libdirs") => vec![installation.folder().into()],
+        Some("incdirs") => folders(&before, "-I"),
+        Some("libdirs") => folders(&after, "-L"),
         Some("version") => vec!["rankle".into(), env!("CARGO_PKG_VERSION").into()],
         Some(_) => whole,
     };
     // Build systems split this at spaces, and know only double quotes.
     let words = answer.iter().map(|it| it.to_string_lossy()).map(|it| quoted(&it));
     print(&format!("{}\n", words.collect::<Vec<_>>().join(" "))).map(|()| Verdict::Pass)
+}
+
+fn folders(flags: &[OsString], prefix: &str) -> Vec<OsString> {
+    flags.iter().filter_map(|flag| Some(flag.to_str()?.strip_prefix(prefix)?.into())).collect()
 }
 
 /// The topic of one of the questions that Open MPI's and MPICH's wrappers answer.
@@ -119,7 +162,7 @@ fn query(word: &OsStr) -> Option<&str> {
     }
 }
 
-fn quoted(word: &str) -> String {
+pub(super) fn quoted(word: &str) -> String {
     let start = if word.starts_with("-I") || word.starts_with("-L") { 2 } else { 0 };
     if word.contains(' ') {
         format!("{}\"{}\"", &word[..start], &word[start..])

@@ -102,7 +102,10 @@ enum Command {
     /// The same with the C++ compiler, as mpicxx does
     #[command(name = "c++", after_help = "Example: rankle c++ main.o solver.o -o repro")]
     Cxx(cc::Arguments),
-    /// Write mpicc, mpicxx, mpirun and mpiexec, for a build that expects them
+    /// The same with gfortran, as mpifort does
+    #[command(after_help = "Example: rankle fortran -O2 halo.f90 -o halo")]
+    Fortran(cc::Arguments),
+    /// Write mpicc, mpirun and their kin, for a build that expects them
     #[command(after_help = "Example: rankle wrappers sim-mpi --stack ompi-4.1.1")]
     Wrappers(wrappers::Arguments),
     /// Run and search a program, with the flags of mpirun
@@ -205,6 +208,7 @@ fn run(command: Command, format: Format) -> Result<Status, Failure> {
         Command::Calibrate(arguments) => calibrate::calibrate(&arguments, format),
         Command::Cc(arguments) => cc::compile(&arguments, cc::Language::C),
         Command::Cxx(arguments) => cc::compile(&arguments, cc::Language::Cxx),
+        Command::Fortran(arguments) => cc::compile(&arguments, cc::Language::Fortran),
         Command::Wrappers(arguments) => wrappers::wrappers(&arguments, format),
         Command::Mpirun(arguments) => return mpirun::launch(&arguments),
         Command::Completions { shell } => completions(shell),

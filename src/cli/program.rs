@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::Duration;
 
-use rankle_guests::job::{Executable, StartUp};
+use rankle_guests::job::{Executable, Runtime, StartUp};
 use rankle_guests::process::{Echo, Files};
 use rankle_mpi::{Obstacle, Outcome, Output};
 use rankle_sim_core::Time;
@@ -36,6 +36,9 @@ pub(super) struct Program {
     /// Stop a rank that goes this long without calling MPI [default: 10s]
     #[arg(long, value_name = "TIME", value_parser = duration, requires = "command")]
     spin_limit: Option<Duration>,
+    /// Which MPI library the program runs on
+    #[arg(long, value_enum, default_value = "linked", requires = "command")]
+    runtime: RuntimeName,
     /// Let schedules reach into a real library's MPI_Init, and not fork them from its end
     #[arg(long, requires = "command")]
     search_start_up: bool,
@@ -44,11 +47,29 @@ pub(super) struct Program {
     pub(super) command: Vec<String>,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(super) enum RuntimeName {
+    /// The one that it is linked with, or else rankle's
+    Linked,
+    /// rankle's, for a program that was built for MPICH
+    Model,
+}
+
+impl From<RuntimeName> for Runtime {
+    fn from(name: RuntimeName) -> Self {
+        match name {
+            RuntimeName::Linked => Self::Linked,
+            RuntimeName::Model => Self::Model,
+        }
+    }
+}
+
 impl Program {
     pub(super) fn executable(&self) -> Option<Executable> {
         let mut executable = executable(&self.command)?;
         executable.spin_limit = self.spin_limit.map_or(executable.spin_limit, wall_clock);
         executable.fail_on_output = self.fail_on_output.clone();
+        executable.runtime = self.runtime.into();
         executable.same_output = self.same_output;
         executable.start_up =
             if self.search_start_up { StartUp::Searched } else { StartUp::Nominal };

@@ -191,8 +191,8 @@ int main(int argc, char **argv)
             exit(0);
         if (IS("complain"))
             printf("Found 3 errors");
-        if (IS("topology"))
-            MPI_Cart_create(MPI_COMM_WORLD, 1, &size, &one, 0, &comm);
+        if (IS("connect"))
+            MPI_Comm_connect("port", MPI_INFO_NULL, 0, MPI_COMM_WORLD, &comm);
         if (IS("out-of-range"))
             MPI_Put(&one, 1, MPI_INT, 0, 5, 1, MPI_INT, win);
         if (IS("deadlock"))

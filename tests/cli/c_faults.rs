@@ -89,8 +89,8 @@ fn each_schedule_of_a_search_has_its_own_files_and_a_run_has_the_real_ones() {
 #[test]
 fn what_cannot_be_run_is_refused_by_name() {
     let desk = habits();
-    desk.assert_refuses("run -- ./habits topology", "MPI_Cart_create at habits.c:");
-    desk.assert_refuses("explore -- ./habits topology", "MPI_Cart_create");
+    desk.assert_refuses("run -- ./habits connect", "MPI_Comm_connect at habits.c:");
+    desk.assert_refuses("explore -- ./habits connect", "MPI_Comm_connect");
     desk.assert_refuses("explore -- /bin/true", "not built by `rankle cc`");
     desk.assert_refuses("run -- ./missing", "missing");
     desk.assert_refuses("run -n 20000 -- ./habits none", "at most 16384 ranks");
@@ -125,7 +125,7 @@ fn nothing_that_a_rank_started_outlives_a_killed_rankle() {
 fn an_obstacle_ends_a_search_alike_on_any_threads_or_shards() {
     let desk = uninstrumented_habits();
     assert_eq!(desk.json("explore --jobs 4 --spin-limit 300ms -- ./habits spin")["schedules"], 1);
-    desk.assert_refuses("explore --shard 0/1 -- ./habits topology", "MPI_Cart_create");
+    desk.assert_refuses("explore --shard 0/1 -- ./habits connect", "MPI_Comm_connect");
 }
 
 #[test]
@@ -141,7 +141,9 @@ fn a_search_lists_moves_and_unlinks_without_touching_the_real_folders() {
 #[test]
 fn what_mpi_allows_raises_no_finding() {
     let desk = habits();
-    desk.succeed("explore --stack osc-rdma --seeds 60 -- ./habits handled-error");
+    desk.succeed(
+        "explore --set stack.osc_rdma.dynamic.max_attach=64 --seeds 60 -- ./habits handled-error",
+    );
     for habit in ["waitall", "nested-type"] {
         desk.succeed(&format!("explore --seeds 60 -- ./habits {habit}"));
     }

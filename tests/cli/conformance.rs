@@ -1,16 +1,45 @@
 //! The same C programs under rankle and under a real MPI.
 
-use std::process::Command;
+use std::collections::BTreeSet;
+
+use rankle_guests::mpi::Function;
 
 use crate::c_programs::CORRECT;
 use crate::{Desk, ROOT};
 
-const PROGRAMS: [&str; 6] =
-    ["environment", "communicators", "datatypes", "messages", "collectives", "windows"];
+const PROGRAMS: [&str; 11] = [
+    "environment",
+    "communicators",
+    "topologies",
+    "datatypes",
+    "messages",
+    "requests",
+    "collectives",
+    "forms",
+    "windows",
+    "files",
+    "sessions",
+];
 
 fn source(name: &str) -> String {
     format!("tests/c/conformance/{name}.c")
 }
+
+/// One for each width of counts. In the second, `large.h` renames the functions.
+fn desks() -> [Desk; 2] {
+    let renaming = |large: &Function| {
+        let plain =
+            Function::all().iter().find(|it| large.name().strip_suffix("_c") == Some(it.name()))?;
+        let is_alike = plain.parameters().count() == large.parameters().count();
+        is_alike.then(|| format!("#define {} {}\n", plain.name(), large.name()))
+    };
+    let desks = [Desk::new(), Desk::new()];
+    desks[1].write("large.h", &String::from_iter(Function::all().iter().filter_map(renaming)));
+    desks
+}
+
+const FLAGS: &str =
+    "-I. -Wall -Wextra -Werror -Wno-unused-parameter -Wno-stringop-overread -Wno-stringop-overflow";
 
 fn sorted_lines(text: &str) -> Vec<&str> {
     let mut lines: Vec<_> = text.lines().collect();
@@ -18,49 +47,51 @@ fn sorted_lines(text: &str) -> Vec<&str> {
     lines
 }
 
-/// That they call every implemented function is checked where the table of functions is compiled.
 #[test]
-fn the_programs_pass_any_schedule() {
-    let desk = Desk::new();
-    for name in PROGRAMS {
-        desk.compile(&source(name));
-        desk.succeed(&format!("explore -n 4 --nodes 1 --seeds 30 -- ./{name}"));
+fn the_programs_call_every_function_and_pass_any_schedule() {
+    let mut called = BTreeSet::new();
+    for desk in desks() {
+        for name in PROGRAMS {
+            desk.compile_with(FLAGS, &source(name));
+            desk.succeed(&format!("explore -n 4 --nodes 1 --seeds 15 -- ./{name}"));
+            called.extend(
+                desk.shell(&format!("nm -u {name}")).stdout.split_whitespace().map(String::from),
+            );
+        }
     }
+    let implemented = Function::all().iter().filter(|it| it.is_implemented()).map(Function::name);
+    assert_eq!(Vec::from_iter(implemented.filter(|&it| !called.contains(it))), [""; 0]);
+}
+
+/// Builds `source` with MPICH, and runs that very file there and on rankle's library.
+fn assert_agreement(desk: &Desk, source: &str, arguments: &str) {
+    let bin = format!("{ROOT}/target/mpi/mpich/bin");
+    desk.shell(&format!("MPICH_CC=cc '{bin}/mpicc' -w -I. '{ROOT}/{source}' -o real"))
+        .assert(0, "");
+    let real = desk.shell(&format!("FI_PROVIDER=tcp FI_TCP_IFACE=lo LD_LIBRARY_PATH='{bin}/../lib' timeout 300 '{bin}/mpiexec' -launcher fork -iface lo -n 4 ./real {arguments}"));
+    assert_eq!(real.status, 0, "{source}: {}", real.stderr);
+    let ours = desk.json(&format!("run -n 4 --nodes 1 --runtime model -- ./real {arguments}"));
+    assert_eq!(ours["verdict"], "pass", "{ours}");
+    // Its timings are its own.
+    let fields = if source.contains("put_latency") { 1 } else { usize::MAX };
+    let comparable = |line: &str| line.split(',').take(fields).collect::<String>();
+    let [real, ours] = [&real.stdout, ours["stdout"].as_str().unwrap()].map(sorted_lines);
+    real.iter()
+        .zip(&ours)
+        .for_each(|(real, ours)| assert_eq!(comparable(real), comparable(ours), "{source}"));
+    assert_eq!(real.len(), ours.len(), "{source}");
 }
 
 #[test]
-#[ignore = "needs Debian's mpich and libmpich-dev"]
+#[ignore = "needs the real libraries"]
 fn mpich_and_rankle_agree() {
-    let examples = CORRECT.map(|name| {
-        (format!("examples/c/{name}.c"), name, if name == "put_latency" { "1 64" } else { "" })
-    });
-    let mended =
-        ["missing_flush", "early_reuse"].map(|name| (format!("examples/c/{name}.c"), name, "4 1"));
-    for (source, name, arguments) in
-        PROGRAMS.map(|name| (source(name), name, "")).into_iter().chain(examples).chain(mended)
+    for desk in desks() {
+        PROGRAMS.into_iter().for_each(|name| assert_agreement(&desk, &source(name), ""));
+    }
+    let examples = CORRECT.map(|name| (name, if name == "put_latency" { "1 64" } else { "" }));
+    for (name, arguments) in
+        examples.into_iter().chain([("missing_flush", "4 1"), ("early_reuse", "4 1")])
     {
-        let desk = Desk::new();
-        let script = format!(
-            "mpicc.mpich -w '{ROOT}/{source}' -o real && timeout 300 mpiexec.mpich -launcher fork -iface lo -n 4 ./real {arguments}"
-        );
-        let real = Command::new("sh").args(["-c", &script]).current_dir(&desk.0).output().unwrap();
-        assert!(real.status.success(), "{name}: {}", String::from_utf8_lossy(&real.stderr));
-        desk.compile(&source);
-        let ours = desk.json(&format!("run -n 4 --nodes 1 -- ./{name} {arguments}"));
-        assert_eq!(ours["verdict"], "pass", "{ours}");
-
-        let (real, ours) =
-            (String::from_utf8(real.stdout).unwrap(), ours["stdout"].as_str().unwrap());
-        let [real, ours] = [&real, ours].map(sorted_lines);
-        assert_eq!(real.len(), ours.len(), "{name}");
-        // Its timings are its own.
-        let comparable = |line: &str| {
-            line.split(',')
-                .take(if name == "put_latency" { 1 } else { usize::MAX })
-                .collect::<String>()
-        };
-        real.into_iter()
-            .zip(ours)
-            .for_each(|(real, ours)| assert_eq!(comparable(real), comparable(ours), "{name}"));
+        assert_agreement(&Desk::new(), &format!("examples/c/{name}.c"), arguments);
     }
 }

@@ -12,6 +12,7 @@ mod formats;
 mod host_limits;
 mod internal_errors;
 mod isolation;
+mod languages;
 mod launched;
 mod launcher;
 mod layers;

@@ -2,7 +2,7 @@
 //!
 //! A page's `sh` blocks are one script. A line must succeed unless it ends in `# exits N`, and every
 //! line of a `text output` block must be printed. Blocks that are also marked `mpi` need Open MPI 4.1.4,
-//! and are a script of their own.
+//! and are a script of their own. So are those marked `languages`, which need what `.ci/install` brings.
 
 use std::fs;
 
@@ -32,7 +32,9 @@ fn pages() -> Vec<String> {
 fn follow(page: &str, mark: &str) {
     let [commands, output] = ["sh", "text output"].map(|language| format!("{language}{mark}"));
     let (text, desk) = (read(page), Desk::new());
-    let mut script = String::from("ln -s \"$ROOT/examples\" .; exec 2>&1\n");
+    let mut script = String::from(
+        "ln -s \"$ROOT/examples\" .; PATH=$ROOT/target/mpi/python/bin:$PATH; exec 2>&1\n",
+    );
     let cargo = format!("{} run --manifest-path \"$ROOT/Cargo.toml\"", env!("CARGO"));
     for line in
         blocks(&text, &commands).flat_map(str::lines).filter(|it| !it.starts_with("cargo test"))
@@ -93,4 +95,10 @@ fn links_lead_to_files() {
             assert!(file.exists(), "{page} links to {target}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs gfortran, mpi4py and MPICH"]
+fn commands_for_other_languages_do_too() {
+    follow("docs/languages.md", " languages");
 }

@@ -61,6 +61,35 @@ const BREACHES: [Case; 26] = [
     ("collective/other-handler", "program-error", "made for a window"),
 ];
 
+/// Cases of `tests/c/request_rules.c`.
+const OF_REQUESTS: [Case; 15] = [
+    ("persistent/store", "data-race", "store at request_rules.c:"),
+    ("persistent/type", "program-error", "expects MPI_FLOAT"),
+    ("persistent/restart", "program-error", "still active"),
+    ("partitioned/store", "data-race", "its MPI_Pready may still read"),
+    ("partitioned/unready", "deadlock", "to mark every partition ready"),
+    ("buffered/small", "program-error", "of the attached buffer"),
+    ("neighbours/type", "program-error", "MPI_FLOAT"),
+    ("neighbours/load", "data-race", "its MPI_Ineighbor_alltoall may still write"),
+    ("neighbours/freed", "program-error", "must be completed by a wait or a test"),
+    ("collective/operation", "program-error", "MPI_MAX"),
+    ("collective/load", "data-race", "load at request_rules.c:"),
+    ("file/store", "data-race", "its MPI_File_iwrite_at may still read"),
+    ("file/absent", "program-error", "MPI_File_read_at_all"),
+    ("file/backward-view", "program-error", "displacements decrease"),
+    ("inter/type", "program-error", "MPI_FLOAT"),
+];
+
+/// Cases of `tests/c/hybrid.c`.
+const OF_THREADS: [Case; 6] = [
+    ("put", "data-race", "store changes a buffer that its MPI_Put may still read"),
+    ("fence", "data-race", "load at hybrid.c:"),
+    ("funneled", "program-error", "has asked for MPI_THREAD_FUNNELED"),
+    ("serialized", "program-error", "That needs MPI_THREAD_MULTIPLE"),
+    ("probe", "program-error", "MPI_ERR_TRUNCATE"),
+    ("collectives", "program-error", "Threads must order their collectives"),
+];
+
 /// Each passes on a kind library. With it are the words of the liberty that it fails under.
 const TRUSTING: [(&str, &str); 8] = [
     ("message/ring-of-sends", "a standard send need not be buffered"),
@@ -82,15 +111,19 @@ fn rules(flags: &str) -> Desk {
 }
 
 fn assert_caught(desk: &Desk, cases: &[Case]) {
+    assert_caught_by(&format!("{SEARCH} -- ./rules"), desk, cases);
+}
+
+pub(super) fn assert_caught_by(search: &str, desk: &Desk, cases: &[Case]) {
     for (case, kind, words) in cases {
-        let report = desk.json(&format!("{SEARCH} -- ./rules {case}"));
+        let report = desk.json(&format!("{search} {case}"));
         let findings = report["findings"].as_array().unwrap();
         let is_it = |it: &serde_json::Value| {
             it["kind"] == *kind && it["message"].as_str().unwrap().contains(words)
         };
         assert!(findings.iter().any(is_it), "{case}: {findings:#?}");
         assert!(findings.iter().all(|it| it["blame"] == "program"), "{case}: {findings:#?}");
-        desk.succeed(&format!("{SEARCH} -- ./rules {case} FIXED"));
+        desk.succeed(&format!("{search} {case} FIXED"));
     }
 }
 
@@ -125,6 +158,20 @@ fn calls_race_with_each_other_without_instrumentation_and_a_note_says_what_was_u
 #[test]
 fn each_breach_of_a_rule_is_named() {
     assert_caught(&rules(""), &BREACHES);
+}
+
+#[test]
+fn the_rules_hold_for_every_kind_of_request_and_communicator() {
+    let desk = Desk::new();
+    desk.compile_with("-Wall -Wextra -Werror", "tests/c/request_rules.c");
+    assert_caught_by(&format!("{SEARCH} -- ./request_rules"), &desk, &OF_REQUESTS);
+}
+
+#[test]
+fn threads_race_with_calls_and_are_held_to_their_level() {
+    let desk = Desk::new();
+    desk.compile_with("-fopenmp -Wall -Wextra -Werror", "tests/c/hybrid.c");
+    assert_caught_by("explore -n 2 --seeds 100 -- ./hybrid", &desk, &OF_THREADS);
 }
 
 #[test]

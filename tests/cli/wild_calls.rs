@@ -7,14 +7,29 @@ use rankle_guests::mpi::Function;
 use crate::{Desk, ROOT};
 
 /// In the order of their kinds, from 1.
-const HANDLES: [&str; 8] =
-    ["Comm", "Group", "Datatype", "Op", "Win", "Request", "Info", "Errhandler"];
+const HANDLES: [&str; 14] = [
+    "Comm",
+    "Group",
+    "Datatype",
+    "File",
+    "Errhandler",
+    "Op",
+    "Info",
+    "Win",
+    "Keyval",
+    "Message",
+    "Request",
+    "",
+    "",
+    "Session",
+];
 /// These end the run, or mostly wait for ever.
-const LEFT_OUT: [&str; 10] = [
+const LEFT_OUT: [&str; 11] = [
     "MPI_Abort",
     "MPI_Finalize",
     "MPI_Recv",
     "MPI_Probe",
+    "MPI_Mprobe",
     "MPI_Ssend",
     "MPI_Sendrecv",
     "MPI_Sendrecv_replace",
@@ -40,7 +55,7 @@ fn fuzz(seeds: Range<u32>) {
         let name = function.name();
         let letters: String = function.parameters().map(|it| letter(&it)).collect();
         let is_tried = function.is_implemented() && function.return_type() == "int";
-        (is_tried && !LEFT_OUT.contains(&name))
+        (is_tried && !LEFT_OUT.contains(&name.trim_end_matches("_c")))
             .then(|| format!("{{(void *){name}, {name:?}, {letters:?}}},\n"))
     };
     let desk = Desk::new();

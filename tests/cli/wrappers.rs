@@ -85,6 +85,28 @@ fn a_cmake_project_builds_and_tests_unchanged() {
 }
 
 #[test]
+#[ignore = "needs the build systems"]
+fn each_build_system_finds_mpi_for_all_three_languages() {
+    for (project, build) in [
+        ("cmake", "cmake .; make"),
+        ("meson", "meson setup build; ninja -C build; cp build/in_{c,cpp,fortran} ."),
+        ("autotools", "autoreconf --install; ./configure; make"),
+        ("pkg-config", "make"),
+    ] {
+        let desk = Desk::new();
+        desk.shell(&format!(
+            "rankle wrappers bin; export PKG_CONFIG_PATH=$PWD/bin/pkgconfig
+             cp \"$ROOT\"/tests/projects/{project}/* \"$ROOT\"/examples/{{c/hello.c,cmake/ring.cpp,fortran/halo.f90}} .
+             {build}"
+        ))
+        .assert(0, "");
+        desk.rankle("run -n 2 -- ./in_c").assert(0, "hello from 2 ranks");
+        desk.succeed("run -n 2 -- ./in_cpp");
+        desk.rankle("run -n 2 -- ./in_fortran").assert(1, "load reads a buffer");
+    }
+}
+
+#[test]
 #[ignore = "runs Cargo"]
 fn a_protocol_of_the_users_runs_c_programs_and_sweeps() {
     let desk = Desk::new();

@@ -11,7 +11,7 @@ use super::GuestRank;
 use crate::process::Request;
 
 /// The frames of the shim, and of the loop or its nearest callee.
-const STACK_BYTES: usize = 1024;
+const STACK_BYTES: usize = 1536;
 
 /// One polling loop, from when it has outlasted its patience.
 pub(super) struct Cycle {
@@ -69,8 +69,13 @@ impl GuestRank {
     /// Takes `request`, a call of `function`, as a round of a polling loop if the rank is in one.
     pub(crate) async fn look_for_cycle(&self, function: &str, request: &Request) {
         let process = &self.process;
-        let is_polling = self.job.histories[self.number() as usize].borrow().pace.polls.is_long();
-        let mut cycle = match (self.cycle.take(), is_polling) {
+        let is_polling = self.job.histories[self.number() as usize]
+            .borrow_mut()
+            .pace(self.thread())
+            .polls
+            .is_long();
+        let cycle = self.cycles.borrow_mut().swap_remove(&self.thread());
+        let mut cycle = match (cycle, is_polling) {
             (None, false) => return,
             (Some(_), false) => {
                 return process.observe(Observation::PollEnded(process.thread_id()));
@@ -99,7 +104,7 @@ impl GuestRank {
                 process.end_cycle().await;
             }
         }
-        self.cycle.replace(Some(cycle));
+        self.cycles.borrow_mut().insert(self.thread(), cycle);
     }
 
     fn has_come_round(&self, cycle: &mut Cycle, request: &Request) -> bool {

@@ -58,7 +58,9 @@ impl GuestRank {
                 self.obstruct(Obstacle::Interrupted, "the run was interrupted".into())
             }
             Ok(Event::Outgrown) => self.start_again(),
-            Ok(Event::Call(_) | Event::ReadsClock | Event::Sleeps(_)) => self.garbled(),
+            Ok(
+                Event::Call(_) | Event::ReadsClock | Event::Sleeps(_) | Event::Wakes | Event::Rests,
+            ) => self.garbled(),
             Err(cause) => self.obstruct(Obstacle::Host, cause.to_string()),
         }
     }
@@ -78,7 +80,11 @@ impl GuestRank {
     /// As in "after MPI_Put at repro.c:27".
     fn whereabouts(&self) -> String {
         let latest = self.job.latest_call(self.process.rank());
-        let when = if self.is_in_library.get() { "in" } else { "after" };
+        let when = match () {
+            () if self.is_in_library.get() => "in",
+            () if self.threads.is_any_in_call() => "during",
+            () => "after",
+        };
         latest.map_or("before any MPI call".into(), |call| format!("{when} {call}"))
     }
 
@@ -129,6 +135,9 @@ impl GuestRank {
         let missing = if stage == Stage::Started { "MPI_Init" } else { "MPI_Finalize" };
         match (status.code(), stage) {
             (Some(0), Stage::Finalized) => {}
+            (Some(0), Stage::Started) if self.job.executable.library.is_none() => {
+                self.has_exited.set(true)
+            }
             (Some(code), _) if self.is_in_library.get() => return self.library_aborted(code, b""),
             (Some(code), Stage::Finalized) => {
                 process.report(
@@ -147,6 +156,28 @@ impl GuestRank {
             }
         }
         Ended
+    }
+
+    /// Notes that the rank has exited, and never started MPI. That is in order unless another does.
+    pub(crate) fn leave_unstarted(&self) -> Result<(), Ended> {
+        let finding =
+            self.finding(FindingKind::ProgramError, "exited with status 0 and no MPI_Init");
+        self.job.early_exit.borrow_mut().get_or_insert(finding);
+        self.require_all_or_none()
+    }
+
+    pub(crate) fn enter_start_up(&self) -> Result<(), Ended> {
+        self.job.has_any_started.set(true);
+        self.require_all_or_none()
+    }
+
+    fn require_all_or_none(&self) -> Result<(), Ended> {
+        let finding =
+            self.job.early_exit.borrow().clone().filter(|_| self.job.has_any_started.get());
+        finding.map_or(Ok(()), |finding| {
+            self.process.abort_job(finding);
+            Err(Ended)
+        })
     }
 
     /// A thread or a child of another rank has ended that rank, in the middle of a call.

@@ -9,7 +9,7 @@ use rankle_sim_core::{Digest, Time};
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::library::{Library, LibraryError};
+use crate::library::{Family, Library, LibraryError, Loaded};
 use crate::process::Linkage;
 
 /// A program that `rankle cc` or a real `mpicc` has built, or a script or a command that starts one.
@@ -40,6 +40,13 @@ pub struct Executable {
     pub output_prefix: Option<String>,
     /// A hash of its programs' files. It is filled in when a scenario is loaded.
     pub hash: Option<Digest>,
+    /// Which MPI library it runs on.
+    #[serde(skip_serializing_if = "Runtime::is_default")]
+    pub runtime: Runtime,
+    /// Whether it runs on rankle's without being linked with that, as Python does. It is filled in
+    /// when a scenario is loaded.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub preloads_model: bool,
     /// The real MPI library that it loads, if any. It is filled in when a scenario is loaded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub library: Option<Library>,
@@ -82,6 +89,23 @@ pub enum Stdin {
     All,
     /// No rank.
     Nobody,
+}
+
+/// Which MPI library a program runs on.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Runtime {
+    /// The one that the dynamic linker finds for it, or else rankle's.
+    #[default]
+    Linked,
+    /// rankle's, in the place of any with MPICH's ABI.
+    Model,
+}
+
+impl Runtime {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// How a real library's `MPI_Init` is run.
@@ -127,6 +151,8 @@ impl Default for Executable {
             stdin,
             output_prefix,
             hash,
+            runtime: Runtime::default(),
+            preloads_model: false,
             library,
             start_up,
             fail_on_output,
@@ -152,8 +178,10 @@ pub enum ExecutableError {
     /// Its MPI library cannot be run.
     #[error("{0} cannot be run: {1}")]
     Library(String, String),
-    /// It has the MPI of another version of rankle in it.
-    #[error("{0} was built by another version of rankle; build it again with `rankle cc`")]
+    /// It has the MPI of an older version of rankle in it.
+    #[error(
+        "{0} was built by an older rankle, whose MPI had another ABI; build it again with `rankle cc`"
+    )]
     Stale(String),
     /// Its `fail_on_output` is no regular expression.
     #[error("the pattern for failing on output is not valid: {0}")]
@@ -180,8 +208,11 @@ impl Executable {
                 .map_err(|cause| ExecutableError::Unreadable(directory.join(path), cause))?;
         }
         let (mut hash, mut libraries) = (Digest::default(), Vec::new());
+        self.preloads_model = false;
         for app in self.apps() {
-            let library = app.inspect(&mut hash)?;
+            let mpi = app.inspect(&mut hash, self.runtime)?;
+            self.preloads_model |= matches!(mpi, Mpi::Preloaded);
+            let library = if let Mpi::Real(library) = mpi { Some(library) } else { None };
             let refusal =
                 |cause: LibraryError| ExecutableError::Library(app.path.clone(), cause.to_string());
             library
@@ -199,7 +230,7 @@ impl Executable {
 
     /// Whether it runs on a real MPI library.
     pub fn has_real_library(&self) -> bool {
-        self.apps()[0].inspect(&mut Digest::default()).is_ok_and(|library| library.is_some())
+        matches!(self.apps()[0].inspect(&mut Digest::default(), self.runtime), Ok(Mpi::Real(_)))
     }
 
     /// Gives all of its programs one of Open MPI's MCA parameters.
@@ -255,26 +286,47 @@ impl App {
 
     /// Whether its own file loads a real MPI library, as that of a script or `env` does not.
     pub(super) fn loads_library(&self) -> bool {
-        self.library_of(&self.file(), &self.path).is_ok_and(|library| library.is_some())
+        matches!(self.library_of(&self.file(), &self.path, Runtime::Linked), Ok(Some(Mpi::Real(_))))
     }
 
-    fn library_of(&self, file: &Path, name: &str) -> Result<Option<Library>, ExecutableError> {
+    fn library_of(
+        &self,
+        file: &Path,
+        name: &str,
+        runtime: Runtime,
+    ) -> Result<Option<Mpi>, ExecutableError> {
         let search = self.environment.get("LD_LIBRARY_PATH").map(Into::into);
         let search = search.or(std::env::var_os("LD_LIBRARY_PATH")).unwrap_or_default();
         let folders = std::env::split_paths(&search).filter(|it| !it.as_os_str().is_empty());
         let folders = folders.map(|folder| self.directory.join(folder)).collect();
-        Library::of(file, folders)
-            .map_err(|it| ExecutableError::Library(name.into(), it.to_string()))
+        let mpi = Library::of(file, folders).and_then(|loaded| match (loaded, runtime) {
+            (Loaded::Nothing, _) => Ok(None),
+            (Loaded::Real(library), Runtime::Linked) => Ok(Some(Mpi::Real(library))),
+            (Loaded::Real(Library { family: Family::OpenMpi, .. }), _) => {
+                Err(LibraryError::OtherAbi)
+            }
+            (Loaded::Real(_) | Loaded::Model, _) => {
+                Library::require_no_bindings(file).map(|()| Some(Mpi::Preloaded))
+            }
+        });
+        let is_replaced = |cause: &LibraryError| runtime == Runtime::Model && cause.has_mpich_abi();
+        let mpi =
+            mpi.or_else(
+                |cause| if is_replaced(&cause) { Ok(Some(Mpi::Preloaded)) } else { Err(cause) },
+            );
+        mpi.map_err(|it| ExecutableError::Library(name.into(), it.to_string()))
     }
 
-    /// Adds its file to `hash`, and finds any real library. For a wrapper, that goes for the programs
+    /// Adds its file to `hash`, and finds its MPI library. For a wrapper, that goes for the programs
     /// that its arguments name too. A script's own words name the library if nothing else does.
-    fn inspect(&self, hash: &mut Digest) -> Result<Option<Library>, ExecutableError> {
-        let (mpi, bytes) = self.read_program(&self.file(), &self.path)?;
+    fn inspect(&self, hash: &mut Digest, runtime: Runtime) -> Result<Mpi, ExecutableError> {
+        let (mpi, bytes) = self.read_program(&self.file(), &self.path, runtime)?;
         *hash = hash.with_bytes(&bytes);
         let mut mpis = Vec::from_iter(mpi);
         if mpis.is_empty() {
-            for (mpi, bytes) in self.programs_among(self.arguments.iter().map(String::as_str))? {
+            for (mpi, bytes) in
+                self.programs_among(self.arguments.iter().map(String::as_str), runtime)?
+            {
                 *hash = hash.with_bytes(&bytes);
                 mpis.push(mpi);
             }
@@ -286,26 +338,34 @@ impl App {
             let words =
                 texts.flat_map(|text| text.split(|it: char| " \t\r\n\"'`;&|()<>=".contains(it)));
             let paths = BTreeSet::from_iter(words.filter(|word| word.contains('/')));
-            let named = paths.into_iter().filter_map(|path| self.programs_among([path]).ok());
+            let named =
+                paths.into_iter().filter_map(|path| self.programs_among([path], runtime).ok());
             mpis.extend(named.flatten().map(|(mpi, _)| mpi));
         }
-        let has_model = mpis.iter().any(|mpi| matches!(mpi, Mpi::Model));
-        Ok(mpis.into_iter().find_map(|mpi| match mpi {
-            Mpi::Real(library) if !has_model => Some(library),
-            _ => None,
-        }))
+        if mpis.is_empty() {
+            let is_script = |word: &&String| word.ends_with(".py");
+            let scripts = self
+                .arguments
+                .iter()
+                .filter(is_script)
+                .filter_map(|it| std::fs::read(self.directory.join(it)).ok());
+            scripts.for_each(|bytes| *hash = hash.with_bytes(&bytes));
+        }
+        let linked = mpis.iter().position(|mpi| matches!(mpi, Mpi::Linked));
+        Ok(mpis.into_iter().nth(linked.unwrap_or(0)).unwrap_or(Mpi::Preloaded))
     }
 
     /// The MPI programs that `words` name, each with its bytes.
     fn programs_among<'a>(
         &self,
         words: impl IntoIterator<Item = &'a str>,
+        runtime: Runtime,
     ) -> Result<Vec<(Mpi, Vec<u8>)>, ExecutableError> {
         let mut programs = Vec::new();
         for name in words {
             let file = self.find(name);
             if file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-                && let (Some(mpi), bytes) = self.read_program(&file, name)?
+                && let (Some(mpi), bytes) = self.read_program(&file, name, runtime)?
             {
                 programs.push((mpi, bytes));
             }
@@ -317,6 +377,7 @@ impl App {
         &self,
         file: &Path,
         name: &str,
+        runtime: Runtime,
     ) -> Result<(Option<Mpi>, Vec<u8>), ExecutableError> {
         // A device or a pipe might never end.
         if file.metadata().is_ok_and(|it| !it.is_file()) {
@@ -325,14 +386,14 @@ impl App {
         let bytes =
             std::fs::read(file).map_err(|cause| ExecutableError::Unreadable(file.into(), cause))?;
         let mpi = match Linkage::of(&bytes) {
-            Linkage::Shim => Some(Mpi::Model),
+            Linkage::Shim => Some(Mpi::Linked),
             Linkage::OtherShim => return Err(ExecutableError::Stale(name.into())),
             Linkage::Wrapper if !bytes.starts_with(b"\x7fELF") => None,
-            Linkage::Wrapper => match self.library_of(file, name)? {
+            Linkage::Wrapper => match self.library_of(file, name, runtime)? {
                 None if memchr::memmem::find(&bytes, b"MPI_Init").is_some() => {
                     return Err(ExecutableError::Foreign(name.into()));
                 }
-                library => library.map(Mpi::Real),
+                mpi => mpi,
             },
         };
         Ok((mpi, bytes))
@@ -341,6 +402,9 @@ impl App {
 
 /// The library that a program's file has.
 enum Mpi {
-    Model,
+    /// rankle's, which it names itself.
+    Linked,
+    /// rankle's, which it must be given.
+    Preloaded,
     Real(Library),
 }

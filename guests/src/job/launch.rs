@@ -9,6 +9,7 @@ use rankle_observation::Rank;
 
 use super::{App, Executable, StartUp, Stdin};
 use crate::host;
+use crate::mpi::Installation;
 use crate::process::{Files, Launch, Program, Seat};
 
 /// Scripts read these. Open MPI's launcher sets the first four, and MPICH's the others.
@@ -30,8 +31,9 @@ pub(super) fn plan(
     stack: &Stack,
 ) -> io::Result<Launch> {
     let program = |mut app: App| {
-        if let Some(library) = &executable.library {
-            library.set_up(&mut app.environment, placement, stack)?;
+        match &executable.library {
+            Some(library) => library.set_up(&mut app.environment, placement, stack)?,
+            None => Installation::set_up(&mut app.environment, !executable.preloads_model)?,
         }
         Ok(Program {
             file: app.file(),
@@ -42,7 +44,8 @@ pub(super) fn plan(
             environment: app.environment,
         })
     };
-    let has_snapshot = executable.library.is_some() && executable.start_up == StartUp::Nominal;
+    let has_snapshot = executable.library.is_some() && executable.start_up == StartUp::Nominal
+        || executable.preloads_model;
     let ranks = placement.ranks().filter(|_| has_snapshot);
     Ok(Launch {
         programs: executable.apps().into_iter().map(program).collect::<io::Result<_>>()?,

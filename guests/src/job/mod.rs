@@ -6,7 +6,9 @@ mod executable;
 mod launch;
 mod memory;
 mod pace;
+mod prologue;
 mod rank;
+mod threads;
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
@@ -16,13 +18,14 @@ use rankle_mpi::settings::{SettingError, Stack};
 use rankle_mpi::{Obstacle, Outcome, Simulation};
 use rankle_observation::{CodeSite, Finding, Note, NoteKind, Rank};
 use rankle_sim_core::{Interrupt, Map, RecordKind};
+use smallvec::SmallVec;
 
-pub use executable::{App, Executable, ExecutableError, StartUp, Stdin};
+pub use executable::{App, Executable, ExecutableError, Runtime, StartUp, Stdin};
 pub(crate) use pace::Activity;
 pub(crate) use rank::{Ended, GuestRank, INSTANT_CLOCK_STEP, Stage, Turn};
 
 pub use crate::library::{Family, Library};
-use crate::process::{self, Capture, Echo, Files, HostError, Stream};
+use crate::process::{self, Capture, Echo, Event, Files, HostError, Sequel, Stream};
 use crate::{library, mpi};
 use memory::Processes;
 use pace::Pace;
@@ -34,6 +37,7 @@ struct CallSite {
     ordinal: u32,
     /// Its place in [`History::places`]. A long run has many calls, from few places.
     place: u32,
+    thread: u8,
 }
 
 #[derive(Default)]
@@ -41,7 +45,15 @@ struct History {
     sites: Vec<CallSite>,
     /// The function that is called at each address.
     places: Map<(u64, &'static str), ()>,
-    pace: Pace,
+    /// That of each thread.
+    paces: SmallVec<[Pace; 1]>,
+}
+
+impl History {
+    fn pace(&mut self, thread: u8) -> &mut Pace {
+        self.paces.resize(self.paces.len().max(usize::from(thread) + 1), Pace::default());
+        &mut self.paces[usize::from(thread)]
+    }
 }
 
 pub(crate) struct Job {
@@ -50,6 +62,13 @@ pub(crate) struct Job {
     processes: RefCell<Option<process::Job>>,
     failure_to_start: Option<HostError>,
     histories: Vec<RefCell<History>>,
+    /// What each rank has come to before the simulation, if it has run by then.
+    first_events: RefCell<Map<u32, Result<Event, HostError>>>,
+    /// How many ranks of a script have yet to gather for the snapshot.
+    stragglers: Cell<u32>,
+    /// Whether any rank has started MPI, and the finding if that is so and another has exited without.
+    has_any_started: Cell<bool>,
+    early_exit: RefCell<Option<Finding>>,
     exit_status: Cell<Option<u8>>,
     /// Whether a real library has made a window.
     pub(crate) has_windows: Cell<bool>,
@@ -75,12 +94,16 @@ impl Executable {
             let attempt = next_attempt();
             let job =
                 Job::new(self, files, echo, (&placement, attempt.stack()), attempt.interrupter());
+            if self.preloads_model && job.run_prologue() == Sequel::StartsAgain {
+                job.processes.take().into_iter().for_each(process::Job::finish);
+                continue;
+            }
             let shared = job.clone();
             let outcome = match &self.library {
                 Some(library) => library::run(library, shared, files, attempt)?,
-                None => {
-                    attempt.run_guests(job.memory(), move |it| mpi::live(shared.clone(), it))?
-                }
+                None => attempt.run_guests(job.memory(), job.steering_at_launch(), move |it| {
+                    mpi::live(shared.clone(), it)
+                })?,
             };
             if let Some(outcome) = job.conclude(outcome) {
                 return Ok(outcome);
@@ -116,6 +139,10 @@ impl Job {
             processes: RefCell::new(processes),
             failure_to_start,
             histories: placement.ranks().map(|_| RefCell::default()).collect(),
+            first_events: RefCell::default(),
+            stragglers: Cell::new(0),
+            has_any_started: Cell::new(false),
+            early_exit: RefCell::new(None),
             exit_status: Cell::new(None),
             has_windows: Cell::new(false),
             starts_again: Cell::new(false),
@@ -135,25 +162,34 @@ impl Job {
         Box::new(Processes(self.clone()))
     }
 
-    /// The function and the place of one of a rank's calls.
-    fn site(&self, rank: u32, ordinal: u32) -> Option<(&'static str, Option<String>)> {
+    /// The function and the place of one of a rank's calls, by a thread if that is known.
+    fn site(
+        &self,
+        rank: u32,
+        ordinal: u32,
+        thread: Option<u8>,
+    ) -> Option<(&'static str, Option<String>)> {
         let History { sites, places, .. } = &*self.histories.get(rank as usize)?.borrow();
-        let site = &sites[sites.partition_point(|it| it.ordinal <= ordinal).checked_sub(1)?];
-        let (&(address, function), ()) = places.get_index(site.place as usize)?;
+        let earlier = sites[..sites.partition_point(|it| it.ordinal <= ordinal)].iter().rev();
+        let mut own = earlier
+            .filter(|it| thread.is_none_or(|thread| thread == it.thread))
+            .filter_map(|it| places.get_index(it.place as usize));
+        // A wait on a futex has no site, and is no rank's latest call.
+        let (&(address, function), ()) =
+            own.find(|((address, _), ())| *address != 0 || ordinal < u32::MAX)?;
         Some((function, self.processes().place(rank, address)))
     }
 
     /// As in "MPI_Put at repro.c:27".
     pub(crate) fn latest_call(&self, rank: Rank) -> Option<String> {
-        let (function, place) = self.site(rank.0, u32::MAX)?;
+        let (function, place) = self.site(rank.0, u32::MAX, None)?;
         Some(place.map_or(function.into(), |place| format!("{function} at {place}")))
     }
 
     fn add_places(&self, finding: &mut Finding) {
-        let sites = finding
-            .calls
-            .iter()
-            .filter_map(|call| Some((call.rank, self.site(call.rank.0, call.ordinal)?)));
+        let sites = finding.calls.iter().filter_map(|call| {
+            Some((call.rank, self.site(call.rank.0, call.ordinal, Some(call.thread))?))
+        });
         let places = sites.filter_map(|(rank, (function, place))| {
             Some(format!("{rank}'s {function} at {}", place?))
         });
@@ -185,7 +221,8 @@ impl Job {
     fn add_to(&self, outcome: &mut Outcome) {
         outcome.findings.iter_mut().for_each(|finding| self.add_places(finding));
         for record in outcome.trace.iter_mut().filter(|it| it.kind == RecordKind::Enter) {
-            let site = record.subject.and_then(|call| self.site((call >> 32) as u32, call as u32));
+            let site =
+                record.subject.and_then(|call| self.site((call >> 32) as u32, call as u32, None));
             record.text.extend(site.and_then(|(_, place)| Some(format!(" ({})", place?))));
         }
         if self.executable.library.is_some() && self.has_windows.get() {
@@ -203,7 +240,7 @@ impl Job {
             let pollers = self.histories.iter().zip(0..).filter_map(|(history, rank)| {
                 let latest = self
                     .latest_call(Rank(rank))
-                    .filter(|_| history.borrow().pace.polls.is_long())?;
+                    .filter(|_| history.borrow().paces.iter().any(|it| it.polls.is_long()))?;
                 Some(format!("; rank {rank} had long done nothing but poll, up to {latest}"))
             });
             cause.extend(pollers.take(POLLERS_NAMED_MAX));

@@ -5,11 +5,12 @@ use std::os::fd::BorrowedFd;
 use std::rc::Rc;
 
 use rankle_machine::host::Process;
-use rankle_observation::{Address, Obstacle};
-use rankle_sim_core::Time;
+use rankle_observation::{Address, CallId, Obstacle};
+use rankle_sim_core::{Map, Time};
 
 use super::cycle::Cycle;
 use super::pace::Pause;
+use super::threads::Threads;
 use super::{Activity, CallSite, History, Job};
 use crate::process::{Event, HostError, Reply, Request};
 
@@ -28,6 +29,7 @@ pub(crate) enum Stage {
 }
 
 /// Where a process has got to.
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
 pub(crate) enum Turn {
     Call(Request),
     /// The function that rankle had it call has returned this.
@@ -44,15 +46,32 @@ pub(crate) struct GuestRank {
     awaits_reply: Cell<bool>,
     /// The start of what it has written to its standard error, since its latest MPI call began.
     pub(super) complaints: RefCell<Vec<Vec<u8>>>,
-    /// The polling loop that it is in, if that has gone on for long.
-    pub(super) cycle: RefCell<Option<Cycle>>,
+    /// The polling loop that each thread is in, if that has gone on for long.
+    pub(super) cycles: RefCell<Map<u8, Cycle>>,
+    pub(super) threads: Threads,
+    /// Whether the level of thread support lets others than the main thread call MPI.
+    pub(crate) may_any_thread_call: Cell<bool>,
+    /// Whether it has exited with status 0.
+    pub(crate) has_exited: Cell<bool>,
 }
 
 impl GuestRank {
     pub(crate) fn new(job: Rc<Job>, process: Process) -> Self {
-        let (is_in_library, awaits_reply, complaints, cycle) = Default::default();
+        let (is_in_library, awaits_reply, complaints, cycles) = Default::default();
+        let (threads, may_any_thread_call, has_exited) = Default::default();
         let stage = Cell::new(Stage::Started);
-        Self { job, process, stage, is_in_library, awaits_reply, complaints, cycle }
+        Self {
+            job,
+            process,
+            stage,
+            is_in_library,
+            awaits_reply,
+            complaints,
+            cycles,
+            threads,
+            may_any_thread_call,
+            has_exited,
+        }
     }
 
     /// Its rank in `MPI_COMM_WORLD`.
@@ -81,7 +100,8 @@ impl GuestRank {
         if let Some(cause) = &self.job.failure_to_start {
             return Err(self.obstruct(Obstacle::Host, cause.to_string()));
         }
-        let event = self.job.processes().begin(self.number(), self.now());
+        let first = self.job.first_events.borrow_mut().swap_remove(&self.number());
+        let event = first.unwrap_or_else(|| self.job.processes().begin(self.number(), self.now()));
         self.run(event).await
     }
 
@@ -98,6 +118,9 @@ impl GuestRank {
         loop {
             self.read_output();
             self.awaits_reply.set(matches!(event, Ok(Event::Call(_))));
+            if !matches!(event, Ok(Event::Call(_) | Event::ReadsClock)) {
+                self.call_off_gathering();
+            }
             match event {
                 Ok(Event::Call(request)) => return Ok(request.into()),
                 Ok(Event::ReadsClock) => {
@@ -126,6 +149,8 @@ impl GuestRank {
         if !self.is_alive() {
             return Err(Ended.into());
         }
+        let has_threads = self.has_threads();
+        self.job.processes().address_thread(rank, self.thread());
         let mut sent = self.job.processes().reply(rank, callback);
         sent =
             sent.and_then(|()| file.map_or(Ok(()), |it| self.job.processes().send_file(rank, it)));
@@ -134,8 +159,16 @@ impl GuestRank {
             let event = sent.and_then(|()| self.job.processes().go_on(rank, now));
             sent = Ok(());
             match event {
+                Ok(Event::Call(request))
+                    if has_threads && request.thread != i64::from(self.thread()) =>
+                {
+                    self.leave_for_its_thread(request)?;
+                }
                 Ok(Event::Call(request)) => match request.into() {
-                    Turn::Returned(value) => return Ok(value),
+                    Turn::Returned(value) => {
+                        has_threads.then(|| self.rouse_others());
+                        return Ok(value);
+                    }
                     Turn::Call(request) => {
                         let value = answer(&request)?;
                         sent = self.job.processes().reply(rank, &Reply::Return(value));
@@ -143,7 +176,17 @@ impl GuestRank {
                 },
                 Ok(Event::ReadsClock) => now = process.charge(INSTANT_CLOCK_STEP),
                 Ok(Event::Sleeps(duration)) => now = process.charge(duration),
-                other => return Err(self.stopped(other).into()),
+                Ok(Event::Wakes) => self.delay_waker(Time::ZERO)?,
+                Ok(Event::Rests) => {
+                    let due = self.job.processes().next_wake(rank, now);
+                    let cause = format!(
+                        "a callback in {} waits for a thread that is in an MPI call",
+                        process.rank()
+                    );
+                    now = process
+                        .charge(due.ok_or_else(|| self.obstruct(Obstacle::Limit, cause))? - now);
+                }
+                other => return Err(self.end_all(self.stopped(other)).into()),
             }
         }
         let cause = format!(
@@ -160,11 +203,12 @@ impl GuestRank {
         }
         let (process, sim) = (&self.process, self.process.sim());
         let (pause, polls) = {
-            let pace = &mut self.job.histories[self.number() as usize].borrow_mut().pace;
+            let mut history = self.job.histories[self.number() as usize].borrow_mut();
+            let pace = history.pace(self.thread());
             (pace.count(activity, process), pace.local_polls)
         };
         let mut is_proven = false;
-        if let Some(cycle) = self.cycle.borrow_mut().as_mut() {
+        if let Some(cycle) = self.cycles.borrow_mut().get_mut(&self.thread()) {
             // A loop that reads the clock may be waiting for a time, which its memory need not show.
             if activity == Activity::Clock {
                 cycle.start_over(process);
@@ -192,11 +236,29 @@ impl GuestRank {
     /// Takes down a call of an MPI function, and paces it.
     pub(crate) async fn note_call(&self, function: &'static str, activity: Activity, address: u64) {
         self.pace(activity).await;
+        self.note_site(function, address);
+    }
+
+    /// Makes the site of `request` one whose place can be told when the process is gone.
+    pub(crate) fn take_site(&self, request: &mut Request) {
+        let script = (request.line > 0)
+            .then(|| self.c_string(Address(request.site), libc::PATH_MAX as usize));
+        match script.flatten() {
+            Some(file) => {
+                request.site =
+                    self.job.processes().site_in_script(self.number(), file, request.line)
+            }
+            None => self.job.processes().notice_site(self.number(), request.site),
+        }
+    }
+
+    pub(super) fn note_site(&self, function: &'static str, address: u64) {
         let History { sites, places, .. } =
             &mut *self.job.histories[self.number() as usize].borrow_mut();
         let (place, _) = places.insert_full((address, function), ());
-        let site = CallSite { ordinal: self.process.next_call().ordinal, place: place as u32 };
-        sites.pop_if(|latest| latest.ordinal == site.ordinal);
+        let CallId { ordinal, thread, .. } = self.process.next_call();
+        let site = CallSite { ordinal, place: place as u32, thread };
+        sites.pop_if(|latest| (latest.ordinal, latest.thread) == (ordinal, thread));
         sites.push(site);
     }
 

@@ -7,6 +7,7 @@ use rankle_machine::host::Placement;
 use rankle_mpi::settings::{Modex, Stack, TransportKind};
 
 use super::{Family, Library, LibraryError, preload};
+use crate::cache;
 use crate::pmi::PMI_FD;
 
 type Environment = BTreeMap<String, String>;
@@ -112,10 +113,7 @@ impl Library {
         for (name, value) in defaults {
             environment.entry(name).or_insert(value);
         }
-        let others = environment.remove("LD_PRELOAD").or(std::env::var("LD_PRELOAD").ok());
-        let preloads = Vec::from_iter([preload::file()?].into_iter().chain(others));
-        environment.insert("LD_PRELOAD".into(), preloads.join(":"));
-        Ok(())
+        cache::preload(environment, [preload::file()?])
     }
 
     fn mca_parameters(

@@ -11,6 +11,9 @@ use lddtree::DependencyAnalyzer;
 use rankle_sim_core::{Digest, Map};
 use serde::{Deserialize, Serialize};
 
+use crate::mpi::ALIASES;
+use crate::process::MPI_LIBRARY;
+
 /// A real MPI library, as it is installed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -43,13 +46,21 @@ pub enum Family {
 pub(crate) enum LibraryError {
     #[error("it needs {0}, which the dynamic linker would not find; set LD_LIBRARY_PATH")]
     Missing(String),
-    #[error("its MPI library {} is neither Open MPI nor MPICH", .0.display())]
-    Unknown(PathBuf),
+    #[error("its MPI library {} is neither Open MPI nor MPICH; one with MPICH's ABI runs under --runtime model", .0.display())]
+    Unknown(PathBuf, String),
+    #[error(
+        "it has the ABI of Open MPI, and --runtime model needs that of MPICH; build it with `rankle cc`"
+    )]
+    OtherAbi,
+    #[error(
+        "it needs {0}, which rankle's library cannot stand in for; build it with `rankle fortran`"
+    )]
+    Bindings(String),
     #[error("its library is {0}, and rankle needs Open MPI 4 or later")]
     TooOld(String),
     #[error(
         "its library, {0}, does not load libfabric. Other devices, such as UCX, have threads and timers \
-         that cannot be run deterministically. Use an MPICH with the device ch4:ofi, such as conda-forge's"
+         that cannot be run deterministically. Use an MPICH with the device ch4:ofi, such as conda-forge's, or --runtime model"
     )]
     NoLibfabric(String),
     #[error(
@@ -60,7 +71,23 @@ pub(crate) enum LibraryError {
     Mixed,
 }
 
-type Answer = Result<Option<Library>, LibraryError>;
+impl LibraryError {
+    /// Whether it is about a library that rankle's could stand in for.
+    pub(crate) fn has_mpich_abi(&self) -> bool {
+        matches!(self, Self::Unknown(_, name) if ALIASES.contains(&name.as_str()))
+    }
+}
+
+/// What a program needs for its MPI.
+#[derive(Clone)]
+pub(crate) enum Loaded {
+    Nothing,
+    /// rankle's library, or one with MPICH's name that is nowhere to be found.
+    Model,
+    Real(Library),
+}
+
+type Answer = Result<Loaded, LibraryError>;
 
 /// A program with the folders that are searched first, and what tells that a file has changed.
 type Question = (PathBuf, Vec<PathBuf>);
@@ -72,7 +99,8 @@ thread_local! {
 }
 
 fn stamp(program: &Path, answer: &Answer) -> Stamp {
-    let files = answer.iter().flatten().map(|library| library.file.as_path()).chain([program]);
+    let library = if let Ok(Loaded::Real(library)) = answer { Some(&*library.file) } else { None };
+    let files = library.into_iter().chain([program]);
     files
         .map(|file| file.metadata().ok().map(|it| (it.ino(), it.ctime(), it.ctime_nsec())))
         .collect()
@@ -117,11 +145,16 @@ impl Library {
     fn find(program: &Path, search: &[PathBuf]) -> Answer {
         let analyze =
             |file: &Path| DependencyAnalyzer::default().library_paths(search.into()).analyze(file);
-        let Ok(tree) = analyze(program) else { return Ok(None) };
+        let Ok(tree) = analyze(program) else { return Ok(Loaded::Nothing) };
+        if tree.libraries.contains_key(MPI_LIBRARY) {
+            return Ok(Loaded::Model);
+        }
         let is_mpi = |name: &&String| {
             ["libmpi.so", "libmpich.so", "libmpi_abi.so"].iter().any(|it| name.starts_with(it))
         };
-        let Some(name) = tree.libraries.keys().filter(is_mpi).min() else { return Ok(None) };
+        let Some(name) = tree.libraries.keys().filter(is_mpi).min() else {
+            return Ok(Loaded::Nothing);
+        };
         // The search path comes before a program's RUNPATH, though not before its RPATH.
         let has_rpath = fs::read(program)
             .is_ok_and(|it| Elf::parse(&it).is_ok_and(|elf| !elf.rpaths.is_empty()));
@@ -129,10 +162,13 @@ impl Library {
         let file = searched
             .find_map(|it| it.canonicalize().ok())
             .or(tree.libraries[name].realpath.clone());
+        if file.is_none() && ALIASES.contains(&name.as_str()) {
+            return Ok(Loaded::Model);
+        }
         let missing = || LibraryError::Missing(name.clone());
         let file = file.ok_or_else(missing)?;
         let bytes = fs::read(&file).map_err(|_| missing())?;
-        let unknown = || LibraryError::Unknown(file.clone());
+        let unknown = || LibraryError::Unknown(file.clone(), name.clone());
         let elf = Elf::parse(&bytes).ok().filter(|_| !name.contains("abi")).ok_or_else(unknown)?;
         let (family, version) = match string_named(&elf, &bytes, "ompi_version_string") {
             Some(version) => (Family::OpenMpi, Some(version)),
@@ -143,13 +179,25 @@ impl Library {
         };
         let has_libfabric = elf.libraries.iter().any(|it| it.starts_with("libfabric.so"))
             || family == Family::OpenMpi && file.parent().is_some_and(has_ofi_component);
-        Ok(Some(Self {
+        Ok(Loaded::Real(Self {
             family,
             version,
             hash: Digest::default().with_bytes(&bytes),
             file,
             has_libfabric,
         }))
+    }
+
+    /// MPICH's Fortran library reaches into its C one, past the ABI.
+    pub(crate) fn require_no_bindings(program: &Path) -> Result<(), LibraryError> {
+        let needed = DependencyAnalyzer::default()
+            .analyze(program)
+            .into_iter()
+            .flat_map(|it| it.libraries.into_keys());
+        let bindings = needed
+            .filter(|name| name.starts_with("libmpifort.") || name.starts_with("libmpichfort."))
+            .min();
+        bindings.map_or(Ok(()), |name| Err(LibraryError::Bindings(name)))
     }
 
     pub(super) fn major_version(&self) -> Option<u32> {

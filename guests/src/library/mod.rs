@@ -15,8 +15,8 @@ use rankle_mpi::settings::SettingError;
 use rankle_mpi::{Outcome, Simulation};
 use rankle_sim_core::Steering;
 
-pub(crate) use identity::LibraryError;
 pub use identity::{Family, Library};
+pub(crate) use identity::{LibraryError, Loaded};
 pub(crate) use preload::PRELOAD_FILE;
 
 use crate::job::{Job, StartUp};

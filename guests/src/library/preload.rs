@@ -56,19 +56,7 @@ fn build(cache: &std::path::Path, flags: &[&str]) -> io::Result<std::path::PathB
 /// Its path. The first use builds it.
 pub(super) fn file() -> io::Result<String> {
     static FILE: OnceLock<Result<String, String>> = OnceLock::new();
-    let built = FILE.get_or_init(|| {
-        let cache = cache::default_folder();
-        let refusal = |cause: &str| {
-            format!(
-                "cannot set up its shim in {} (XDG_CACHE_HOME moves it): {cause}",
-                cache.display()
-            )
-        };
-        let file = build(&cache, &[]).map_err(|cause| refusal(&cause.to_string()))?;
-        let path = file.to_str().filter(|path| !path.contains([' ', ':']));
-        path.map(str::to_owned)
-            .ok_or_else(|| refusal("LD_PRELOAD cannot name a path with a space or a colon"))
-    });
+    let built = FILE.get_or_init(|| cache::loadable("its shim", |cache| build(cache, &[])));
     built.clone().map_err(io::Error::other)
 }
 

@@ -38,6 +38,7 @@ impl CRank {
                 AccessKind::Store => LocalKind::Store,
                 AccessKind::Free => LocalKind::Free,
             };
+            self.guest.job.processes().notice_site(self.guest.number(), site);
             if kind == LocalKind::Store {
                 process.note_stores();
             }
@@ -50,12 +51,15 @@ impl CRank {
     }
 
     /// Answers a request named `report`. The other ranks run meanwhile, since the process may be waiting.
-    pub(super) async fn hear_report(&self, request: &Request) -> Result<(), Ended> {
+    pub(super) async fn hear_report(&self, request: &Request) -> Result<i64, Ended> {
         let (process, [report, address, ..]) =
             (self.mpi.process(), request.arguments.map(|it| it as u64));
         let report = report.try_into().map_err(|()| self.guest.garbled())?;
         let (deed, synchronised) = match report {
-            Report::FullLog => return Ok(()),
+            Report::FullLog => return Ok(0),
+            Report::NewThread => return self.make_thread_channel(),
+            Report::ThreadStarted => return self.start_thread(request).await.map(|()| 0),
+            Report::ThreadEnds => return Err(self.end_thread(request).await),
             Report::Repeats => ("a load", None),
             Report::Atomic => ("an atomic", Some(Some(Address(address)))),
             Report::Fence => ("a memory fence", Some(None)),
@@ -67,6 +71,6 @@ impl CRank {
         if let Some(address) = synchronised {
             process.observe(Observation::Synchronised(process.rank(), address));
         }
-        Ok(())
+        Ok(0)
     }
 }

@@ -5,9 +5,11 @@ use std::process::{Command, Stdio};
 
 use super::installation::{Installation, NO_RUNTIME};
 
-/// The compiler would turn these into code that it does not instrument.
-const COMMON: [&str; 4] =
-    ["-fsanitize=thread", "-fno-builtin-memcpy", "-fno-builtin-memmove", "-fno-builtin-memset"];
+/// Each access is a call into the library, and the second flag saves it a jump.
+const COMMON: [&str; 2] = ["-fsanitize=thread", "-fno-plt"];
+
+/// The compiler would turn these functions into code that it does not instrument.
+const FOR_C: [&str; 3] = ["-fno-builtin-memcpy", "-fno-builtin-memmove", "-fno-builtin-memset"];
 
 /// What each family needs besides, in the order in which they are tried. The last does for an old gcc.
 const FAMILIES: [&[&str]; 3] = [
@@ -55,26 +57,35 @@ impl Instrumentation {
     pub fn of(compiler: &OsStr) -> Option<Self> {
         let takes = |flags: &&[&str]| {
             let mut trial = Command::new(compiler);
-            trial.args(COMMON).args(*flags).args(["-Werror", "-fsyntax-only", "-xc", "/dev/null"]);
+            trial.args(COMMON).args(FOR_C).args(*flags).args([
+                "-Werror",
+                "-fsyntax-only",
+                "-xc",
+                "/dev/null",
+            ]);
             trial.stdin(Stdio::null()).output().is_ok_and(|it| it.status.success())
         };
         FAMILIES.into_iter().find(takes).map(Self)
     }
 
     /// Whether a command line with this word can be instrumented. A sanitizer of the user's has the
-    /// hooks to itself, and a static libc calls `memcpy` before the shim could answer.
+    /// hooks to itself.
     pub fn goes_with(word: &OsStr) -> bool {
         let word = word.to_string_lossy();
         let sanitizers =
             word.strip_prefix("-fsanitize=").into_iter().flat_map(|list| list.split(','));
-        !matches!(&*word, "-static" | "-static-pie" | "--static")
-            && !sanitizers
-                .into_iter()
-                .any(|it| matches!(it, "address" | "hwaddress" | "leak" | "memory" | "thread"))
+        !sanitizers
+            .into_iter()
+            .any(|it| matches!(it, "address" | "hwaddress" | "leak" | "memory" | "thread"))
     }
 
     /// What the compiler needs.
     pub fn compile_flags(&self) -> Vec<String> {
+        self.fortran_flags().into_iter().chain(FOR_C.map(String::from)).collect()
+    }
+
+    /// The same for a Fortran compiler.
+    pub fn fortran_flags(&self) -> Vec<String> {
         COMMON.iter().chain(self.0).map(|&flag| flag.into()).collect()
     }
 

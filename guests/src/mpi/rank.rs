@@ -1,18 +1,18 @@
 //! One rank of a program on the modelled library: answering its calls.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::os::fd::BorrowedFd;
 use std::pin::pin;
 use std::rc::{Rc, Weak};
 use std::task::{Context, Poll, Waker};
 
 use rankle_mpi::{Error, Mpi, Obstacle, Result};
-use rankle_sim_core::Time;
+use rankle_sim_core::{Map, Time};
 
 use super::bindings::{self, Objects};
 use super::table::Function;
-use crate::job::{Ended, GuestRank, INSTANT_CLOCK_STEP, Job, Turn};
-use crate::process::{Helper, Reply, Request};
+use crate::job::{Ended, GuestRank, INSTANT_CLOCK_STEP, Job, Stage, Turn};
+use crate::process::{Helper, Reply, Request, ThreadChannel};
 
 /// Why a call does not return success.
 pub(super) enum Stop {
@@ -44,6 +44,8 @@ pub(super) struct CRank {
     /// What went wrong in a callback that could not say so. It stops the call that it ran in.
     pub(super) stop_in_callback: Cell<Option<Stop>>,
     is_in_instant_callback: Cell<bool>,
+    /// The channel of the thread that each thread is about to start.
+    pub(super) unborn: RefCell<Map<u8, ThreadChannel>>,
 }
 
 /// The whole life of one rank.
@@ -55,27 +57,42 @@ pub(crate) async fn live(job: Rc<Job>, mpi: Mpi) -> Result {
         objects: Objects::default(),
         stop_in_callback: Cell::new(None),
         is_in_instant_callback: Cell::new(false),
+        unborn: RefCell::default(),
     });
-    match Box::pin(async { rank.serve(rank.guest.begin().await?).await }).await {
-        Ok(_) => {
-            rank.guest.garbled();
-            Ok(())
-        }
-        Err(Stop::Ended) => Ok(()),
-        Err(Stop::Error(error) | Stop::Fatal(error)) => {
-            rank.ask(Helper::FlushOutput, &[]);
-            Err(error)
-        }
+    rank.conclude(Box::pin(async { rank.serve(rank.guest.begin().await?).await.map(Some) }).await)?;
+    if rank.guest.stage.get() != Stage::Started || !rank.guest.has_exited.get() {
+        return Ok(());
     }
+    // A program with sessions has no call that ends the runtime.
+    if rank.objects.has_started.get() {
+        return Box::pin(rank.mpi.finalize()).await;
+    }
+    rank.mpi.count_as_finished();
+    _ = rank.guest.leave_unstarted();
+    Ok(())
 }
 
 impl CRank {
+    /// What it means that a thread has been served to this end.
+    pub(super) fn conclude(&self, end: Result<Option<i64>, Stop>) -> Result {
+        match end {
+            Ok(Some(_)) => _ = self.guest.garbled(),
+            Ok(None) | Err(Stop::Ended) => {}
+            Err(Stop::Error(error) | Stop::Fatal(error)) => {
+                self.ask(Helper::FlushOutput, &[]);
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
     /// Calls one of the program's functions, which may call MPI in turn.
     pub(super) async fn call_back(&self, function: i64, arguments: &[i64]) -> Result<i32, Stop> {
         if self.is_in_instant_callback() {
             return Ok(self.call_back_at_once(function, arguments)? as i32);
         }
-        let turn = self.guest.resume(&Reply::Callback(function, arguments)).await?;
+        let turn =
+            self.guest.resume_thread(&Reply::Callback(function, arguments), &self.mpi).await?;
         Ok(Box::pin(self.serve(turn)).await? as i32)
     }
 
@@ -99,7 +116,7 @@ impl CRank {
         self.ask_with_file(Helper::MapFile, &[len], Some(file))
     }
 
-    fn ask_with_file(
+    pub(super) fn ask_with_file(
         &self,
         helper: Helper,
         arguments: &[i64],
@@ -118,6 +135,9 @@ impl CRank {
     }
 
     fn answer_at_once(&self, request: &Request) -> Result<i64, Stop> {
+        if request.name() == "report" {
+            return Ok(self.take_accesses(request).map(|()| 0)?);
+        }
         let function = Function::named(request.name()).ok_or_else(|| self.guest.garbled())?;
         let was_in_one = self.is_in_instant_callback.replace(true);
         let call = pin!(bindings::dispatch(self, function, request));
@@ -130,27 +150,35 @@ impl CRank {
         }
     }
 
-    /// Serves the process from `turn` on, until the callback that it is in returns.
-    async fn serve(&self, mut turn: Turn) -> Result<i64, Stop> {
+    /// Serves a thread from `turn` on, until the callback that it is in returns.
+    pub(super) async fn serve(&self, mut turn: Turn) -> Result<i64, Stop> {
         loop {
-            let request = match turn {
+            let mut request = match turn {
                 Turn::Returned(value) => return Ok(value),
                 Turn::Call(request) => request,
             };
+            self.guest.take_site(&mut request);
             self.take_accesses(&request)?;
             let value = self.answer(&request).await?;
-            let watched = self.mpi.process().watched().to_vec();
-            turn = self.guest.resume(&Reply::ReturnAndWatch(value, &watched)).await?;
+            turn = self.return_and_watch(value).await?;
         }
+    }
+
+    pub(super) async fn return_and_watch(&self, value: i64) -> Result<Turn, Ended> {
+        let watched = self.mpi.process().watched().to_vec();
+        self.guest.resume_thread(&Reply::ReturnAndWatch(value, &watched), &self.mpi).await
     }
 
     async fn answer(&self, request: &Request) -> Result<i64, Stop> {
         if request.name() == "report" {
-            return Ok(self.hear_report(request).await.map(|()| 0)?);
+            return Ok(self.hear_report(request).await?);
         }
         let function = Function::named(request.name()).ok_or_else(|| self.guest.garbled())?;
-        self.guest.note_call(function.name, function.activity, request.site).await;
-        self.guest.look_for_cycle(function.name, request).await;
+        if function.is_steered() {
+            self.guest.gather().await?;
+        }
+        self.guest.note_call(function.stem(), function.activity(), request.site).await;
+        self.guest.look_for_cycle(function.stem(), request).await;
         bindings::dispatch(self, function, request).await
     }
 
@@ -171,7 +199,7 @@ impl CRank {
         let rank = self.mpi.process().rank();
         // A call from a callback that cannot wait leaves no record of its place.
         let call = self.guest.job.latest_call(rank).filter(|_| !self.is_in_instant_callback());
-        let call = call.unwrap_or_else(|| function.name.into());
+        let call = call.unwrap_or_else(|| function.name().into());
         let cause = format!("{rank} called {call}, which rankle does not implement");
         self.guest.obstruct(Obstacle::Unsupported, cause).into()
     }

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::process::ExitStatus;
@@ -27,6 +28,7 @@ use super::stage::Stage;
 use super::tape::{Tape, question};
 use super::tasks::Task;
 use super::template::Image;
+use super::threads::Threads;
 use super::timers::Timers;
 use super::trap::Pending;
 use super::waits::Waits;
@@ -106,6 +108,7 @@ pub(super) struct Guest {
     pub(super) feed: Option<Feed>,
     pub(super) pause: Option<Pause>,
     pub(super) company: Company,
+    pub(super) threads: Option<Threads>,
     /// Its entry in [`Job::wake_ups`].
     pub(super) wake_up: Option<Time>,
     /// How often its threads have yielded since its latest call.
@@ -262,9 +265,31 @@ impl Job {
         self.guests[rank as usize].image.as_ref()?.places.of(site)
     }
 
+    /// Finds out which file the code at `site` is from, while the rank's process is there to ask.
+    pub fn notice_site(&self, rank: u32, site: u64) {
+        let Guest { image, caller, .. } = &self.guests[rank as usize];
+        image.iter().zip(caller).for_each(|(image, caller)| {
+            image.places.notice(site, caller.task, &self.stage.sandbox)
+        });
+    }
+
+    /// A site that stands for a line of a script.
+    pub fn site_in_script(&self, rank: u32, file: Vec<u8>, line: u64) -> u64 {
+        self.guests[rank as usize]
+            .image
+            .as_ref()
+            .map_or(0, |image| image.places.in_script(file, line))
+    }
+
+    /// Opens for rankle a file that the rank has open.
+    pub fn reopen(&self, rank: u32, descriptor: i64, how: &OpenOptions) -> io::Result<File> {
+        let caller = self.guests[rank as usize].caller.as_ref().ok_or(Errno::ESRCH)?;
+        how.open(caller.task.entry(&format!("fd/{descriptor}")))
+    }
+
     /// Sends a file for [`Helper::MapFile`] to take, once that has been called.
     pub fn send_file(&self, rank: u32, file: BorrowedFd<'_>) -> Result<(), HostError> {
-        let channel = self.guests[rank as usize].channel.iter();
+        let channel = self.guests[rank as usize].reply_channel();
         channel
             .into_iter()
             .try_for_each(|it| it.0.send(&[0], &[file]))
@@ -396,6 +421,7 @@ impl Guest {
             feed,
             pause,
             company,
+            threads: None,
             wake_up,
             yields,
             spun,

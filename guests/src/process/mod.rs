@@ -23,11 +23,13 @@ mod rest;
 mod sandbox;
 mod seccomp;
 mod snapshot;
+mod sources;
 mod stage;
 mod syscall;
 mod tape;
 mod tasks;
 mod template;
+mod threads;
 mod timers;
 mod trap;
 mod turn;
@@ -46,5 +48,8 @@ pub use sandbox::Files;
 pub(crate) use sandbox::keep_if_asked;
 pub use snapshot::Sequel;
 pub use stage::release_sandbox;
+pub use threads::ThreadChannel;
 pub use turn::Event;
-pub use wire::{Access, AccessKind, Helper, LOG_MAX, Report, Request, SHIM, linked_shim};
+pub use wire::{
+    Access, AccessKind, Helper, LOG_MAX, Language, MPI_LIBRARY, Report, Request, SHIM, library_shim,
+};

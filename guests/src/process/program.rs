@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use memchr::memmem;
 
-use super::wire::{MARK, MARK_STEM};
+use super::wire::{MARK_STEM, MPI_LIBRARY};
 
 /// A command line, and where it runs.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -27,9 +27,9 @@ pub struct Program {
 /// What a program's file shows of the shim.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Linkage {
-    /// It has it. It is started once, and its ranks are forked from there.
+    /// It is linked with it. It is started once, and its ranks are forked from there.
     Shim,
-    /// It has one of another version of rankle.
+    /// It has one of an older version of rankle inside it.
     OtherShim,
     /// It has none, as a script or `env` has not. Each rank starts it anew, and it must start a
     /// program that has.
@@ -40,7 +40,7 @@ impl Linkage {
     /// Of the file that holds `bytes`.
     pub fn of(bytes: &[u8]) -> Self {
         let has = |text: &str| memmem::find(bytes, text.as_bytes()).is_some();
-        if has(MARK) {
+        if bytes.starts_with(b"\x7fELF") && has(MPI_LIBRARY) {
             Self::Shim
         } else if has(MARK_STEM) {
             Self::OtherShim

@@ -13,6 +13,9 @@ use super::turn::Goal;
 
 /// A thread that uses this much processor time may be spinning, and is not waited for any longer.
 const COMPUTATION_MAX: Duration = Duration::from_millis(250);
+/// The same where threads take turns, since the others then stand still however long it computes.
+const TURN_MAX: Duration = Duration::from_secs(3);
+
 /// From then on it gets this much, in which to notice what has changed.
 const SPINNER_SLICE: Duration = Duration::from_millis(1);
 
@@ -51,12 +54,12 @@ impl Company {
         self.spinners.retain(|&spinner| spinner != thread);
     }
 
-    fn spinning(&mut self, first: &Glance, second: &Glance) -> Activity {
+    fn spinning(&mut self, first: &Glance, second: &Glance, patience: Duration) -> Activity {
         let (mut spinners, mut least, mut is_any_running) = (Vec::new(), Duration::MAX, false);
         for seen @ &(task, switches) in second {
             let total = task.processor_time().unwrap_or_default();
             let used = total.saturating_sub(*self.marks.entry(task).or_insert(total));
-            if used >= if self.spinners.contains(&task) { SPINNER_SLICE } else { COMPUTATION_MAX } {
+            if used >= if self.spinners.contains(&task) { SPINNER_SLICE } else { patience } {
                 spinners.push(task);
                 least = least.min(used);
             } else {
@@ -100,6 +103,7 @@ impl Job {
 
     pub(super) fn activity(&mut self, rank: usize, goal: Goal) -> Activity {
         let guest = &self.guests[rank];
+        let patience = if guest.threads.is_some() { TURN_MAX } else { COMPUTATION_MAX };
         let is_caller_held = guest.caller.as_ref().is_some_and(|it| guest.is_held(it.task));
         if guest.company.is_present || !is_caller_held {
             // One may wake another between two glances, so the second must find that none has run.
@@ -109,7 +113,7 @@ impl Job {
             if !ready.is_empty() || first != second || first.iter().any(|it| it.1.is_none()) {
                 return match ready.iter().any(|source| source.ends_turn()) {
                     true => Activity::Running,
-                    false => self.guests[rank].company.spinning(&first, &second),
+                    false => self.guests[rank].company.spinning(&first, &second, patience),
                 };
             }
         }

@@ -144,7 +144,8 @@ impl Job {
         }
     }
 
-    fn forgo_snapshots(&mut self) {
+    /// Has this run, and all later ones, start from the beginning.
+    pub fn forgo_snapshots(&mut self) {
         *self.tape.get_mut() = Tape::Off;
         self.stage.forgo_snapshots();
     }

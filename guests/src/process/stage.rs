@@ -33,8 +33,11 @@ const ADOPTIONS_MAX: u32 = 200;
 /// After so many snapshots in vain, runs start from the beginning.
 const VAIN_SNAPSHOTS_MAX: u32 = 3;
 
+const PLACEMENTS_MAX: usize = 3;
+
 thread_local! {
-    static LATEST: RefCell<Option<Kept>> = const { RefCell::new(None) };
+    /// Launches that differ only in their placement, of which a search tries a few.
+    static LATEST: RefCell<Vec<Kept>> = const { RefCell::new(Vec::new()) };
 }
 
 /// Ends the sandbox that this thread has kept, and returns when nothing is left of it. Otherwise that
@@ -73,7 +76,18 @@ pub(super) struct Stage {
 impl Stage {
     /// The one that this thread has kept for `launch`, or else a new one.
     pub(super) fn of(launch: &Launch) -> Result<Self, HostError> {
-        let mut lessons = match LATEST.take().filter(|kept| kept.launch == *launch) {
+        let own = LATEST.with_borrow_mut(|all| {
+            let is_akin = |kept: &Kept| {
+                kept.launch == Launch { placement: kept.launch.placement.clone(), ..launch.clone() }
+            };
+            let own =
+                all.iter().position(|kept| kept.launch == *launch).map(|place| all.remove(place));
+            if own.is_none() && (all.len() == PLACEMENTS_MAX || !all.iter().all(is_akin)) {
+                all.clear();
+            }
+            own
+        });
+        let mut lessons = match own {
             Some(Kept { stage: Some(stage), .. }) => return Ok(stage),
             Some(kept) => kept.lessons,
             None => Lessons::default(),
@@ -92,11 +106,8 @@ impl Stage {
         let is_fit = !self.is_outgrown && self.sandbox.reset();
         self.lessons.vain_snapshots +=
             u32::from(!is_fit && !self.is_outgrown && self.snapshot.is_some());
-        LATEST.set(Some(Kept {
-            launch,
-            lessons: self.lessons.clone(),
-            stage: is_fit.then_some(self),
-        }));
+        let kept = Kept { launch, lessons: self.lessons.clone(), stage: is_fit.then_some(self) };
+        LATEST.with_borrow_mut(|all| all.push(kept));
     }
 
     pub(super) fn wants_snapshot(&self) -> bool {

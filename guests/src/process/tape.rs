@@ -13,6 +13,7 @@ use super::output::Stream;
 use super::turn::Event;
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
 pub(super) enum Answer {
     /// What a rank wrote in its turn, and how that ended.
     Turn(Vec<(Stream, Vec<u8>)>, Event),

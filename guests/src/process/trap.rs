@@ -81,13 +81,21 @@ impl Job {
                 Ruling::Again => return self.stage.outgrow().map(|()| Some(Event::Outgrown)),
             },
             Ok(Err(Syscall::ReadClock(read)))
-                if goal == Goal::Event && self.is_caller(running, Task(trap.thread)) =>
+                if goal == Goal::Event
+                    && self.is_caller(running, Task(trap.thread))
+                    && !self.has_threads(running as u32) =>
             {
                 self.guests[running].pause = Some(Pause::Clock(Pending(trap, read)));
                 return Ok(Some(Event::ReadsClock));
             }
             Ok(Err(call)) => {
                 let owner = self.owner(Task(trap.thread), running, &call)?;
+                let threads =
+                    self.guests[running].threads.as_mut().filter(|_| owner == Some(running));
+                if let (Syscall::WakeFutex, Goal::Event, Some(threads)) = (&call, goal, threads) {
+                    threads.waking = Some(trap);
+                    return Ok(Some(Event::Wakes));
+                }
                 self.answer(&trap, call, owner, running, now)
             }
         };
@@ -175,6 +183,10 @@ impl Job {
                 return self.hold(rank, trap, wait, now);
             }
             (Syscall::Wait(wait), Some(rank)) => return self.hold(rank, trap, wait, now),
+            (Syscall::AwaitFutex(wait), Some(rank)) if self.has_threads(rank as u32) => {
+                self.guests[rank].waits.hold(*trap, wait, now, Time::MAX);
+                return None;
+            }
             // What belongs to no living rank keeps the host's time.
             _ => {}
         }

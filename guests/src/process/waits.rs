@@ -1,4 +1,4 @@
-//! Waits with a deadline, which rankle holds until their event comes or simulated time runs out.
+//! Waits, which rankle holds until their event comes or simulated time runs out.
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd, RawFd};
@@ -10,7 +10,7 @@ use nix::sys::stat::{SFlag, fstat};
 use rankle_sim_core::Time;
 
 use super::seccomp::{Answer, Listener, Trap};
-use super::syscall::{Awaited, Wait, to_pair};
+use super::syscall::{Awaited, Deadline, Wait, to_pair};
 use super::tasks::Task;
 
 /// Another rank may end a wait, so a long one is looked at again after this long, and then each time
@@ -21,7 +21,10 @@ struct Held {
     trap: Trap,
     wait: Wait,
     since: Time,
+    /// `Time::MAX` if it has none.
     deadline: Time,
+    /// The kernel is to make the call at that deadline.
+    is_put_off: bool,
 }
 
 /// The waits of one rank's threads and children, in order of their ids, which the host's timing
@@ -51,7 +54,25 @@ impl Wait {
 impl Waits {
     pub(super) fn hold(&mut self, trap: Trap, wait: Wait, now: Time, deadline: Time) {
         let place = self.0.partition_point(|held| held.trap.thread < trap.thread);
-        self.0.insert(place, Held { trap, wait, since: now, deadline });
+        self.0.insert(place, Held { trap, wait, since: now, deadline, is_put_off: false });
+    }
+
+    /// Holds a call that is no wait.
+    pub(super) fn put_off(&mut self, trap: Trap, now: Time, until: Time) {
+        self.hold(trap, Wait::new(Deadline::After(Duration::ZERO), Awaited::Nothing), now, until);
+        self.0
+            .iter_mut()
+            .filter(|held| held.trap.id == trap.id)
+            .for_each(|held| held.is_put_off = true);
+    }
+
+    pub(super) fn is_any_futex_changed(&self) -> bool {
+        self.0.iter().any(|held| match held.wait.awaited {
+            Awaited::Futex(word, value) => {
+                held.trap.memory().get::<u32>(word).is_ok_and(|it| it != value)
+            }
+            _ => false,
+        })
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -72,7 +93,7 @@ impl Waits {
             Awaited::Nothing => held.deadline,
             _ => held.deadline.min(now + (now - held.since).max(FIRST_LOOK)),
         };
-        self.0.iter().map(next).min()
+        self.0.iter().filter(|held| held.deadline < Time::MAX).map(next).min()
     }
 
     /// Ends one whose event has come. Returns whether there was any.
@@ -135,7 +156,7 @@ impl Held {
     }
 
     fn interruption(&self, now: Time) -> Option<Answer> {
-        let status = Task(self.trap.thread).status()?;
+        let status = Task(self.trap.thread).status().filter(|_| !self.is_put_off)?;
         let blocked = self.wait.signal_mask.unwrap_or(status.sigblk);
         // Only the kernel can deliver a signal under a mask of the call's own.
         let answer = match self.wait.signal_mask {
@@ -147,6 +168,9 @@ impl Held {
     }
 
     fn expire(&self, now: Time) -> Answer {
+        if self.is_put_off {
+            return Answer::Proceed;
+        }
         let clear = |&(address, len)| self.trap.memory().write(address, &vec![0; len]);
         match self.wait.results.iter().try_for_each(clear) {
             Ok(()) => {

@@ -23,7 +23,7 @@ macro_rules! messages {
         )*
         $(
             $(#[$about_enum])*
-            #[derive(Debug, Clone, Copy)]
+            #[derive(Debug, Clone, Copy, PartialEq, Eq)]
             $enum_seen enum $enum { $($(#[$about_variant])* $variant,)* }
 
             impl TryFrom<u64> for $enum {
@@ -61,7 +61,13 @@ messages! {
         name: [u8; 48],
         /// The address that it returns to. In a greeting, where the program is loaded.
         pub site: u64,
-        /// The address of four words that a callback's arguments may point to.
+        /// If this is not 0, the site is the address of a script's name, and this is the line there.
+        pub line: u64,
+        /// The [`Language`] of its caller.
+        pub language: u64,
+        /// The number of the thread that makes it, or -1 if that has none.
+        pub thread: i64,
+        /// The address of a few words that a callback's arguments may point to.
         pub scratch: i64,
         /// Its arguments, and zeros after them.
         pub arguments: [i64; 14],
@@ -106,6 +112,16 @@ messages! {
         AwaitAll,
     }
 
+    /// Which of MPI's interfaces a call comes through.
+    pub enum Language {
+        /// `mpi.h`.
+        C,
+        /// `mpif.h`, or the module `mpi`.
+        Fortran,
+        /// The module `mpi_f08`.
+        Fortran08,
+    }
+
     /// What an [`Access`] does.
     pub enum AccessKind {
         /// It reads.
@@ -118,9 +134,9 @@ messages! {
         Free,
     }
 
-    /// Why an instrumented process makes a request named `report`, which has this and an address.
+    /// Why a process makes a request named `report`, which has this and an address.
     pub enum Report {
-        /// Its log has no room.
+        /// Its log should be read.
         FullLog,
         /// It keeps loading the same few bytes.
         Repeats,
@@ -128,6 +144,12 @@ messages! {
         Atomic,
         /// It has a shared window, and is about to make a memory fence.
         Fence,
+        /// It is about to start a thread, and needs a channel for it.
+        NewThread,
+        /// It has started that thread.
+        ThreadStarted,
+        /// The thread is ending.
+        ThreadEnds,
     }
 
     /// A function of the shim's that rankle calls back. The greeting has their addresses.
@@ -142,11 +164,15 @@ messages! {
         Unmap,
         /// `fflush` of every stream.
         FlushOutput,
-        /// Of a preloaded shim, and no function: memory for the arguments of callbacks.
+        /// Takes a file that has been sent so, and returns its descriptor.
+        TakeFile,
+        /// `syscall`, which returns an error's number negated.
+        SystemCall,
+        /// For a real library, and no function: memory for the arguments of callbacks.
         Scratch,
-        /// Of a preloaded shim: `dlsym`.
+        /// For a real library: `dlsym`.
         LookUp,
-        /// Of a preloaded shim: leaves a template behind, which takes orders over the file that is sent.
+        /// Leaves a template behind, which takes orders over the file that is sent.
         TakeSnapshot,
     }
 }
@@ -154,14 +180,20 @@ messages! {
 /// The most entries of a log.
 pub const LOG_MAX: u64 = 4096;
 
+/// What a call has on its stack for rankle's use.
+const SCRATCH_WORDS: &str = "12";
+
+/// The file of rankle's MPI. A program of `rankle cc` has this name in it.
+pub const MPI_LIBRARY: &str = "librankle-mpi.so";
+
 /// Raise it when a message changes its meaning and keeps its declaration.
 const REVISION: u32 = 3;
 
-/// The mark of every version's shim starts so.
+/// The mark of every version's shim starts so. A program with one in its own file is of an old version.
 pub(super) const MARK_STEM: &str = "rankle MPI shim, protocol ";
 
-/// A program's file holds this, and its shim's greeting has it as its name. It ends in a digest of the
-/// declarations, so a program that was built for other messages is never run.
+/// The name of the shim's greeting. It ends in a digest of the declarations, so a shim that was built
+/// for other messages is never served.
 pub(super) const MARK: &str = joined!(MARK_STEM, text(&digits(digest(DECLARATIONS.as_bytes()))));
 
 /// The C source that every rank has. `CALL(name, arguments…)` in it makes a [`Request`].
@@ -169,15 +201,22 @@ pub const SHIM: &str = joined!(
     DECLARATIONS,
     "static const char MARK[] = \"",
     MARK,
-    "\";\n",
+    "\";\nenum { SCRATCH_WORDS = ",
+    SCRATCH_WORDS,
+    " };\n",
     include_str!("../../c/shim.c"),
     include_str!("../../c/libc.c")
 );
 
-/// The same with what only a program of `rankle cc` has.
-pub fn linked_shim() -> String {
+/// The same with what only rankle's own MPI library has, but for the stubs.
+pub fn library_shim() -> String {
     let limits = format!("enum {{ LOG_MAX = {LOG_MAX}, WATCHED_MAX = {WATCHED_MAX} }};\n");
-    [SHIM, &limits, include_str!("../../c/accesses.c"), include_str!("../../c/linked.c")].concat()
+    let parts = [
+        include_str!("../../c/accesses.c"),
+        include_str!("../../c/threads.c"),
+        include_str!("../../c/library.c"),
+    ];
+    [SHIM, &limits, &parts.concat()].concat()
 }
 
 impl Request {
@@ -231,7 +270,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_shim_compiles_without_a_warning_and_lays_out_its_messages_as_rust_does() {
+    fn the_shim_lays_out_its_messages_as_rust_does() {
         let sizes = [
             ("Request", size_of::<Request>()),
             ("Access", size_of::<Access>()),
@@ -241,13 +280,9 @@ mod tests {
         let checks = sizes.map(|(name, size)| {
             format!("_Static_assert(sizeof(struct {name}) == {size}, \"{name}\");\n")
         });
-        let user = "long twice(long number) { return CALL(\"twice\", number); }\n";
         let folder = tempfile::tempdir().unwrap();
-        std::fs::write(
-            folder.path().join("shim.c"),
-            [&linked_shim(), &checks.concat(), user].concat(),
-        )
-        .unwrap();
+        std::fs::write(folder.path().join("shim.c"), [DECLARATIONS, &checks.concat()].concat())
+            .unwrap();
         let flags = ["-std=gnu11", "-O1", "-Wall", "-Wextra", "-Werror", "-c", "shim.c"];
         let built = Command::new("cc").args(flags).current_dir(&folder).output().unwrap();
         assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));

@@ -11,6 +11,7 @@ pub(super) struct Waits {
     /// Messages that have been sent and not received.
     in_flight: Map<Envelope, u32>,
     pub(super) lookups: Map<Rank, Lookup>,
+    is_thread_multiple: bool,
 }
 
 impl Waits {
@@ -20,6 +21,7 @@ impl Waits {
             helpers: Map::default(),
             in_flight: Map::default(),
             lookups: Map::default(),
+            is_thread_multiple: false,
         }
     }
 
@@ -28,13 +30,15 @@ impl Waits {
             Observation::Enter(id, call) => return self.enter(id, call),
             Observation::Return(id, _) if id.thread == 0 => self.main[id.rank.index()] = None,
             Observation::Return(id, _) => self.helpers.get_mut(&id.rank)?.retain(|it| it.0 != id),
+            Observation::ThreadsAdmitted => self.is_thread_multiple = true,
             Observation::LookingUp(id, lookup) => {
                 self.lookups.insert(id.rank, lookup.clone());
             }
             Observation::LookedUp(id, ..) => {
                 self.lookups.swap_remove(&id.rank);
             }
-            Observation::Matched(Match { envelope, .. }) => {
+            Observation::Matched(Match { envelope, .. })
+            | Observation::Cancelled(_, &Call::Send(_, envelope)) => {
                 if let Some(count) = self.in_flight.get_mut(&envelope).filter(|count| **count > 1) {
                     *count -= 1;
                 } else {
@@ -55,7 +59,7 @@ impl Waits {
         } else {
             self.helpers.entry(id.rank).or_default().push((id, call.clone()));
         }
-        if self.helpers.is_empty() || !call.is_one_sided() {
+        if self.helpers.is_empty() || self.is_thread_multiple || !call.is_one_sided() {
             return None;
         }
         let (other, its) = self.calls(id.rank).find(|it| it.0 != id && it.1.is_one_sided())?;

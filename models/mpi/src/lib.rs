@@ -42,13 +42,15 @@ pub use rankle_observation::{
 };
 pub use rankle_sim_core::Probe;
 
-pub use comm::{Comm, Op, Status};
-pub use datatype::{Datatype, Dimension};
+pub use comm::{Cartesian, Comm, DistributedGraph, Edge, Graph, Op, Status, Topology, dims_create};
+pub use datatype::{Datatype, Dimension, Distributed, Distribution};
 pub use error::{Error, ErrorClass, Result, require};
 pub use hints::{CommHints, WindowHints};
 pub use mpi::{
-    BareRank, CollectiveCall, Destination, Domain, Mpi, Mutex, PersistentCollective, Poll, Quorum,
-    RemoteKey, Request, Source, Target, Thread, Window,
+    AccessMode, BareRank, CollectiveCall, Destination, Domain, File, FilePosition, FileTransfer,
+    Message, Mpi, Mutex, Participation, Partitioned, Persistent, PersistentCollective, Poll,
+    Quorum, RemoteKey, Representation, Request, Root, SendBuffer, Source, Target, Thread, View,
+    Window,
 };
 pub use outcome::{Metrics, Outcome, Output, ProtocolPath, Verdict};
 pub use simulation::Simulation;

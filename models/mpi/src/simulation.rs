@@ -102,21 +102,23 @@ impl<'a> Simulation<'a> {
     }
 
     /// Runs ranks that call `MPI_Init` and `MPI_Finalize` themselves, and keep their data in `memory`.
+    /// The launch is under `steering`. If that is paused, every run starts alike, and so has the noise
+    /// of seed 0.
     pub fn run_guests<F>(
         self,
         memory: Box<dyn Memory>,
+        steering: Steering,
         life: impl Fn(Mpi) -> F + Clone + 'static,
     ) -> Result<Outcome, SettingError>
     where
         F: Future<Output = Result> + 'static,
     {
-        self.run_lives(Some(memory), Scrutiny::Calls, life)
+        Self { steering, ..self }.run_lives(Some(memory), Scrutiny::Calls, life)
     }
 
-    /// Runs ranks that bring their own MPI library, on a machine with these `transports`. The launch
-    /// is under `steering`. If that is paused, every run starts alike, and so has the noise of seed 0.
+    /// The same for ranks that bring their own MPI library, on a machine with these `transports`.
     pub fn run_bare<F>(
-        mut self,
+        self,
         memory: Box<dyn Memory>,
         transports: Vec<TransportKind>,
         steering: Steering,
@@ -125,9 +127,6 @@ impl<'a> Simulation<'a> {
     where
         F: Future<Output = Result> + 'static,
     {
-        if steering == Steering::Paused {
-            self.config.seed = 0;
-        }
         let mut stack = self.stack.clone();
         (stack.transports.loaded, stack.liberties) = (transports, Vec::new());
         Simulation { stack: &stack, steering, ..self }.run_lives(
@@ -198,12 +197,15 @@ impl<'a> Simulation<'a> {
         let placement = cluster.placement()?;
         let budget = self.limits.budget(placement.size);
         self.config.budget = budget;
+        if self.steering == Steering::Paused {
+            self.config.seed = 0;
+        }
         let sim = Sim::new(self.config);
-        sim.steer(self.steering);
         self.engine.set(Some(sim.clone()));
         let protocol = self.protocol.unwrap_or_else(|| stack.protocol());
         let liberties = Liberties::new(&stack.liberties);
         let placement = liberties.place(placement, &sim);
+        sim.steer(self.steering);
         let layers =
             Layers::new(sim, cluster, stack, placement.clone(), Job::new(protocol, scrutiny))?;
 

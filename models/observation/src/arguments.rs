@@ -13,6 +13,8 @@ pub struct Arguments<'a> {
     pub writes: &'a [Buffer],
     /// What it does with them.
     pub role: Role,
+    /// Of [`Flow::Routed`]: the position of the peer of each read, and of each write.
+    pub peers: [&'a [u32]; 2],
 }
 
 /// What a call does with its buffers.
@@ -24,8 +26,8 @@ pub enum Role {
     Receive,
     /// It takes part in a collective, which may be a reduction.
     Collective(Flow, Option<Reduction>),
-    /// It is a one-sided call that makes a request. Its operation has the buffers.
-    OneSided,
+    /// Nothing that concerns another rank's call. A one-sided call's operation has the buffers.
+    Alone,
 }
 
 /// What the return of a send may depend on.
@@ -37,6 +39,8 @@ pub enum SendMode {
     Synchronous,
     /// As for a standard send. The program promises that the receive has been posted.
     Ready,
+    /// On nothing, since the message is copied to a buffer that the program has attached.
+    Buffered,
 }
 
 /// Whose data reaches whom in a collective.
@@ -52,6 +56,8 @@ pub enum Flow {
     AllToAll,
     /// The same with a buffer for each peer, and a signature for each pair.
     Pairwise,
+    /// Each buffer has a peer of its own, and those of two peers match in order.
+    Routed,
 }
 
 /// The operation of a reduction.

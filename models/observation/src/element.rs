@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::number::{load_integer, load_real, store_integer, store_real};
+use super::number::{Extended, Real, load_integer, store_integer};
 
-/// A predefined datatype, laid out as on x86-64 Linux.
+/// A predefined datatype, as on x86-64 Linux. A pair is packed: it has the padding of a C struct only
+/// as a datatype.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Element {
     /// `MPI_BYTE`, `MPI_PACKED`.
@@ -32,7 +33,7 @@ pub enum Element {
     Float,
     /// `MPI_DOUBLE`.
     Double,
-    /// `MPI_LONG_DOUBLE`. Reductions keep only the precision of a double.
+    /// `MPI_LONG_DOUBLE`.
     LongDouble,
     /// `MPI_C_FLOAT_COMPLEX`.
     FloatComplex,
@@ -52,6 +53,10 @@ pub enum Element {
     DoubleInt,
     /// `MPI_LONG_DOUBLE_INT`.
     LongDoubleInt,
+    /// `MPI_2REAL`.
+    TwoFloat,
+    /// `MPI_2DOUBLE_PRECISION`.
+    TwoDouble,
 }
 
 /// How an element's bytes are understood.
@@ -64,8 +69,8 @@ pub(super) enum Class {
     Real,
     /// A real part and an imaginary part, each of this type.
     Complex(Element),
-    /// A value of this type in the first half, and an `int` location in the second.
-    Pair(Element),
+    /// A value of the first type, and then a location of the second.
+    Pair(Element, Element),
 }
 
 impl Element {
@@ -93,12 +98,16 @@ impl Element {
         Self::FloatInt,
         Self::DoubleInt,
         Self::LongDoubleInt,
+        Self::TwoFloat,
+        Self::TwoDouble,
     ];
 
     /// The first of its names in MPI, such as `MPI_UNSIGNED_LONG`.
     pub fn name(self) -> String {
         let (words, prefix) = match self.form().0 {
             _ if self == Self::TwoInt => return "MPI_2INT".into(),
+            _ if self == Self::TwoFloat => return "MPI_2REAL".into(),
+            _ if self == Self::TwoDouble => return "MPI_2DOUBLE_PRECISION".into(),
             Class::Bool | Class::Complex(_) => (format!("{self:?}"), "MPI_C"),
             _ => (format!("{self:?}"), "MPI"),
         };
@@ -108,23 +117,18 @@ impl Element {
         prefix.chars().chain(spelled).collect()
     }
 
-    /// Its size in bytes, with any padding.
+    /// Its size in bytes.
     pub fn size(self) -> u64 {
         self.form().1
     }
 
-    /// Its size without the padding that a pair may have.
-    pub fn unpadded_size(self) -> u64 {
-        if let Class::Pair(value) = self.form().0 {
-            value.size() + Self::Int.size()
-        } else {
-            self.size()
-        }
-    }
-
     /// What its address must be a multiple of in a C struct.
     pub fn alignment(self) -> u64 {
-        self.size() >> u8::from(matches!(self.form().0, Class::Pair(_) | Class::Complex(_)))
+        match self.form().0 {
+            Class::Pair(value, location) => value.size().max(location.size()),
+            Class::Complex(part) => part.size(),
+            _ => self.size(),
+        }
     }
 
     pub(super) fn form(self) -> (Class, u64) {
@@ -145,12 +149,14 @@ impl Element {
             Self::FloatComplex => (Class::Complex(Self::Float), 8),
             Self::DoubleComplex => (Class::Complex(Self::Double), 16),
             Self::LongDoubleComplex => (Class::Complex(Self::LongDouble), 32),
-            Self::ShortInt => (Class::Pair(Self::Short), 8),
-            Self::TwoInt => (Class::Pair(Self::Int), 8),
-            Self::LongInt => (Class::Pair(Self::Long), 16),
-            Self::FloatInt => (Class::Pair(Self::Float), 8),
-            Self::DoubleInt => (Class::Pair(Self::Double), 16),
-            Self::LongDoubleInt => (Class::Pair(Self::LongDouble), 32),
+            Self::ShortInt => (Class::Pair(Self::Short, Self::Int), 6),
+            Self::TwoInt => (Class::Pair(Self::Int, Self::Int), 8),
+            Self::LongInt => (Class::Pair(Self::Long, Self::Int), 12),
+            Self::FloatInt => (Class::Pair(Self::Float, Self::Int), 8),
+            Self::DoubleInt => (Class::Pair(Self::Double, Self::Int), 12),
+            Self::LongDoubleInt => (Class::Pair(Self::LongDouble, Self::Int), 20),
+            Self::TwoFloat => (Class::Pair(Self::Float, Self::Float), 8),
+            Self::TwoDouble => (Class::Pair(Self::Double, Self::Double), 16),
         }
     }
 
@@ -159,9 +165,41 @@ impl Element {
         matches!(self.form().0, Class::Byte | Class::Bool | Class::Signed | Class::Unsigned)
     }
 
-    /// Where its `int` location lies, if it is a pair for `MaxLoc` and `MinLoc`.
-    pub fn location_offset(self) -> Option<u64> {
-        matches!(self.form().0, Class::Pair(_)).then(|| self.size() / 2)
+    /// The types of its value and of its location, if it is a pair for `MaxLoc` and `MinLoc`.
+    pub fn pair(self) -> Option<[Self; 2]> {
+        if let Class::Pair(value, location) = self.form().0 {
+            Some([value, location])
+        } else {
+            None
+        }
+    }
+
+    /// Appends the element `bytes` to `out` in MPI's `external32`, where it takes `size` bytes.
+    pub fn to_external32(self, bytes: &[u8], size: u64, out: &mut Vec<u8>) {
+        let bits = match self.form().0 {
+            Class::Complex(part) => {
+                let parts = bytes.chunks(part.size() as usize);
+                return parts.for_each(|bytes| part.to_external32(bytes, size / 2, out));
+            }
+            _ if self == Self::LongDouble => Extended::load(bytes).to_quad(),
+            _ => load_integer(bytes),
+        };
+        out.extend(&bits.to_be_bytes()[16 - size as usize..]);
+    }
+
+    /// Appends to `out` the element that is `bytes` in `external32`.
+    pub fn from_external32(self, bytes: &[u8], out: &mut Vec<u8>) {
+        let bits = || bytes.iter().fold(0, |bits, &byte| bits << 8 | u128::from(byte));
+        let mut native = [0; 16];
+        match self.form().0 {
+            Class::Complex(part) => {
+                let parts = bytes.chunks(bytes.len() / 2);
+                return parts.for_each(|bytes| part.from_external32(bytes, out));
+            }
+            _ if self == Self::LongDouble => Extended::from_quad(bits()).store(&mut native),
+            _ => store_integer(self.integer(&bits().to_le_bytes()[..bytes.len()]), &mut native),
+        }
+        out.extend(&native[..self.size() as usize]);
     }
 
     /// Stores `value` in the element `bytes`, converting as a C assignment would. A pair keeps its
@@ -169,8 +207,8 @@ impl Element {
     pub fn encode(self, value: i64, bytes: &mut [u8]) {
         let len = bytes.len().min(self.size() as usize);
         match self.form().0 {
-            Class::Complex(part) | Class::Pair(part) => part.encode(value, bytes),
-            Class::Real => store_real(value as f64, &mut bytes[..len]),
+            Class::Complex(part) | Class::Pair(part, _) => part.encode(value, bytes),
+            Class::Real => (value as f64).store(&mut bytes[..len]),
             Class::Bool => store_integer((value != 0).into(), &mut bytes[..len]),
             _ => store_integer(value.into(), &mut bytes[..len]),
         }
@@ -179,7 +217,7 @@ impl Element {
     /// The value of the element `bytes`, converted as a C cast would.
     pub fn decode(self, bytes: &[u8]) -> i64 {
         match self.form().0 {
-            Class::Complex(part) | Class::Pair(part) => part.decode(bytes),
+            Class::Complex(part) | Class::Pair(part, _) => part.decode(bytes),
             Class::Real => self.real(bytes) as i64,
             _ => self.integer(bytes) as i64,
         }
@@ -187,10 +225,12 @@ impl Element {
 
     /// The element `bytes`, for a message.
     pub fn show(self, bytes: &[u8]) -> String {
-        let second = bytes.get(self.size() as usize / 2..).unwrap_or_default();
+        let after = |first: Self| bytes.get(first.size() as usize..).unwrap_or_default();
         match self.form().0 {
-            Class::Complex(part) => format!("{}{:+}i", part.real(bytes), part.real(second)),
-            Class::Pair(part) => format!("({}, {})", part.show(bytes), Self::Int.show(second)),
+            Class::Complex(part) => format!("{}{:+}i", part.real(bytes), part.real(after(part))),
+            Class::Pair(value, location) => {
+                format!("({}, {})", value.show(bytes), location.show(after(value)))
+            }
             Class::Real => self.real(bytes).to_string(),
             _ => self.integer(bytes).to_string(),
         }
@@ -204,6 +244,6 @@ impl Element {
     }
 
     pub(super) fn real(self, bytes: &[u8]) -> f64 {
-        load_real(&bytes[..bytes.len().min(self.size() as usize)])
+        f64::load(&bytes[..bytes.len().min(self.size() as usize)])
     }
 }

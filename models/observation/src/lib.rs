@@ -64,6 +64,8 @@ pub enum Observation<'a> {
     Completed(CallId),
     /// The program will never be told, since the call has failed or its request has been freed.
     Abandoned(CallId),
+    /// The send or the receive that this call started has been withdrawn before it was matched.
+    Cancelled(CallId, &'a Call),
     /// A rank has loaded, stored or freed.
     Accessed(Rank, &'a LocalAccess),
     /// It is about to make an atomic access at this address with its CPU, or else a memory fence.
@@ -98,6 +100,8 @@ pub enum Observation<'a> {
     PollRound(ThreadId, Round),
     /// That loop is over.
     PollEnded(ThreadId),
+    /// The program has been granted `MPI_THREAD_MULTIPLE`.
+    ThreadsAdmitted,
     /// The program started a thread.
     ThreadStarted,
     /// One of its threads ended.

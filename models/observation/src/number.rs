@@ -1,8 +1,9 @@
 //! Little-endian numbers of any width. A slice's length tells its format.
 
-const DOUBLE_FRACTION_BITS: u32 = 52;
-/// The x87's exponent bias, less a double's.
-const REBIAS: i32 = 16_383 - 1_023;
+use std::ops::{Add, Mul, Sub};
+
+use rustc_apfloat::ieee::{Double, Quad, X87DoubleExtended};
+use rustc_apfloat::{Float, FloatConvert};
 
 /// The unsigned integer that `bytes` hold.
 pub fn load_integer(bytes: &[u8]) -> u128 {
@@ -13,49 +14,75 @@ pub(super) fn store_integer(value: i128, bytes: &mut [u8]) {
     bytes.iter_mut().zip(value.to_le_bytes()).for_each(|(byte, new)| *byte = new);
 }
 
-pub(super) fn load_real(bytes: &[u8]) -> f64 {
-    let bits = load_integer(bytes);
-    match bytes.len() {
-        4 => f32::from_bits(bits as u32).into(),
-        8 => f64::from_bits(bits as u64),
-        _ => from_extended(bits),
+/// A type in which reals are combined.
+pub(super) trait Real:
+    Copy + PartialOrd + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
+{
+    fn load(bytes: &[u8]) -> Self;
+    fn store(self, bytes: &mut [u8]);
+}
+
+/// A `long double`: the x87's 80 bits, in 16 bytes.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) struct Extended(X87DoubleExtended);
+
+fn convert<From: FloatConvert<To>, To: Float>(value: From) -> To {
+    value.convert(&mut false).value
+}
+
+impl Real for f64 {
+    fn load(bytes: &[u8]) -> Self {
+        match bytes.len() {
+            4 => f32::from_bits(load_integer(bytes) as u32).into(),
+            8 => Self::from_bits(load_integer(bytes) as u64),
+            _ => Self::from_bits(convert::<_, Double>(Extended::load(bytes).0).to_bits() as u64),
+        }
+    }
+
+    fn store(self, bytes: &mut [u8]) {
+        // The payload of a computed NaN depends on the platform.
+        let value = if self.is_nan() { Self::NAN } else { self };
+        match bytes.len() {
+            4 => store_integer((value as f32).to_bits().into(), bytes),
+            8 => store_integer(value.to_bits().into(), bytes),
+            _ => Extended(convert(Double::from_bits(value.to_bits().into()))).store(bytes),
+        }
     }
 }
 
-pub(super) fn store_real(value: f64, bytes: &mut [u8]) {
-    // The payload of a computed NaN depends on the platform.
-    let value = if value.is_nan() { f64::NAN } else { value };
-    let bits = match bytes.len() {
-        4 => (value as f32).to_bits().into(),
-        8 => value.to_bits().into(),
-        _ => to_extended(value),
-    };
-    store_integer(bits, bytes);
+impl Real for Extended {
+    fn load(bytes: &[u8]) -> Self {
+        Self(X87DoubleExtended::from_bits(load_integer(bytes) & ((1 << 80) - 1)))
+    }
+
+    fn store(self, bytes: &mut [u8]) {
+        store_integer(self.0.to_bits() as i128, bytes);
+    }
 }
 
-/// From the x87's 80 bits, truncating. What a normal double cannot hold becomes zero or infinite.
-fn from_extended(bits: u128) -> f64 {
-    let (sign, exponent) = ((bits >> 79) as u64 & 1, (bits >> 64) as i32 & 0x7fff);
-    let fraction = (bits as u64) << 1 >> (64 - DOUBLE_FRACTION_BITS);
-    let (exponent, fraction) = match exponent - REBIAS {
-        _ if exponent == 0x7fff => (0x7ff, fraction),
-        ..=0 => (0, 0),
-        0x7ff.. => (0x7ff, 0),
-        exponent => (exponent as u64, fraction),
-    };
-    f64::from_bits(sign << 63 | exponent << DOUBLE_FRACTION_BITS | fraction)
+impl Extended {
+    pub(super) fn to_quad(self) -> u128 {
+        convert::<_, Quad>(self.0).to_bits()
+    }
+
+    pub(super) fn from_quad(bits: u128) -> Self {
+        Self(convert(Quad::from_bits(bits)))
+    }
 }
 
-fn to_extended(value: f64) -> i128 {
-    let bits = value.to_bits();
-    let significand = 1 << 63 | bits << (64 - DOUBLE_FRACTION_BITS) >> 1;
-    let (exponent, significand) = match (bits >> DOUBLE_FRACTION_BITS) as i32 & 0x7ff {
-        0 => (0, 0),
-        0x7ff => (0x7fff, significand),
-        exponent => (exponent + REBIAS, significand),
-    };
-    i128::from(bits >> 63) << 79 | i128::from(exponent) << 64 | i128::from(significand)
+macro_rules! operators {
+    ($($operator:ident $method:ident),*) => {$(
+        impl $operator for Extended {
+            type Output = Self;
+
+            fn $method(self, other: Self) -> Self {
+                Self(self.0.$method(other.0).value)
+            }
+        }
+    )*};
 }
+
+operators!(Add add, Sub sub, Mul mul);
 
 #[cfg(test)]
 mod tests {
@@ -66,9 +93,16 @@ mod tests {
         for (value, bits) in
             [(1.0, 0x3fff_8000_0000_0000_0000), (-2.5, 0xc000_a000_0000_0000_0000), (0.0, 0)]
         {
-            assert_eq!(to_extended(value), bits);
-            assert_eq!(from_extended(bits as u128), value);
+            let mut bytes = [0; 16];
+            value.store(&mut bytes);
+            assert_eq!((load_integer(&bytes), f64::load(&bytes)), (bits, value));
         }
-        assert_eq!(from_extended(to_extended(f64::INFINITY) as u128), f64::INFINITY);
+    }
+
+    #[test]
+    fn they_keep_all_64_bits_of_their_significand() {
+        let [one, least] = [0x3fff_8000_0000_0000_0000u128, 0x3fc0_8000_0000_0000_0000]
+            .map(|bits| Extended::load(&bits.to_le_bytes()));
+        assert_eq!((one + least).0.to_bits(), 0x3fff_8000_0000_0000_0001);
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Element;
 use super::element::Class;
-use super::number::{store_integer, store_real};
+use super::number::{Extended, Real, store_integer};
 
 /// A predefined operation.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -80,7 +80,7 @@ impl ReduceOp {
             Self::Min | Self::Max => integer || class == Class::Real,
             Self::Land | Self::Lor | Self::Lxor => integer || class == Class::Bool,
             Self::Band | Self::Bor | Self::Bxor => integer || class == Class::Byte,
-            Self::MinLoc | Self::MaxLoc => matches!(class, Class::Pair(_)),
+            Self::MinLoc | Self::MaxLoc => matches!(class, Class::Pair(..)),
             Self::Replace | Self::NoOp => true,
         }
     }
@@ -93,11 +93,15 @@ impl ReduceOp {
             match (self, class) {
                 (Self::NoOp, _) => {}
                 (Self::Replace, _) => target.copy_from_slice(operand),
-                (_, Class::Pair(value)) => self.on_pairs(value, target, operand),
-                (_, Class::Complex(part)) => self.on_complex(part, target, operand),
-                (_, Class::Real) => {
-                    store_real(self.on_reals(element.real(target), element.real(operand)), target)
+                (_, Class::Pair(value, location)) => {
+                    self.on_pairs([value, location], target, operand)
                 }
+                (_, Class::Complex(Element::LongDouble)) => {
+                    self.on_complex::<Extended>(target, operand)
+                }
+                (_, Class::Complex(_)) => self.on_complex::<f64>(target, operand),
+                _ if element == Element::LongDouble => self.on_reals::<Extended>(target, operand),
+                (_, Class::Real) => self.on_reals::<f64>(target, operand),
                 _ => store_integer(
                     self.on_integers(element.integer(target), element.integer(operand)),
                     target,
@@ -122,41 +126,51 @@ impl ReduceOp {
         }
     }
 
-    fn on_reals(self, old: f64, operand: f64) -> f64 {
-        match self {
+    fn on_reals<R: Real>(self, target: &mut [u8], operand: &[u8]) {
+        let (old, operand) = (R::load(target), R::load(operand));
+        let new = match self {
             Self::Sum => old + operand,
             Self::Prod => old * operand,
             Self::Min if operand < old => operand,
             Self::Max if operand > old => operand,
             _ => old,
-        }
+        };
+        new.store(target);
     }
 
-    fn on_complex(self, part: Element, target: &mut [u8], operand: &[u8]) {
+    fn on_complex<R: Real>(self, target: &mut [u8], operand: &[u8]) {
         let half = target.len() / 2;
         let [(a, b), (c, d)] =
-            [&*target, operand].map(|it| (part.real(it), part.real(&it[half..])));
+            [&*target, operand].map(|it| (R::load(&it[..half]), R::load(&it[half..])));
         let (real, imaginary) =
             if self == Self::Prod { (a * c - b * d, a * d + b * c) } else { (a + c, b + d) };
-        store_real(real, &mut target[..half]);
-        store_real(imaginary, &mut target[half..]);
+        real.store(&mut target[..half]);
+        imaginary.store(&mut target[half..]);
     }
 
     /// Of equal values, the lower location wins.
-    fn on_pairs(self, value: Element, target: &mut [u8], operand: &[u8]) {
-        let order = match value.form().0 {
-            Class::Real => value.real(operand).partial_cmp(&value.real(target)),
-            _ => Some(value.integer(operand).cmp(&value.integer(target))),
-        };
-        let location = |pair: &[u8]| Element::Int.integer(&pair[pair.len() / 2..]);
-        let wins = match order {
-            Some(Ordering::Equal) => location(operand) < location(target),
+    fn on_pairs(self, [value, location]: [Element; 2], target: &mut [u8], operand: &[u8]) {
+        let at = value.size() as usize;
+        let wins = match compare(value, &operand[..at], &target[..at]) {
+            Some(Ordering::Equal) => {
+                compare(location, &operand[at..], &target[at..]) == Some(Ordering::Less)
+            }
             Some(order) => order.is_gt() == (self == Self::MaxLoc),
             None => false,
         };
         if wins {
             target.copy_from_slice(operand);
         }
+    }
+}
+
+fn compare(element: Element, one: &[u8], other: &[u8]) -> Option<Ordering> {
+    match element.form().0 {
+        _ if element == Element::LongDouble => {
+            Extended::load(one).partial_cmp(&Extended::load(other))
+        }
+        Class::Real => element.real(one).partial_cmp(&element.real(other)),
+        _ => Some(element.integer(one).cmp(&element.integer(other))),
     }
 }
 
@@ -168,7 +182,9 @@ mod tests {
         let mut bytes = vec![0; element.size() as usize];
         element.encode(value, &mut bytes);
         match element.form() {
-            (Class::Pair(_), size) => Element::Int.encode(second, &mut bytes[size as usize / 2..]),
+            (Class::Pair(value, location), _) => {
+                location.encode(second, &mut bytes[value.size() as usize..])
+            }
             (Class::Complex(part), size) => part.encode(second, &mut bytes[size as usize / 2..]),
             _ => {}
         }
@@ -221,7 +237,7 @@ mod tests {
 
     #[test]
     fn pairs_break_ties_by_the_lower_location() {
-        for &element in Element::ALL.iter().filter(|it| it.location_offset().is_some()) {
+        for &element in Element::ALL.iter().filter(|it| it.pair().is_some()) {
             assert_eq!(reduce(ReduceOp::MaxLoc, element, [(1, 3), (1, 2)]), "(1, 2)");
             assert_eq!(reduce(ReduceOp::MaxLoc, element, [(-1, 0), (1, 2)]), "(1, 2)");
             assert_eq!(reduce(ReduceOp::MinLoc, element, [(-1, 5), (1, 2)]), "(-1, 5)");

@@ -24,16 +24,16 @@ impl Value {
     fn bytes(self, element: Element) -> [u8; 32] {
         let mut bytes = [0; 32];
         element.encode(self.number, &mut bytes);
-        if let Some(offset) = element.location_offset() {
-            Element::Int.encode(self.location, &mut bytes[offset as usize..]);
+        if let Some([value, location]) = element.pair() {
+            location.encode(self.location, &mut bytes[value.size() as usize..]);
         }
         bytes
     }
 
     fn from_bytes(element: Element, bytes: &[u8]) -> Self {
         let location = element
-            .location_offset()
-            .map_or(0, |offset| Element::Int.decode(&bytes[offset as usize..]));
+            .pair()
+            .map_or(0, |[value, location]| location.decode(&bytes[value.size() as usize..]));
         Self { number: element.decode(bytes), location }
     }
 
@@ -49,8 +49,7 @@ impl Value {
         element: Element,
         step: impl Fn(&str, i64) -> String,
     ) -> Vec<String> {
-        let location =
-            element.location_offset().map(|_| step(&format!("{slice}.loc"), self.location));
+        let location = element.pair().map(|_| step(&format!("{slice}.loc"), self.location));
         [step(slice, self.number)].into_iter().chain(location).collect()
     }
 

@@ -19,6 +19,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::ValueEnum;
 use rankle_analysis::{Exploration, Search};
 use rankle_guests::process::{Echo, Files};
 use rankle_mpi::{Output, Verdict};
@@ -27,6 +28,7 @@ use rankle_scenarios::{Recording, Scenario, Source};
 use self::job::Job;
 use super::arguments::duration;
 use super::output::{print, print_to_stderr, warn};
+use super::program::RuntimeName;
 use super::saved::{DEFAULT_FOLDER, Saved};
 use super::search::runnable;
 use super::supervisor::{Jobs, Supervisor, was_interrupted};
@@ -43,6 +45,7 @@ for placement, and --stack, --set and --real-files as rankle does.
 These variables apply:
   RANKLE_SEEDS           how many schedules to search [default: 100]
   RANKLE_STACK           a named stack
+  RANKLE_RUNTIME         as --runtime
   RANKLE_OUT             the folder for replay files [default: rankle-out]
   RANKLE_FAIL_ON_OUTPUT  as --fail-on-output
   RANKLE_SPIN_LIMIT      as --spin-limit
@@ -144,6 +147,8 @@ fn scenario(words: &[String]) -> Result<(Scenario, Files), Failure> {
     if let Some(executable) = &mut overrides.executable {
         name.clone_from(&executable.path);
         executable.fail_on_output = variable("RANKLE_FAIL_ON_OUTPUT", str::parse::<String>)?;
+        let runtime = variable("RANKLE_RUNTIME", |it| RuntimeName::from_str(it, true))?;
+        executable.runtime = runtime.map_or(executable.runtime, Into::into);
         let limit: Option<Duration> = variable("RANKLE_SPIN_LIMIT", duration)?;
         executable.spin_limit = limit.map_or(executable.spin_limit, program::wall_clock);
     }

@@ -2,9 +2,9 @@
 #include "show.h"
 
 /* Writes one number's digits after another's, which does not commute. */
-static void append(void *in, void *inout, int *count, MPI_Datatype *type)
+static void append(void *in, void *inout, Count *count, MPI_Datatype *type)
 {
-    int size;
+    Count size;
 
     /* An operation may make calls that are local. */
     MPI_Type_size(*type, &size);
@@ -31,7 +31,9 @@ static void reset(void)
 
 int main(void)
 {
-    int counts[] = {1, 0, 3, 2}, places[] = {9, 0, 1, 5}, each[4], flag = 0, digit;
+    Count counts[] = {1, 0, 3, 2}, each[4];
+    Displacement places[] = {9, 0, 1, 5};
+    int flag = 0, digit;
     struct { double value; int owner; } best;
     MPI_Request request, barriers[2], reductions[2];
     MPI_Op op;
@@ -49,7 +51,7 @@ int main(void)
     TRY(MPI_Alltoall(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, all, 3, MPI_INT, WORLD));
     for (int i = 0; i < 4; i++)
         each[i] = counts[rank];
-    TRY(MPI_Alltoallv(own, counts, places, MPI_INT, all, each, (int[]){0, 3, 6, 9}, MPI_INT, WORLD));
+    TRY(MPI_Alltoallv(own, counts, places, MPI_INT, all, each, (Displacement[]){0, 3, 6, 9}, MPI_INT, WORLD));
 
     TRY(MPI_Reduce(own, all, 4, MPI_INT, MPI_SUM, 2, WORLD));
     TRY(MPI_Reduce(rank == 0 ? MPI_IN_PLACE : own, all, 4, MPI_INT, MPI_MIN, 0, WORLD));
@@ -87,7 +89,7 @@ int main(void)
     TRY_STARTED(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, all, 2, MPI_INT, WORLD, &request));
     TRY_STARTED(MPI_Iallgatherv(own, counts[rank], MPI_INT, all, counts, places, MPI_INT, WORLD, &request));
     TRY_STARTED(MPI_Ialltoall(own, 3, MPI_INT, all, 3, MPI_INT, WORLD, &request));
-    TRY_STARTED(MPI_Ialltoallv(own, counts, places, MPI_INT, all, each, (int[]){0, 3, 6, 9}, MPI_INT, WORLD, &request));
+    TRY_STARTED(MPI_Ialltoallv(own, counts, places, MPI_INT, all, each, (Displacement[]){0, 3, 6, 9}, MPI_INT, WORLD, &request));
     TRY_STARTED(MPI_Ireduce(own, all, 4, MPI_INT, MPI_MAX, 1, WORLD, &request));
     MPI_Iexscan(&digit, all, 1, MPI_INT, MPI_PROD, WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);

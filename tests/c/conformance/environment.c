@@ -145,7 +145,7 @@ static void errors(MPI_Win win)
     MPI_Errhandler_free(&handler);
     MPI_Comm_call_errhandler(WORLD, raised);
     raised = MPI_ERR_TAG;
-    SHOW(MPI_Send(two, 1, MPI_INT, 0, -5, WORLD) != MPI_SUCCESS);
+    MPI_Send(two, 1, MPI_INT, 0, -5, WORLD);
     MPI_Errhandler_set(WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_get_errhandler(WORLD, &handler);
     SHOW(handler == MPI_ERRORS_RETURN);

@@ -51,7 +51,8 @@ int main(void)
 {
     static int out[LARGE], in[LARGE];
     MPI_Status status;
-    int count, flag = 0, value;
+    Count count;
+    int flag = 0, value;
 
     start();
     left = (rank + size - 1) % size, right = (rank + 1) % size;

@@ -4,6 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Each is built twice. The second time, large.h gives every function its large-count form. */
+#if __has_include("large.h")
+#include "large.h"
+typedef MPI_Count Count, Bytes;
+typedef MPI_Aint Displacement;
+#else
+typedef int Count, Displacement;
+typedef MPI_Aint Bytes;
+#endif
+
 static int rank, size;
 
 /* One write for each line, so that a launcher cannot mix two. */

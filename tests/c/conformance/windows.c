@@ -75,7 +75,8 @@ static void passive_target(void)
 
 static void shared(void)
 {
-    int *own, *first, *theirs, unit;
+    int *own, *first, *theirs;
+    Displacement unit;
     MPI_Aint bytes;
     MPI_Win win;
 
@@ -94,13 +95,13 @@ static void shared(void)
 static void dynamic(void)
 {
     int cells[2] = {-1, -1};
-    MPI_Aint addresses[4];
+    Bytes addresses[4];
     MPI_Datatype there;
     MPI_Win win;
 
     MPI_Win_create_dynamic(MPI_INFO_NULL, WORLD, &win);
     MPI_Win_attach(win, cells, sizeof cells);
-    MPI_Get_address(cells, &addresses[rank]);
+    MPI_Get_address(cells, (MPI_Aint *)&addresses[rank]);
     MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, addresses, 1, MPI_AINT, WORLD);
     MPI_Type_create_hindexed_block(1, 1, &addresses[left], MPI_INT, &there);
     MPI_Type_commit(&there);

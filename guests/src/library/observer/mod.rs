@@ -105,7 +105,7 @@ impl Observer {
         if guest.is_in_library.get() && function.name() != "MPI_Abort" {
             return rank.forward(function, request).await;
         }
-        guest.note_call(function.name(), function.activity, request.site).await;
+        guest.note_call(function.name(), function.activity(), request.site).await;
         guest.forget_complaints();
         let call = Observed { observer: self, client: &self.client, rank, function, request };
         if is_running || function.may_precede_init() {

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use rankle_observation::Address;
 
-use super::{Parameter, Pointee};
+use super::{Parameter, Passing, Pointee, Type};
 
 /// The address of a `T` in a rank's process, which rankle may read, write or both.
 pub(in crate::mpi) struct Pointer<T, const READS: bool, const WRITES: bool>(i64, PhantomData<T>);
@@ -28,9 +28,14 @@ impl<T, const READS: bool, const WRITES: bool> PartialEq for Pointer<T, READS, W
 }
 
 impl<T: Pointee, const READS: bool, const WRITES: bool> Parameter for Pointer<T, READS, WRITES> {
-    fn declare(name: &str) -> String {
-        format!("{}{} *{name}", if READS && !WRITES { "const " } else { "" }, T::C_TYPE)
-    }
+    const TYPE: Type = Type {
+        base: T::BASE,
+        passing: match (READS, WRITES) {
+            (true, false) => Passing::In,
+            (_, true) => Passing::Out,
+            (false, false) => Passing::Callback,
+        },
+    };
 
     fn from_word(word: i64) -> Self {
         Self::new(word)

@@ -3,17 +3,27 @@
 use rankle_mpi::ErrorClass;
 
 use super::objects::Handle;
+use super::procedure::Argument::{Pointer, Value};
+use super::procedure::{Argument, Procedure};
 use super::{Call, Done, refuse, windows};
 use crate::mpi::abi::*;
 
-/// A keyval's functions, by their addresses. 0 does nothing.
+/// A keyval's functions.
 #[derive(Clone, Copy)]
 pub(in crate::mpi) struct Callbacks {
-    copy: i64,
-    delete: i64,
-    extra_state: VoidPointer,
+    copy: Option<Procedure>,
+    delete: Option<Procedure>,
+    extra_state: i64,
     /// The kind of object that it was made for.
     owner: &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Attribute {
+    callbacks: Callbacks,
+    value: i64,
+    /// Fortran has set it, so C takes it by pointer.
+    is_integer: bool,
 }
 
 pub(in crate::mpi) fn set_name(call: &Call<'_>, owner: impl Handle, name: In<Char>) -> Done {
@@ -23,34 +33,35 @@ pub(in crate::mpi) fn set_name(call: &Call<'_>, owner: impl Handle, name: In<Cha
     Ok(())
 }
 
-pub(in crate::mpi) fn get_name(
+pub(in crate::mpi) fn get_name<H: Handle>(
     call: &Call<'_>,
-    owner: impl Handle,
+    owner: H,
     name: Out<Char>,
     len: Out<Int>,
 ) -> Done {
-    call.get(owner)?;
+    if owner.to_word() != H::NULL.to_word() {
+        call.get(owner)?;
+    }
     let predefined =
         || HANDLES.iter().find(|it| it.value == owner.to_word()).map(|it| it.name.into());
     let text = call.objects.annotate(owner, |it| it.name.clone()).or_else(predefined);
     len.write(call, name.write_string(call, &text.unwrap_or_default(), MPI_MAX_OBJECT_NAME)?)
 }
 
-pub(in crate::mpi) fn create_keyval<H: Handle, C, D>(
+pub(in crate::mpi) fn create_keyval<H: Handle>(
     call: &Call<'_>,
-    copy: Callback<C>,
-    delete: Callback<D>,
+    functions: [i64; 2],
     keyval: Out<Keyval>,
-    extra_state: VoidPointer,
+    extra_state: impl Into<i64>,
 ) -> Done {
-    call.give(
-        keyval,
-        Callbacks { copy: copy.word(), delete: delete.word(), extra_state, owner: H::NAME },
-    )
+    let [copy, delete] = functions.map(|address| Procedure::given_to(call, address));
+    call.give(keyval, Callbacks { copy, delete, extra_state: extra_state.into(), owner: H::NAME })
 }
 
 fn callbacks<H: Handle>(call: &Call<'_>, key: Keyval) -> Done<Callbacks> {
-    let callbacks = call.get(key)?;
+    // One that is freed lasts as long as an attribute has it.
+    let in_use = |freed| call.objects.any_attribute(key).map(|it| it.callbacks).ok_or(freed);
+    let callbacks = call.get(key).or_else(in_use)?;
     if callbacks.owner != H::NAME {
         return refuse(
             ErrorClass::Keyval,
@@ -61,56 +72,61 @@ fn callbacks<H: Handle>(call: &Call<'_>, key: Keyval) -> Done<Callbacks> {
 }
 
 pub(in crate::mpi) fn free_keyval<H: Handle>(call: &Call<'_>, pointer: InOut<Keyval>) -> Done {
-    callbacks::<H>(call, pointer.read(call)?)?;
-    call.free(pointer)
+    let key = pointer.read(call)?;
+    callbacks::<H>(call, key)?;
+    if call.get(key).is_ok() { call.free(pointer) } else { pointer.write(call, Keyval::NULL) }
 }
 
 pub(in crate::mpi) async fn set<H: Handle>(
     call: &Call<'_>,
     owner: H,
     key: Keyval,
-    value: VoidPointer,
+    value: impl Into<i64>,
 ) -> Done {
     call.get(owner)?;
     let callbacks = callbacks::<H>(call, key)?;
     delete(call, owner, key).await?;
-    call.objects.annotate(owner, |it| it.attributes.insert(key, (callbacks, value)));
+    let attribute = Attribute { callbacks, value: value.into(), is_integer: call.is_fortran() };
+    call.objects.annotate(owner, |it| it.attributes.insert(key, attribute));
     Ok(())
 }
 
-pub(in crate::mpi) fn get<H: Handle>(
+pub(in crate::mpi) fn get<H: Handle, T: Scalar>(
     call: &Call<'_>,
     owner: H,
     key: Keyval,
-    value: Out<VoidPointer>,
+    out: Out<T>,
     flag: Out<Flag>,
 ) -> Done {
     call.get(owner)?;
+    let number = key.0 as Int;
     let found = match call.objects.annotate(owner, |it| it.attributes.get(&key).copied()) {
-        Some((_, found)) => Some(found),
-        None if (MPI_TAG_UB..=MPI_WIN_MODEL).contains(&(key.0 as Int)) => {
-            predefined(call, owner, key)?
+        Some(found) => Some((found.value, found.is_integer)),
+        None if (MPI_TAG_UB..=MPI_WIN_MODEL).contains(&number) => {
+            let value = match call.window(MPI_Win(owner.to_word())) {
+                Ok(window) => windows::attribute(&window, number),
+                Err(_) => job_attribute(call, number).map(i64::from),
+            };
+            value.map(|value| (value, number != MPI_WIN_BASE))
         }
         None => callbacks::<H>(call, key).map(|_| None)?,
     };
     flag.write(call, found.is_some())?;
-    found.map_or(Ok(()), |found| value.write(call, found))
+    match found {
+        Some((value, true)) if !call.is_fortran() => {
+            out.write(call, T::from_word(cell_with(call, owner, key, value)?))
+        }
+        Some((value, _)) => out.write(call, T::from_word(value)),
+        None => Ok(()),
+    }
 }
 
-fn predefined(call: &Call<'_>, owner: impl Handle, key: Keyval) -> Done<Option<VoidPointer>> {
-    let value = match call.window(MPI_Win(owner.to_word())) {
-        Ok(window) => windows::attribute(&window, key.0 as Int),
-        Err(_) => job_attribute(call, key.0 as Int).map(i64::from),
-    };
-    let Some(value) = value.map(VoidPointer) else { return Ok(None) };
-    if key.0 == i64::from(MPI_WIN_BASE) {
-        return Ok(Some(value));
-    }
-    // The others are given by pointer. A little-endian word reads as an int too.
+/// The address of `value`. A little-endian word reads as an int too.
+fn cell_with(call: &Call<'_>, owner: impl Handle, key: Keyval, value: i64) -> Done<i64> {
     let known = call.objects.annotate(owner, |it| it.cells.get(&key).copied());
     let cell = known.map_or_else(|| call.allocate(8), Ok)?;
     call.objects.annotate(owner, |it| it.cells.insert(key, cell));
-    Out::new(cell.0).write(call, value).map(|()| Some(cell))
+    Out::new(cell.0).write(call, value).map(|()| cell.0)
 }
 
 fn job_attribute(call: &Call<'_>, key: Int) -> Option<Int> {
@@ -126,8 +142,8 @@ fn job_attribute(call: &Call<'_>, key: Int) -> Option<Int> {
     })
 }
 
-async fn call_back(call: &Call<'_>, function: i64, arguments: &[i64]) -> Done {
-    match call.rank.call_back(function, arguments).await? {
+async fn call_back(call: &Call<'_>, function: Procedure, arguments: &[Argument]) -> Done {
+    match function.call(call, arguments).await? {
         MPI_SUCCESS => Ok(()),
         code => refuse(ErrorClass::Other, format!("the callback of an attribute returned {code}")),
     }
@@ -139,10 +155,11 @@ pub(in crate::mpi) async fn delete<H: Handle>(call: &Call<'_>, owner: H, key: Ke
     if attribute.is_none() {
         callbacks::<H>(call, key)?;
     }
-    if let Some((Callbacks { delete, extra_state, .. }, value)) = attribute
-        && delete != 0
+    if let Some(Attribute { callbacks, value, .. }) = attribute
+        && let Some(delete) = callbacks.delete
     {
-        call_back(call, delete, &[owner.to_word(), key.0, value.0, extra_state.0]).await?;
+        call_back(call, delete, &[owner.to_word(), key.0, value, callbacks.extra_state].map(Value))
+            .await?;
     }
     call.objects.annotate(owner, |it| it.attributes.shift_remove(&key));
     Ok(())
@@ -157,22 +174,27 @@ pub(super) async fn delete_all(call: &Call<'_>, owner: impl Handle) -> Done {
 }
 
 pub(super) async fn copy_all<H: Handle>(call: &Call<'_>, from: H, to: H) -> Done {
-    for (key, (callbacks, value)) in call.objects.annotate(from, |it| it.attributes.clone()) {
-        let (copy, is_wanted) = (call.scratch, call.scratch.offset(8));
-        let copied = match callbacks.copy {
-            0 => None,
-            function if function == MPI_COMM_DUP_FN.word() => Some(value),
-            function => {
-                is_wanted.write(call, false)?;
-                let state = callbacks.extra_state.0;
-                let arguments =
-                    [from.to_word(), key.0, state, value.0, copy.word(), is_wanted.word()];
-                call_back(call, function, &arguments).await?;
-                is_wanted.read(call)?.then(|| copy.read(call)).transpose()?
-            }
+    for (key, attribute) in call.objects.annotate(from, |it| it.attributes.clone()) {
+        let Attribute {
+            callbacks: Callbacks { copy: Some(function), extra_state, .. }, value, ..
+        } = attribute
+        else {
+            continue;
         };
-        let attribute = copied.map(|value| (key, (callbacks, value)));
-        call.objects.annotate(to, |it| it.attributes.extend(attribute));
+        let (copy, is_wanted) = (call.scratch.offset::<MPI_Aint>(0), call.scratch.offset(8));
+        copy.write(call, 0).and(is_wanted.write(call, false))?;
+        let given = [from.to_word(), key.0, extra_state, value].map(Value);
+        call_back(
+            call,
+            function,
+            &[&given[..], &[copy.word(), is_wanted.word()].map(Pointer)].concat(),
+        )
+        .await?;
+        if is_wanted.read(call)? {
+            let value = copy.read(call)?;
+            call.objects
+                .annotate(to, |it| it.attributes.insert(key, Attribute { value, ..attribute }));
+        }
     }
     Ok(())
 }
@@ -185,7 +207,7 @@ pub(super) async fn begin_free<H: Handle>(call: &Call<'_>, pointer: InOut<H>) ->
     delete_all(call, owner).await.map(|()| owner)
 }
 
-/// Frees a communicator or a datatype.
+/// Frees a datatype, or a communicator.
 pub(in crate::mpi) async fn free_owner<H: Handle>(call: &Call<'_>, pointer: InOut<H>) -> Done {
     call.objects.forget_annotations(begin_free(call, pointer).await?);
     call.free(pointer)

@@ -1,14 +1,75 @@
-//! The buffers of collectives. Each serves the blocking function and the nonblocking one.
+//! The collectives that only move data, and how any collective is made in each of its forms.
 
-use rankle_mpi::{CollectiveCall, Comm, ErrorClass, Op};
+use std::rc::Rc;
+use std::slice;
+
+use rankle_mpi::{CollectiveCall, Comm, ErrorClass, Persistent, Root, require};
 use rankle_observation::Buffer;
 
-use super::memory::{Data, VariedData};
-use super::{Call, Done, natural, operations, refuse};
+use super::memory::{Data, Spread};
+use super::pending::Pending;
+use super::{Call, Done, info, natural};
 use crate::mpi::abi::*;
+use crate::mpi::table::Form;
 
-fn rooted(call: &Call<'_>, comm: MPI_Comm, root: Int) -> Done<(Comm, u32)> {
-    Ok((call.get(comm)?, natural(root, ErrorClass::Root, "root")? as u32))
+pub(super) type Described = Done<CollectiveCall>;
+
+/// A root, as each kind of communicator names it.
+pub(super) enum Rooted {
+    Intra(u32),
+    Inter(Root),
+}
+
+pub(in crate::mpi) async fn make(call: &Call<'_>, collective: CollectiveCall) -> Done {
+    let collective = collective.named(call.function);
+    let pending = match call.called.form {
+        Form::Blocking => return Ok(collective.await?),
+        Form::Nonblocking => Pending::started(call, collective.start().await?),
+        Form::Persistent => {
+            info::hints(call, call.argument("info"))?;
+            Pending::inactive(call, Persistent::Collective(Rc::new(collective.init().await?)))
+        }
+    };
+    call.give::<MPI_Request>(call.argument("request"), pending)
+}
+
+pub(super) fn rooted(call: &Call<'_>, comm: MPI_Comm, root: Int) -> Done<(Comm, Rooted)> {
+    let (comm, number) =
+        (call.get(comm)?, natural(root, ErrorClass::Root, "root").map(|it| it as u32));
+    let root = match (comm.remote_group(), root) {
+        (None, _) => Rooted::Intra(number?),
+        (_, MPI_ROOT) => Rooted::Inter(Root::This),
+        (_, MPI_PROC_NULL) => Rooted::Inter(Root::Fellow),
+        _ => Rooted::Inter(Root::Remote(number?)),
+    };
+    Ok((comm, root))
+}
+
+pub(super) fn require_own_buffer(is_in_place: bool) -> Done {
+    Ok(require(!is_in_place, ErrorClass::Buffer, || "MPI_IN_PLACE is not defined there")?)
+}
+
+/// One buffer for all peers.
+fn whole(call: &Call<'_>, data: Data) -> Done<Vec<Buffer>> {
+    require_own_buffer(data.is_in_place()).and_then(|()| Ok(vec![data.buffer(call)?]))
+}
+
+fn each(call: &Call<'_>, data: Spread, peers: u32) -> Done<Vec<Buffer>> {
+    require_own_buffer(data.is_in_place()).and_then(|()| data.parts(call, peers))
+}
+
+/// On an intercommunicator: the buffers of the root, and those of the other group's ranks.
+fn ends(
+    call: &Call<'_>,
+    root: Root,
+    at_root: impl FnOnce() -> Done<Vec<Buffer>>,
+    remote: Data,
+) -> Done<[Vec<Buffer>; 2]> {
+    Ok(match root {
+        Root::This => [at_root()?, Vec::new()],
+        Root::Fellow => Default::default(),
+        Root::Remote(_) => [Vec::new(), whole(call, remote)?],
+    })
 }
 
 /// An argument that only the root need give.
@@ -16,180 +77,133 @@ fn at_root<T>(comm: &Comm, root: u32, read: impl FnOnce() -> Done<T>) -> Done<Op
     (comm.rank() == root).then(read).transpose()
 }
 
-/// The send buffer of a reduction, its receive buffer and its operation.
-fn operands(
-    call: &Call<'_>,
-    send: In<Void>,
-    recv: Data,
-    op: MPI_Op,
-) -> Done<(Option<Buffer>, Buffer, Op)> {
-    let op = operations::op(call, op, recv.datatype)?;
-    Ok((send.of(recv.count, recv.datatype).unless_in_place(call, 1)?, recv.buffer(call)?, op))
-}
-
-pub(in crate::mpi) fn bcast(
-    call: &Call<'_>,
-    data: Data,
-    root: Int,
-    comm: MPI_Comm,
-) -> Done<CollectiveCall> {
-    let (comm, root) = rooted(call, comm, root)?;
-    Ok(call.mpi.bcast(&data.buffer(call)?, root, &comm))
+pub(in crate::mpi) fn bcast(call: &Call<'_>, data: Data, root: Int, comm: MPI_Comm) -> Described {
+    Ok(match rooted(call, comm, root)? {
+        (comm, Rooted::Intra(root)) => call.mpi.bcast(&data.buffer(call)?, root, &comm),
+        (comm, Rooted::Inter(root)) => {
+            let [send, recv] = ends(call, root, || whole(call, data), data)?;
+            call.mpi.move_between(call.function, Some(root), [&send, &recv], &comm)
+        }
+    })
 }
 
 pub(in crate::mpi) fn gather(
     call: &Call<'_>,
     send: Data,
-    recv: Data,
+    recv: Spread,
     root: Int,
     comm: MPI_Comm,
-) -> Done<CollectiveCall> {
+) -> Described {
     let (comm, root) = rooted(call, comm, root)?;
-    let recv = at_root(&comm, root, || recv.times(call, comm.size()))?;
-    Ok(call.mpi.gather(send.unless_in_place(call, 1)?.as_ref(), recv.as_ref(), root, &comm))
-}
-
-pub(in crate::mpi) fn gatherv(
-    call: &Call<'_>,
-    send: Data,
-    recv: VariedData,
-    root: Int,
-    comm: MPI_Comm,
-) -> Done<CollectiveCall> {
-    let (comm, root) = rooted(call, comm, root)?;
-    let recv = at_root(&comm, root, || recv.buffers(call, comm.size()))?;
-    Ok(call.mpi.gatherv(send.unless_in_place(call, 1)?.as_ref(), recv.as_deref(), root, &comm))
+    let (own, peers) = (|| send.unless_in_place(call, 1), comm.peers().size());
+    Ok(match (root, recv) {
+        (Rooted::Inter(root), _) => {
+            let [recv, send] = ends(call, root, || each(call, recv, peers), send)?;
+            call.mpi.move_between(call.function, Some(root), [&send, &recv], &comm)
+        }
+        (Rooted::Intra(root), Spread::Even(recv)) => {
+            let recv = at_root(&comm, root, || recv.times(call, peers))?;
+            call.mpi.gather(own()?.as_ref(), recv.as_ref(), root, &comm)
+        }
+        (Rooted::Intra(root), _) => {
+            let recv = at_root(&comm, root, || each(call, recv, peers))?;
+            call.mpi.gatherv(own()?.as_ref(), recv.as_deref(), root, &comm)
+        }
+    })
 }
 
 pub(in crate::mpi) fn scatter(
     call: &Call<'_>,
-    send: Data,
+    send: Spread,
     recv: Data,
     root: Int,
     comm: MPI_Comm,
-) -> Done<CollectiveCall> {
+) -> Described {
     let (comm, root) = rooted(call, comm, root)?;
-    let send = at_root(&comm, root, || send.times(call, comm.size()))?;
-    Ok(call.mpi.scatter(send.as_ref(), recv.unless_in_place(call, 1)?.as_ref(), root, &comm))
-}
-
-pub(in crate::mpi) fn scatterv(
-    call: &Call<'_>,
-    send: VariedData,
-    recv: Data,
-    root: Int,
-    comm: MPI_Comm,
-) -> Done<CollectiveCall> {
-    let (comm, root) = rooted(call, comm, root)?;
-    let send = at_root(&comm, root, || send.buffers(call, comm.size()))?;
-    Ok(call.mpi.scatterv(send.as_deref(), recv.unless_in_place(call, 1)?.as_ref(), root, &comm))
+    let (own, peers) = (|| recv.unless_in_place(call, 1), comm.peers().size());
+    Ok(match (root, send) {
+        (Rooted::Inter(root), _) => {
+            let [send, recv] = ends(call, root, || each(call, send, peers), recv)?;
+            call.mpi.move_between(call.function, Some(root), [&send, &recv], &comm)
+        }
+        (Rooted::Intra(root), Spread::Even(send)) => {
+            let send = at_root(&comm, root, || send.times(call, peers))?;
+            call.mpi.scatter(send.as_ref(), own()?.as_ref(), root, &comm)
+        }
+        (Rooted::Intra(root), _) => {
+            let send = at_root(&comm, root, || each(call, send, peers))?;
+            call.mpi.scatterv(send.as_deref(), own()?.as_ref(), root, &comm)
+        }
+    })
 }
 
 pub(in crate::mpi) fn allgather(
     call: &Call<'_>,
     send: Data,
-    recv: Data,
+    recv: Spread,
     comm: MPI_Comm,
-) -> Done<CollectiveCall> {
+) -> Described {
     let comm = call.get(comm)?;
-    let (send, recv) = (send.unless_in_place(call, 1)?, recv.times(call, comm.size())?);
-    Ok(call.mpi.allgather(send.as_ref(), &recv, &comm))
-}
-
-pub(in crate::mpi) fn allgatherv(
-    call: &Call<'_>,
-    send: Data,
-    recv: VariedData,
-    comm: MPI_Comm,
-) -> Done<CollectiveCall> {
-    let comm = call.get(comm)?;
-    let (send, recv) = (send.unless_in_place(call, 1)?, recv.buffers(call, comm.size())?);
-    Ok(call.mpi.allgatherv(send.as_ref(), &recv, &comm))
+    let (own, peers) = (send.unless_in_place(call, 1)?, comm.peers().size());
+    Ok(match (comm.remote_group(), recv) {
+        (Some(_), _) => call.mpi.move_between(
+            call.function,
+            None,
+            [&whole(call, send)?, &each(call, recv, peers)?],
+            &comm,
+        ),
+        (None, Spread::Even(recv)) => {
+            call.mpi.allgather(own.as_ref(), &recv.times(call, peers)?, &comm)
+        }
+        (None, _) => call.mpi.allgatherv(own.as_ref(), &each(call, recv, peers)?, &comm),
+    })
 }
 
 pub(in crate::mpi) fn alltoall(
     call: &Call<'_>,
+    send: Spread,
+    recv: Spread,
+    comm: MPI_Comm,
+) -> Described {
+    let comm = call.get(comm)?;
+    let peers = comm.peers().size();
+    Ok(match (comm.remote_group(), send, recv) {
+        (Some(_), ..) => {
+            let (send, recv) = (each(call, send, peers)?, each(call, recv, peers)?);
+            call.mpi.move_between(call.function, None, [&send, &recv], &comm)
+        }
+        (None, Spread::Even(send), Spread::Even(recv)) => call.mpi.alltoall(
+            send.unless_in_place(call, peers)?.as_ref(),
+            &recv.times(call, peers)?,
+            &comm,
+        ),
+        (None, ..) => {
+            let send = (!send.is_in_place()).then(|| send.parts(call, peers)).transpose()?;
+            call.mpi.alltoallv(send.as_deref(), &each(call, recv, peers)?, &comm)
+        }
+    })
+}
+
+pub(in crate::mpi) fn neighbor_allgather(
+    call: &Call<'_>,
     send: Data,
-    recv: Data,
+    recv: Spread,
     comm: MPI_Comm,
-) -> Done<CollectiveCall> {
+) -> Described {
     let comm = call.get(comm)?;
-    let (send, recv) = (send.unless_in_place(call, comm.size())?, recv.times(call, comm.size())?);
-    Ok(call.mpi.alltoall(send.as_ref(), &recv, &comm))
+    let [sources, _] = comm.neighbors()?.map(|it| it.len() as u32);
+    let (send, recv) = (send.buffer(call)?, each(call, recv, sources)?);
+    Ok(call.mpi.neighbor_exchange(call.function, [slice::from_ref(&send), &recv], &comm))
 }
 
-pub(in crate::mpi) fn alltoallv(
+pub(in crate::mpi) fn neighbor_alltoall(
     call: &Call<'_>,
-    send: VariedData,
-    recv: VariedData,
+    send: Spread,
+    recv: Spread,
     comm: MPI_Comm,
-) -> Done<CollectiveCall> {
+) -> Described {
     let comm = call.get(comm)?;
-    let send = (send.address != MPI_IN_PLACE.address()).then(|| send.buffers(call, comm.size()));
-    Ok(call.mpi.alltoallv(send.transpose()?.as_deref(), &recv.buffers(call, comm.size())?, &comm))
-}
-
-pub(in crate::mpi) fn reduce(
-    call: &Call<'_>,
-    send: In<Void>,
-    recv: Data,
-    op: MPI_Op,
-    root: Int,
-    comm: MPI_Comm,
-) -> Done<CollectiveCall> {
-    let (send, recv, op) = operands(call, send, recv, op)?;
-    let (comm, root) = rooted(call, comm, root)?;
-    Ok(call.mpi.reduce(send.as_ref(), Some(&recv), op, root, &comm))
-}
-
-pub(in crate::mpi) fn allreduce(
-    call: &Call<'_>,
-    send: In<Void>,
-    recv: Data,
-    op: MPI_Op,
-    comm: MPI_Comm,
-) -> Done<CollectiveCall> {
-    let (send, recv, op) = operands(call, send, recv, op)?;
-    Ok(call.mpi.allreduce_into(send.as_ref(), &recv, op, &call.get(comm)?))
-}
-
-pub(in crate::mpi) fn scan(
-    call: &Call<'_>,
-    send: In<Void>,
-    recv: Data,
-    op: MPI_Op,
-    comm: MPI_Comm,
-) -> Done<CollectiveCall> {
-    let (send, recv, op) = operands(call, send, recv, op)?;
-    Ok(call.mpi.scan(send.as_ref(), &recv, op, &call.get(comm)?))
-}
-
-pub(in crate::mpi) fn exscan(
-    call: &Call<'_>,
-    send: In<Void>,
-    recv: Data,
-    op: MPI_Op,
-    comm: MPI_Comm,
-) -> Done<CollectiveCall> {
-    let (send, recv, op) = operands(call, send, recv, op)?;
-    Ok(call.mpi.exscan(send.as_ref(), &recv, op, &call.get(comm)?))
-}
-
-pub(in crate::mpi) fn reduce_scatter_block(
-    call: &Call<'_>,
-    send: In<Void>,
-    recv: Data,
-    op: MPI_Op,
-    comm: MPI_Comm,
-) -> Done<CollectiveCall> {
-    let (op, comm) = (operations::op(call, op, recv.datatype)?, call.get(comm)?);
-    let send = send.of(recv.count, recv.datatype).unless_in_place(call, comm.size())?;
-    if send.as_ref().zip(recv.buffer(call).ok()).is_some_and(|(send, recv)| send.overlaps(&recv)) {
-        return refuse(
-            ErrorClass::Buffer,
-            "its send and receive buffers overlap, where it could have MPI_IN_PLACE",
-        );
-    }
-    let send = send.map_or_else(|| recv.times(call, comm.size()), Ok)?;
-    Ok(call.mpi.reduce_scatter_block(&send, &recv.buffer(call)?, op, &comm))
+    let [sources, destinations] = comm.neighbors()?.map(|it| it.len() as u32);
+    let (send, recv) = (each(call, send, destinations)?, each(call, recv, sources)?);
+    Ok(call.mpi.neighbor_exchange(call.function, [&send, &recv], &comm))
 }

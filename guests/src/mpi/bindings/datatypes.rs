@@ -1,10 +1,9 @@
-//! Datatypes: the predefined ones, queries, and packing.
+//! Asking about datatypes, and packing.
 
 use std::cell::Cell;
 use std::rc::Rc;
 
-use rankle_mpi::{Datatype, ErrorClass, require};
-use rankle_observation::Element;
+use rankle_mpi::{Datatype, ErrorClass, Representation, require};
 
 use super::memory::Data;
 use super::objects::is_predefined;
@@ -24,53 +23,8 @@ pub(super) struct Contents {
     pub(super) combiner: Int,
     pub(super) integers: Vec<Int>,
     pub(super) addresses: Vec<MPI_Aint>,
+    pub(super) large_counts: Vec<MPI_Count>,
     pub(super) datatypes: Vec<(MPI_Datatype, Rc<NamedDatatype>)>,
-}
-
-fn element_of(handle: MPI_Datatype) -> Option<Element> {
-    Some(match handle {
-        MPI_BYTE | MPI_PACKED => Element::Byte,
-        MPI_C_BOOL | MPI_CXX_BOOL => Element::Bool,
-        MPI_CHAR | MPI_SIGNED_CHAR | MPI_INT8_T | MPI_CHARACTER => Element::Char,
-        MPI_UNSIGNED_CHAR | MPI_UINT8_T => Element::UnsignedChar,
-        MPI_SHORT | MPI_INT16_T => Element::Short,
-        MPI_UNSIGNED_SHORT | MPI_UINT16_T => Element::UnsignedShort,
-        MPI_INT | MPI_INT32_T | MPI_WCHAR | MPI_INTEGER | MPI_LOGICAL => Element::Int,
-        MPI_UNSIGNED | MPI_UINT32_T => Element::Unsigned,
-        MPI_LONG | MPI_LONG_LONG_INT | MPI_INT64_T | MPI_AINT | MPI_OFFSET | MPI_COUNT => {
-            Element::Long
-        }
-        MPI_UNSIGNED_LONG | MPI_UNSIGNED_LONG_LONG | MPI_UINT64_T => Element::UnsignedLong,
-        MPI_FLOAT | MPI_REAL | MPI_REAL4 => Element::Float,
-        MPI_DOUBLE | MPI_REAL8 | MPI_DOUBLE_PRECISION => Element::Double,
-        MPI_LONG_DOUBLE => Element::LongDouble,
-        MPI_C_COMPLEX | MPI_CXX_FLOAT_COMPLEX | MPI_COMPLEX => Element::FloatComplex,
-        MPI_C_DOUBLE_COMPLEX | MPI_CXX_DOUBLE_COMPLEX | MPI_DOUBLE_COMPLEX => {
-            Element::DoubleComplex
-        }
-        MPI_C_LONG_DOUBLE_COMPLEX | MPI_CXX_LONG_DOUBLE_COMPLEX => Element::LongDoubleComplex,
-        MPI_SHORT_INT => Element::ShortInt,
-        MPI_2INT => Element::TwoInt,
-        MPI_LONG_INT => Element::LongInt,
-        MPI_FLOAT_INT => Element::FloatInt,
-        MPI_DOUBLE_INT => Element::DoubleInt,
-        MPI_LONG_DOUBLE_INT => Element::LongDoubleInt,
-        _ => return None,
-    })
-}
-
-/// The element of the predefined datatype that has this name, such as `MPI_INT`.
-pub(crate) fn element_named(name: &str) -> Option<Element> {
-    element_of(MPI_Datatype(HANDLES.iter().find(|constant| constant.name == name)?.value))
-}
-
-impl NamedDatatype {
-    pub(super) fn predefined(handle: MPI_Datatype) -> Option<Rc<Self>> {
-        let datatype = element_of(handle)?.into();
-        let mut contents = Contents::default();
-        contents.combiner = MPI_COMBINER_NAMED;
-        Some(Rc::new(Self { datatype, is_committed: Cell::new(true), contents }))
-    }
 }
 
 /// Refuses a derived datatype, which `user` is not defined on. A duplicate of a basic one will do.
@@ -85,15 +39,22 @@ pub(super) fn require_basic(
     {
         named = original;
     }
-    let is_basic = named.contents.combiner == MPI_COMBINER_NAMED;
+    let is_basic = matches!(
+        named.contents.combiner,
+        MPI_COMBINER_NAMED
+            | MPI_COMBINER_F90_INTEGER
+            | MPI_COMBINER_F90_REAL
+            | MPI_COMBINER_F90_COMPLEX
+    );
     Ok(require(is_basic, ErrorClass::Type, || {
         format!("{user} is not defined on a derived datatype")
     })?)
 }
 
 impl Contents {
-    fn counts(&self) -> [Int; 3] {
-        [self.integers.len(), self.addresses.len(), self.datatypes.len()].map(|it| it as Int)
+    fn counts(&self) -> [i64; 4] {
+        [self.integers.len(), self.addresses.len(), self.large_counts.len(), self.datatypes.len()]
+            .map(|it| it as i64)
     }
 }
 
@@ -130,64 +91,101 @@ pub(in crate::mpi) fn true_extent<T: Scalar>(
     extent.write(call, T::from_word(datatype.true_extent() as i64))
 }
 
-pub(in crate::mpi) fn envelope(
+pub(in crate::mpi) fn envelope<T: Scalar>(
     call: &Call<'_>,
     handle: MPI_Datatype,
-    counts: [Out<Int>; 3],
+    [integers, addresses, datatypes]: [Out<T>; 3],
+    large_counts: Option<Out<T>>,
     combiner: Out<Int>,
 ) -> Done {
     let contents = &call.get(handle)?.contents;
-    counts
-        .into_iter()
-        .zip(contents.counts())
-        .try_for_each(|(out, count)| out.write(call, count))?;
+    let outs = [Some(integers), Some(addresses), large_counts, Some(datatypes)];
+    for (out, count) in outs.into_iter().zip(contents.counts()) {
+        require(out.is_some() || count == 0, ErrorClass::Type, || "its datatype has large counts")?;
+        out.map_or(Ok(()), |out| out.write(call, T::from_word(count)))?;
+    }
     combiner.write(call, contents.combiner)
 }
 
 pub(in crate::mpi) fn contents(
     call: &Call<'_>,
     handle: MPI_Datatype,
-    room: [Int; 3],
-    integers: Out<Int>,
-    addresses: Out<MPI_Aint>,
-    datatypes: Out<MPI_Datatype>,
+    room: [i64; 4],
+    (integers, addresses, large_counts, datatypes): (
+        Out<Int>,
+        Out<MPI_Aint>,
+        Out<MPI_Count>,
+        Out<MPI_Datatype>,
+    ),
 ) -> Done {
-    let contents = &call.own(handle)?.contents;
+    let contents = &call.get(handle)?.contents;
+    require(
+        contents.combiner != MPI_COMBINER_NAMED,
+        ErrorClass::Type,
+        || "its datatype is predefined",
+    )?;
     let fits = contents.counts().into_iter().zip(room).all(|(count, room)| count <= room);
     require(fits, ErrorClass::Arg, || "its arrays are too short")?;
-    let handles = contents.datatypes.iter().map(|(handle, named)| {
-        if is_predefined(*handle) { *handle } else { call.objects.datatypes.add(named.clone()) }
-    });
     integers.write_all(call, &contents.integers)?;
     addresses.write_all(call, &contents.addresses)?;
-    datatypes.write_all(call, &Vec::from_iter(handles))
+    large_counts.write_all(call, &contents.large_counts)?;
+    datatypes
+        .write_all(call, &Vec::from_iter(contents.datatypes.iter().map(|it| new_handle(call, it))))
 }
 
-pub(in crate::mpi) fn pack(
+/// One that the program must free, unless the datatype is predefined.
+pub(super) fn new_handle(
     call: &Call<'_>,
+    (handle, named): &(MPI_Datatype, Rc<NamedDatatype>),
+) -> MPI_Datatype {
+    if is_predefined(*handle) { *handle } else { call.objects.datatypes.add(named.clone()) }
+}
+
+/// Only the external form has a `representation`.
+pub(in crate::mpi) fn pack<T: Scalar>(
+    call: &Call<'_>,
+    representation: Option<In<Char>>,
     data: Data,
     packed: Out<Void>,
-    size: Int,
-    position: InOut<Int>,
+    size: T,
+    position: InOut<T>,
 ) -> Done {
-    let (size, at) = place(call, size, position)?;
-    position.write(call, call.mpi.pack(&data.buffer(call)?, packed.address(), size, at)? as Int)
+    let (form, size, at) = packing(call, representation, data, size, position)?;
+    let next = call.mpi.pack_as(&form, &data.buffer(call)?, packed.address(), size, at)?;
+    position.write_count(call, Some(next))
 }
 
-pub(in crate::mpi) fn unpack(
+pub(in crate::mpi) fn unpack<T: Scalar>(
     call: &Call<'_>,
+    representation: Option<In<Char>>,
     packed: In<Void>,
-    size: Int,
-    position: InOut<Int>,
+    size: T,
+    position: InOut<T>,
     data: Data,
 ) -> Done {
-    let (size, at) = place(call, size, position)?;
-    position.write(call, call.mpi.unpack(packed.address(), size, at, &data.buffer(call)?)? as Int)
+    let (form, size, at) = packing(call, representation, data, size, position)?;
+    let next = call.mpi.unpack_as(&form, packed.address(), size, at, &data.buffer(call)?)?;
+    position.write_count(call, Some(next))
 }
 
-fn place(call: &Call<'_>, size: Int, position: InOut<Int>) -> Done<(u64, u64)> {
-    Ok((
-        natural(size, ErrorClass::Arg, "size")?,
-        natural(position.read(call)?, ErrorClass::Arg, "position")?,
-    ))
+fn packing<T: Scalar>(
+    call: &Call<'_>,
+    name: Option<In<Char>>,
+    data: Data,
+    size: T,
+    position: InOut<T>,
+) -> Done<(Representation, u64, u64)> {
+    let form = match name.map(|name| name.read_string(call, MPI_MAX_DATAREP_STRING)).transpose()? {
+        None => Representation::Native,
+        Some(name) => {
+            require(
+                name == b"external32",
+                ErrorClass::UnsupportedDatarep,
+                || "its representation is not external32",
+            )?;
+            Representation::External32(data.resolved_type(call)?)
+        }
+    };
+    let size = natural(size.to_word(), ErrorClass::Arg, "size")?;
+    Ok((form, size, natural(position.read(call)?.to_word(), ErrorClass::Arg, "position")?))
 }

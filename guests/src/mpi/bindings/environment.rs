@@ -2,17 +2,18 @@
 
 use rankle_observation::{Address, Group, LocalAccess, LocalKind, Note, NoteKind, Observation};
 
-use super::{Call, Done, attributes};
+use super::{Call, Done, attributes, buffers, threads};
 use crate::job::Stage;
 use crate::mpi::abi::*;
 
-pub(in crate::mpi) async fn init(call: &Call<'_>) -> Done {
+pub(in crate::mpi) async fn init(call: &Call<'_>, level: Int) -> Done {
     call.require_stage(Stage::Started)?;
-    call.mpi.init().await?;
+    start_runtime(call).await?;
     let (world, alone) = (call.mpi.world(), Group::from_iter([call.mpi.process().rank()]));
     call.objects.comms.set(MPI_COMM_WORLD, world.clone());
     call.objects.comms.set(MPI_COMM_SELF, world.of_group(&alone, 0));
     call.rank.guest.stage.set(Stage::Initialized);
+    threads::grant(call, level);
     Ok(())
 }
 
@@ -21,15 +22,25 @@ pub(in crate::mpi) async fn init_thread(
     required: Int,
     provided: Out<Int>,
 ) -> Done {
-    init(call).await?;
-    call.objects.thread_level.set(required.min(MPI_THREAD_FUNNELED));
-    provided.write(call, call.objects.thread_level.get())
+    init(call, required).await?;
+    provided.write(call, call.objects.threads.level())
+}
+
+/// `MPI_Init` and all sessions share one.
+pub(super) async fn start_runtime(call: &Call<'_>) -> Done {
+    if !call.objects.has_started.replace(true) {
+        call.rank.guest.enter_start_up()?;
+        call.mpi.init().await?;
+    }
+    Ok(())
 }
 
 pub(in crate::mpi) async fn finalize(call: &Call<'_>) -> Done {
+    call.require_stage(Stage::Initialized)?;
     for comm in [MPI_COMM_SELF, MPI_COMM_WORLD] {
         attributes::delete_all(call, comm).await?;
     }
+    buffers::flush(call, None::<MPI_Comm>).await?;
     let (process, leaks) = (call.mpi.process(), call.objects.leaks());
     if !leaks.is_empty() {
         let message = format!(

@@ -1,6 +1,8 @@
 //! Error codes and error handlers.
 
-use rankle_mpi::{Error, ErrorClass};
+use std::collections::BTreeMap;
+
+use rankle_mpi::{Error, ErrorClass, require};
 use rankle_sim_core::Map;
 
 use super::objects::Handle;
@@ -20,7 +22,7 @@ pub(in crate::mpi) enum Errhandler {
 impl Errhandler {
     pub(super) fn predefined(handle: MPI_Errhandler) -> Option<Self> {
         match handle {
-            MPI_ERRORS_ARE_FATAL => Some(Self::Fatal),
+            MPI_ERRORS_ARE_FATAL | MPI_ERRORS_ABORT => Some(Self::Fatal),
             MPI_ERRORS_RETURN => Some(Self::Return),
             _ => None,
         }
@@ -31,14 +33,14 @@ impl Errhandler {
 #[derive(Default)]
 pub(super) struct ErrorCodes {
     /// The class of each that the program has added.
-    added: Vec<Int>,
+    added: BTreeMap<Int, Int>,
     /// What the program has said of a code, or else the cause of its latest error.
     texts: Map<Int, Vec<u8>>,
 }
 
 impl ErrorCodes {
     pub(super) fn last(&self) -> Int {
-        MPI_ERR_LASTCODE + self.added.len() as Int
+        self.added.last_key_value().map_or(MPI_ERR_LASTCODE, |(&code, _)| code)
     }
 }
 
@@ -52,7 +54,7 @@ pub(in crate::mpi) fn class(call: &Call<'_>, code: Int) -> Done<Int> {
     let codes = call.objects.error_codes.borrow();
     match code {
         0..=MPI_ERR_LASTCODE => Ok(code),
-        0.. if code <= codes.last() => Ok(codes.added[(code - MPI_ERR_LASTCODE - 1) as usize]),
+        _ if codes.added.contains_key(&code) => Ok(codes.added[&code]),
         _ => refuse(ErrorClass::Arg, format!("there is no error code {code}")),
     }
 }
@@ -68,8 +70,28 @@ pub(in crate::mpi) fn string(call: &Call<'_>, code: Int, string: Out<Char>, len:
 pub(in crate::mpi) fn add_code(call: &Call<'_>, class: Option<Int>) -> Int {
     let mut codes = call.objects.error_codes.borrow_mut();
     let code = codes.last() + 1;
-    codes.added.push(class.unwrap_or(code));
+    codes.added.insert(code, class.unwrap_or(code));
     code
+}
+
+pub(in crate::mpi) fn remove_code(call: &Call<'_>, code: Int) -> Done {
+    let mut codes = call.objects.error_codes.borrow_mut();
+    let is_in_use = codes.texts.contains_key(&code)
+        || codes.added.iter().any(|(&other, &class)| class == code && other != code);
+    require(!is_in_use, ErrorClass::Other, || {
+        format!("the error {code} still has a string or codes")
+    })?;
+    Ok(require(codes.added.remove(&code).is_some(), ErrorClass::Other, || {
+        format!("the program has added no error {code}")
+    })?)
+}
+
+pub(in crate::mpi) fn remove_string(call: &Call<'_>, code: Int) -> Done {
+    let was_there = code > MPI_ERR_LASTCODE
+        && call.objects.error_codes.borrow_mut().texts.swap_remove(&code).is_some();
+    Ok(require(was_there, ErrorClass::Other, || {
+        format!("the program has added no string for the error {code}")
+    })?)
 }
 
 pub(in crate::mpi) fn add_string(call: &Call<'_>, code: Int, string: In<Char>) -> Done {
@@ -91,7 +113,7 @@ pub(in crate::mpi) fn set_handler<H: Handle>(
     owner: H,
     handle: MPI_Errhandler,
 ) -> Done {
-    call.get(owner)?;
+    require_owner(call, owner)?;
     let handler = call.get(handle)?;
     if let Errhandler::User(_, kind) = handler
         && kind != H::NAME
@@ -102,9 +124,29 @@ pub(in crate::mpi) fn set_handler<H: Handle>(
     Ok(())
 }
 
+/// The one that a new object is given, which may be null.
+pub(super) fn set_initial_handler(
+    call: &Call<'_>,
+    owner: impl Handle,
+    handle: MPI_Errhandler,
+) -> Done {
+    if handle == MPI_ERRHANDLER_NULL { Ok(()) } else { set_handler(call, owner, handle) }
+}
+
+/// `MPI_FILE_NULL` has the handler of files that are yet to be opened.
+fn require_owner(call: &Call<'_>, owner: impl Handle) -> Done {
+    if owner.to_word() == MPI_FILE_NULL.0 { Ok(()) } else { call.get(owner).map(drop) }
+}
+
 pub(in crate::mpi) fn handler(call: &Call<'_>, owner: impl Handle) -> Done<MPI_Errhandler> {
-    call.get(owner)?;
-    Ok(call.objects.annotate(owner, |it| it.errhandler).map_or(MPI_ERRORS_ARE_FATAL, |it| it.0))
+    require_owner(call, owner).map(|()| in_charge(call, owner.to_word()).0)
+}
+
+pub(super) fn in_charge(call: &Call<'_>, subject: i64) -> (MPI_Errhandler, Errhandler) {
+    call.objects.annotate(subject, |it| it.errhandler).unwrap_or(match MPI_File(subject) {
+        MPI_FILE_NULL => (MPI_ERRORS_RETURN, Errhandler::Return),
+        _ => (MPI_ERRORS_ARE_FATAL, Errhandler::Fatal),
+    })
 }
 
 /// MPI counts references to a handler, so its other copies stay good.
@@ -114,15 +156,30 @@ pub(in crate::mpi) fn free_handler(call: &Call<'_>, pointer: InOut<MPI_Errhandle
 }
 
 pub(in crate::mpi) async fn call_handler(call: &Call<'_>, owner: impl Handle, code: Int) -> Done {
-    call.get(owner)?;
+    require_owner(call, owner)?;
     let error = Error::program(ErrorClass::Other, format!("it raises error code {code}"));
     invoke(call, owner.to_word(), code, error).await
 }
 
 /// Gives `error` to the handler that is in charge of the call. Returns its code, if the handler does.
 pub(super) async fn raise(call: &Call<'_>, error: Error) -> Done<Int> {
-    let is_valid = |&it: &i64| call.get(MPI_Comm(it)).is_ok() || call.get(MPI_Win(it)).is_ok();
-    let subject = call.error_subject.get().filter(is_valid).unwrap_or(MPI_COMM_WORLD.0);
+    let is_valid = |&it: &i64| {
+        let uses = [
+            call.get(MPI_Comm(it)).err(),
+            call.get(MPI_Win(it)).err(),
+            call.get(MPI_File(it)).err(),
+            call.get(MPI_Session(it)).err(),
+        ];
+        uses.iter().any(Option::is_none)
+    };
+    // MPI 4 moved the errors of no object from MPI_COMM_WORLD to MPI_COMM_SELF, and programs expect either.
+    let fallback = match in_charge(call, MPI_COMM_SELF.0).1 {
+        _ if call.function.starts_with("MPI_File_") => MPI_FILE_NULL.0,
+        Errhandler::Fatal => MPI_COMM_WORLD.0,
+        _ => MPI_COMM_SELF.0,
+    };
+    let is_in_charge = |it: &i64| is_valid(it) && call.function != "MPI_File_open";
+    let subject = call.error_subject.get().filter(is_in_charge).unwrap_or(fallback);
     let error = call.mpi.fail(error, call.function);
     let (code, text) = (code_of(error.class()), format!("{}: {}", error.class(), error.cause()));
     call.objects.error_codes.borrow_mut().texts.insert(code, text.into());
@@ -130,8 +187,8 @@ pub(super) async fn raise(call: &Call<'_>, error: Error) -> Done<Int> {
 }
 
 async fn invoke(call: &Call<'_>, subject: i64, code: Int, error: Error) -> Done {
-    let handler = call.objects.annotate(subject, |it| it.errhandler);
-    match handler.filter(|_| call.stage() == Stage::Initialized).map(|it| it.1) {
+    let is_running = call.stage() == Stage::Initialized || !call.objects.sessions.is_empty();
+    match is_running.then(|| in_charge(call, subject).1) {
         Some(Errhandler::Return) => Ok(()),
         Some(Errhandler::User(function, _)) => {
             let (subject_at, code_at) = (call.scratch, call.scratch.offset(8));

@@ -1,4 +1,4 @@
-//! Info objects, and what their hints mean for communicators and windows.
+//! Info objects, and what their hints mean for the objects that take them.
 
 use rankle_mpi::{AccumulateHints, CommHints, ErrorClass, WindowHints, require};
 use rankle_sim_core::Map;
@@ -7,21 +7,37 @@ use super::objects::Handle;
 use super::{Call, Done, natural, refuse};
 use crate::mpi::abi::*;
 
-pub(in crate::mpi) const WINDOW_HINTS: [(&str, &str); 6] = [
+pub(in crate::mpi) const WINDOW_HINTS: [(&str, &str); 7] = [
     ("no_locks", "false"),
     ("accumulate_ordering", "rar,raw,war,waw"),
     ("accumulate_ops", "same_op_no_op"),
     ("same_size", "false"),
     ("same_disp_unit", "false"),
     ("alloc_shared_noncontig", "false"),
+    MEMORY_KINDS,
 ];
 
-pub(in crate::mpi) const COMM_HINTS: [(&str, &str); 4] = [
+pub(in crate::mpi) const COMM_HINTS: [(&str, &str); 5] = [
     ("mpi_assert_no_any_source", "false"),
     ("mpi_assert_no_any_tag", "false"),
     ("mpi_assert_exact_length", "false"),
     ("mpi_assert_allow_overtaking", "false"),
+    MEMORY_KINDS,
 ];
+
+pub(in crate::mpi) const FILE_HINTS: [(&str, &str); 6] = [
+    ("filename", ""),
+    ("collective_buffering", "false"),
+    ("cb_buffer_size", "16777216"),
+    ("cb_nodes", "1"),
+    ("access_style", "random"),
+    MEMORY_KINDS,
+];
+
+pub(in crate::mpi) const SESSION_HINTS: [(&str, &str); 2] =
+    [("thread_level", "MPI_THREAD_MULTIPLE"), MEMORY_KINDS];
+
+const MEMORY_KINDS: (&str, &str) = ("mpi_memory_alloc_kinds", "mpi,system");
 
 pub(in crate::mpi) type Info = Map<Vec<u8>, Vec<u8>>;
 
@@ -62,6 +78,17 @@ pub(in crate::mpi) fn get(
     value.write_string(call, &text, most.saturating_add(1)).map(drop)
 }
 
+pub(in crate::mpi) fn get_string(
+    call: &Call<'_>,
+    handle: MPI_Info,
+    key: In<Char>,
+    room: InOut<Int>,
+    value: Out<Char>,
+    flag: Out<Flag>,
+) -> Done {
+    look_up(call, handle, key, flag)?.map_or(Ok(()), |text| value.write_measured(call, &text, room))
+}
+
 pub(in crate::mpi) fn get_valuelen(
     call: &Call<'_>,
     handle: MPI_Info,
@@ -85,7 +112,12 @@ pub(in crate::mpi) fn get_nthkey(
 }
 
 /// Returns all the hints that `owner` then has.
-fn add_hints(call: &Call<'_>, owner: impl Handle, handle: MPI_Info) -> Done<Info> {
+pub(in crate::mpi) fn add_hints(
+    call: &Call<'_>,
+    owner: impl Handle,
+    handle: MPI_Info,
+) -> Done<Info> {
+    call.get(owner)?;
     let new = hints(call, handle)?;
     Ok(call.objects.annotate(owner, |it| {
         it.hints.extend(new);
@@ -93,13 +125,13 @@ fn add_hints(call: &Call<'_>, owner: impl Handle, handle: MPI_Info) -> Done<Info
     }))
 }
 
-fn has(info: &Info, key: &str, value: &str) -> bool {
+pub(super) fn has(info: &Info, key: &str, value: &str) -> bool {
     info.get(key.as_bytes()).is_some_and(|it| it.trim_ascii() == value.as_bytes())
 }
 
 pub(in crate::mpi) fn set_for_comm(call: &Call<'_>, comm: MPI_Comm, handle: MPI_Info) -> Done {
     let (object, info) = (call.get(comm)?, add_hints(call, comm, handle)?);
-    let [no_any_source, no_any_tag, exact_length, allow_overtaking] =
+    let [no_any_source, no_any_tag, exact_length, allow_overtaking, _] =
         COMM_HINTS.map(|(key, _)| has(&info, key, "true"));
     object.set_hints(CommHints { no_any_source, no_any_tag, exact_length, allow_overtaking });
     Ok(())
@@ -160,5 +192,5 @@ fn text(call: &Call<'_>, string: In<Char>, most: Int, class: ErrorClass) -> Done
     require(text.len() as Int <= most, class, || {
         format!("a string is longer than {most} characters")
     })?;
-    Ok(text)
+    Ok(if call.is_fortran() { text.trim_ascii().into() } else { text })
 }

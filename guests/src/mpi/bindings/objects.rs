@@ -3,29 +3,34 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use rankle_mpi::{Comm, ErrorClass};
+use rankle_mpi::{Comm, ErrorClass, Message};
 use rankle_observation::Group;
 use rankle_sim_core::Map;
 
-use super::attributes::Callbacks;
+use super::attributes::{Attribute, Callbacks};
+use super::buffers::Attached;
 use super::datatypes::NamedDatatype;
 use super::errors::{Errhandler, ErrorCodes};
+use super::files::OpenFile;
 use super::info::Info;
 use super::operations::Operation;
-use super::requests::Pending;
+use super::pending::Pending;
+use super::threads::Threads;
 use super::windows::Win;
-use super::{Done, refuse};
+use super::{Done, predefined, refuse};
 use crate::mpi::abi::*;
 
-/// Below this are the handles of `mpi.h`.
-const FIRST_HANDLE: i64 = 0x1000;
+/// A handle that is given out has these two bits, as none of `mpi.h` has. Then come four for its
+/// kind, and then its number.
+const GIVEN: u32 = 0b11 << 30;
+const NUMBER_BITS: u32 = 26;
 
 /// A type of handle.
 pub(in crate::mpi) trait Handle: Scalar {
     type Object: Clone;
     const NAME: &str;
-    /// The lowest four bits of each.
-    const KIND: i64;
+    const NULL: Self;
+    const KIND: u32;
     /// The class of error for one that stands for nothing.
     const INVALID: ErrorClass;
 
@@ -35,7 +40,7 @@ pub(in crate::mpi) trait Handle: Scalar {
 }
 
 macro_rules! objects {
-    ($($table:ident: $handle:ty => $object:ty, $name:literal, $kind:literal, $invalid:ident, $predefined:expr;)*) => {
+    ($($table:ident: $handle:ty => $object:ty, $name:literal, $null:expr, $kind:literal, $invalid:ident, $predefined:expr;)*) => {
         /// All that one rank has handles to.
         #[derive(Default)]
         pub(in crate::mpi) struct Objects {
@@ -43,14 +48,21 @@ macro_rules! objects {
             pub(super) error_codes: RefCell<ErrorCodes>,
             /// The size of each block from `MPI_Alloc_mem`.
             pub(super) blocks: RefCell<Map<u64, u64>>,
-            pub(in crate::mpi) thread_level: Cell<Int>,
+            pub(in crate::mpi) threads: Threads,
+            /// Whether `MPI_Init` or a session has started the runtime.
+            pub(in crate::mpi) has_started: Cell<bool>,
+            /// How often the tools interface has been initialized, and not finalized.
+            pub(super) tool_users: Cell<u32>,
+            /// The datatypes of Fortran's kinds, by their combiners and parameters.
+            pub(super) kinds: RefCell<Map<(Int, Vec<Int>), MPI_Datatype>>,
             annotations: RefCell<Map<i64, Annotations>>,
         }
 
         $(impl Handle for $handle {
             type Object = $object;
             const NAME: &str = $name;
-            const KIND: i64 = $kind;
+            const NULL: Self = $null;
+            const KIND: u32 = $kind;
             const INVALID: ErrorClass = ErrorClass::$invalid;
 
             fn table(objects: &Objects) -> &Table<Self> {
@@ -65,21 +77,28 @@ macro_rules! objects {
 }
 
 objects! {
-    comms: MPI_Comm => Comm, "communicator", 1, Comm, |_| None;
-    groups: MPI_Group => Group, "group", 2, Group, |it| (it == MPI_GROUP_EMPTY).then(|| Group::world(0));
-    datatypes: MPI_Datatype => Rc<NamedDatatype>, "datatype", 3, Type, NamedDatatype::predefined;
-    operations: MPI_Op => Operation, "operation", 4, Op, Operation::predefined;
-    windows: MPI_Win => Win, "window", 5, Win, |_| None;
-    requests: MPI_Request => Pending, "request", 6, Request, |_| None;
-    infos: MPI_Info => Info, "info", 7, Info, |it| (it == MPI_INFO_ENV).then(Info::default);
-    errhandlers: MPI_Errhandler => Errhandler, "error handler", 8, Arg, Errhandler::predefined;
-    keyvals: Keyval => Callbacks, "keyval", 10, Keyval, |_| None;
+    comms: MPI_Comm => Comm, "communicator", MPI_COMM_NULL, 1, Comm, |_| None;
+    groups: MPI_Group => Group, "group", MPI_GROUP_NULL, 2, Group,
+        |it| (it == MPI_GROUP_EMPTY).then(|| Group::world(0));
+    datatypes: MPI_Datatype => Rc<NamedDatatype>, "datatype", MPI_DATATYPE_NULL, 3, Type,
+        predefined::datatype;
+    files: MPI_File => Rc<OpenFile>, "file", MPI_FILE_NULL, 4, File, |_| None;
+    errhandlers: MPI_Errhandler => Errhandler, "error handler", MPI_ERRHANDLER_NULL, 5, Arg,
+        Errhandler::predefined;
+    operations: MPI_Op => Operation, "operation", MPI_OP_NULL, 6, Op, Operation::predefined;
+    infos: MPI_Info => Info, "info", MPI_INFO_NULL, 7, Info,
+        |it| (it == MPI_INFO_ENV).then(Info::default);
+    windows: MPI_Win => Win, "window", MPI_WIN_NULL, 8, Win, |_| None;
+    keyvals: Keyval => Callbacks, "keyval", Keyval(MPI_KEYVAL_INVALID as i64), 9, Keyval, |_| None;
+    messages: MPI_Message => Rc<Message>, "message", MPI_MESSAGE_NULL, 10, Request, |_| None;
+    requests: MPI_Request => Pending, "request", MPI_REQUEST_NULL, 11, Request, |_| None;
+    sessions: MPI_Session => (), "session", MPI_SESSION_NULL, 14, Session, |_| None;
 }
 
-/// No handle is given out twice, so one that is used after its release is always noticed.
+/// A handle comes round again only after 2^26 others, so one that is used after its release is noticed.
 pub(in crate::mpi) struct Table<H: Handle> {
     objects: RefCell<Map<i64, H::Object>>,
-    issued: Cell<i64>,
+    issued: Cell<u32>,
 }
 
 impl<H: Handle> Default for Table<H> {
@@ -89,11 +108,24 @@ impl<H: Handle> Default for Table<H> {
 }
 
 impl<H: Handle> Table<H> {
+    fn nth(number: u32) -> H {
+        H::from_word((GIVEN | H::KIND << NUMBER_BITS | (number % (1 << NUMBER_BITS))).into())
+    }
+
     pub(super) fn add(&self, object: H::Object) -> H {
-        let number = self.issued.replace(self.issued.get() + 1);
-        let handle = H::from_word(FIRST_HANDLE + (number << 4) + H::KIND);
-        self.set(handle, object);
-        handle
+        let mut handles = std::iter::repeat_with(|| {
+            Self::nth(self.issued.replace(self.issued.get().wrapping_add(1)))
+        });
+        let handle = handles.find(|it| !self.objects.borrow().contains_key(&it.to_word()));
+        handle.inspect(|&handle| self.set(handle, object)).expect("the handles go on for ever")
+    }
+
+    pub(super) fn words(&self) -> Vec<i64> {
+        self.objects.borrow().keys().copied().collect()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.objects.borrow().is_empty()
     }
 
     pub(super) fn set(&self, handle: H, object: H::Object) {
@@ -103,10 +135,12 @@ impl<H: Handle> Table<H> {
     pub(super) fn get(&self, handle: H) -> Done<H::Object> {
         let word = handle.to_word();
         let object = self.objects.borrow().get(&word).cloned();
-        let was_issued = || word & 0xf == H::KIND && (word - FIRST_HANDLE) >> 4 < self.issued.get();
+        let number = word as u32 % (1 << NUMBER_BITS);
         let state = match word {
-            0 => "null",
-            FIRST_HANDLE.. if was_issued() => "one that has been freed",
+            _ if word == H::NULL.to_word() => "null",
+            _ if word == Self::nth(number).to_word() && number < self.issued.get() => {
+                "one that has been freed"
+            }
             _ => "not valid",
         };
         object
@@ -125,7 +159,12 @@ impl<H: Handle> Table<H> {
 
     /// As in "2 windows", if the program has any.
     fn count(&self) -> Option<String> {
-        let count = self.objects.borrow().keys().filter(|&&word| word >= FIRST_HANDLE).count();
+        let count = self
+            .objects
+            .borrow()
+            .keys()
+            .filter(|&&word| !is_predefined(H::from_word(word)))
+            .count();
         (count > 0).then(|| format!("{count} {}{}", H::NAME, if count == 1 { "" } else { "s" }))
     }
 
@@ -138,20 +177,22 @@ impl<H: Handle> Table<H> {
 }
 
 pub(super) fn is_predefined(handle: impl Handle) -> bool {
-    handle.to_word() < FIRST_HANDLE
+    handle.to_word() as u32 & GIVEN != GIVEN
 }
 
-/// What a program has hung on a communicator, a window or a datatype.
+/// What a program has hung on an object.
 #[derive(Clone, Default)]
 pub(super) struct Annotations {
     pub(super) name: Option<Vec<u8>>,
     /// In the order in which they were set.
-    pub(super) attributes: Map<Keyval, (Callbacks, VoidPointer)>,
-    /// Where the program has been shown the value of each predefined attribute.
+    pub(super) attributes: Map<Keyval, Attribute>,
+    /// Where the program has been shown the value of each attribute that it takes by pointer.
     pub(super) cells: Map<Keyval, VoidPointer>,
-    /// `None` is `MPI_ERRORS_ARE_FATAL`.
+    /// `None` is the default for its kind.
     pub(super) errhandler: Option<(MPI_Errhandler, Errhandler)>,
     pub(super) hints: Info,
+    /// For buffered sends.
+    pub(super) buffer: Option<Attached>,
 }
 
 impl Objects {
@@ -166,9 +207,10 @@ impl Objects {
 
     /// What the program has yet to free. A request is the checkers' business.
     pub(super) fn leaks(&self) -> Vec<String> {
-        let Self { windows, comms, groups, datatypes, operations, infos, .. } = self;
+        let Self { windows, files, comms, groups, datatypes, operations, infos, .. } = self;
         let counts = [
             windows.count(),
+            files.count(),
             comms.count(),
             groups.count(),
             datatypes.count(),
@@ -176,6 +218,10 @@ impl Objects {
             infos.count(),
         ];
         counts.into_iter().flatten().collect()
+    }
+
+    pub(super) fn any_attribute(&self, key: Keyval) -> Option<Attribute> {
+        self.annotations.borrow().values().find_map(|it| it.attributes.get(&key).copied())
     }
 
     pub(super) fn forget_annotations(&self, handle: impl Handle) {

@@ -11,10 +11,17 @@ use crate::mpi::rank::CRank;
 #[derive(Clone, Copy)]
 pub(in crate::mpi) enum Operation {
     Predefined(ReduceOp),
-    User(Callback<MPI_User_function>),
+    User { function: i64, commutes: bool },
 }
 
 impl Operation {
+    pub(in crate::mpi) fn commutes(self) -> bool {
+        match self {
+            Self::Predefined(op) => !matches!(op, ReduceOp::Replace | ReduceOp::NoOp),
+            Self::User { commutes, .. } => commutes,
+        }
+    }
+
     pub(super) fn predefined(handle: MPI_Op) -> Option<Self> {
         Some(Self::Predefined(match handle {
             MPI_SUM => ReduceOp::Sum,
@@ -36,11 +43,20 @@ impl Operation {
     }
 }
 
+pub(in crate::mpi) fn create(
+    call: &Call<'_>,
+    function: i64,
+    commutes: bool,
+    out: Out<MPI_Op>,
+) -> Done {
+    call.give(out, Operation::User { function, commutes })
+}
+
 /// The operation of a one-sided call.
 pub(super) fn one_sided(call: &Call<'_>, handle: MPI_Op) -> Done<ReduceOp> {
     match call.get(handle)? {
         Operation::Predefined(op) => Ok(op),
-        Operation::User(_) => {
+        Operation::User { .. } => {
             refuse(ErrorClass::Op, "one-sided calls take only predefined operations")
         }
     }
@@ -52,7 +68,7 @@ pub(in crate::mpi) fn op(call: &Call<'_>, op: MPI_Op, handle: MPI_Datatype) -> D
         Operation::Predefined(op) => {
             return datatypes::require_basic(call, handle, op).map(|()| op.into());
         }
-        Operation::User(function) => function,
+        Operation::User { function, .. } => function,
     };
     let user = UserFunction { function, handle, datatype: call.committed(handle)? };
     let rank = call.rank.this.clone();
@@ -75,7 +91,7 @@ pub(in crate::mpi) fn reduce_local(
 }
 
 struct UserFunction {
-    function: Callback<MPI_User_function>,
+    function: i64,
     handle: MPI_Datatype,
     datatype: Datatype,
 }
@@ -98,7 +114,7 @@ impl UserFunction {
         }
         rank.mpi.store(block, bytemuck::bytes_of(&[count as i64, self.handle.0]))?;
         let arguments = [addresses[0], addresses[1], block.0, block.0 + 8].map(|it| it as i64);
-        rank.call_back_at_once(self.function.word(), &arguments)?;
+        rank.call_back_at_once(self.function, &arguments)?;
         let total = rank.mpi.load_packed(&operand)?;
         inout.iter_mut().zip(total).for_each(|(byte, new)| *byte = new);
         rank.deallocate(block);

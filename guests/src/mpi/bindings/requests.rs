@@ -1,19 +1,11 @@
 //! The Wait and Test families.
 
-use rankle_mpi::{CollectiveCall, ErrorClass, Quorum, Request};
+use rankle_mpi::{ErrorClass, Quorum, Request};
 
+use super::pending::Pending;
 use super::{Call, Done, errors, refuse};
 use crate::mpi::abi::*;
 use crate::mpi::rank::Stop;
-
-#[derive(Clone)]
-pub(in crate::mpi) struct Pending {
-    request: Request,
-    /// The source in its status, unless it gets a message.
-    source: Int,
-    /// Its communicator or window.
-    error_subject: Option<i64>,
-}
 
 /// Whether a call waits, or else how it says what it found.
 #[derive(Clone, Copy)]
@@ -22,63 +14,28 @@ pub(in crate::mpi) enum Patience {
     Test(Out<Flag>),
     /// By its count alone.
     TestSome,
+    /// The same two, where the requests stay as they are.
+    Look(Out<Flag>),
+    LookSome,
 }
 
-/// A request that is not null, and its place in the program's array.
+/// A request that is neither null nor inactive, and its place in the program's array.
 #[derive(Clone)]
 struct Active {
     place: usize,
-    pending: Pending,
-}
-
-pub(super) fn give(call: &Call<'_>, out: Out<MPI_Request>, request: Request) -> Done {
-    call.give(
-        out,
-        Pending { request, source: MPI_ANY_SOURCE, error_subject: call.error_subject.get() },
-    )
-}
-
-pub(super) fn give_null_peer(call: &Call<'_>, out: Out<MPI_Request>) -> Done {
-    let (request, error_subject) = (Request::completed(), call.error_subject.get());
-    call.give(out, Pending { request, source: MPI_PROC_NULL, error_subject })
-}
-
-pub(in crate::mpi) async fn start(
-    call: &Call<'_>,
-    collective: CollectiveCall,
-    out: Out<MPI_Request>,
-) -> Done {
-    give(call, out, collective.start().await?)
-}
-
-pub(in crate::mpi) fn free(call: &Call<'_>, pointer: InOut<MPI_Request>) -> Done {
-    let pending = call.get(pointer.read(call)?)?;
-    call.error_subject.set(pending.error_subject);
-    call.mpi.request_free(&pending.request)?;
-    call.free(pointer)
+    handle: MPI_Request,
+    request: Request,
 }
 
 pub(in crate::mpi) async fn one(
     call: &Call<'_>,
     patience: Patience,
-    request: InOut<MPI_Request>,
+    handle: MPI_Request,
+    pointer: InOut<MPI_Request>,
     status: Out<MPI_Status>,
 ) -> Done {
-    match complete_all(call, patience, &[request.read(call)?]).await?.as_deref() {
-        Some([active]) => finish(call, request, active, status),
-        Some(_) => status.clear(call),
-        None => Ok(()),
-    }
-}
-
-pub(in crate::mpi) async fn get_status(
-    call: &Call<'_>,
-    request: MPI_Request,
-    flag: Out<Flag>,
-    status: Out<MPI_Status>,
-) -> Done {
-    match complete_all(call, Patience::Test(flag), &[request]).await?.as_deref() {
-        Some([active]) => report(call, &active.pending, status),
+    match complete_all(call, patience, &[handle]).await?.as_deref() {
+        Some([active]) => finish(call, patience, pointer, active, status).await,
         Some(_) => status.clear(call),
         None => Ok(()),
     }
@@ -93,9 +50,10 @@ pub(in crate::mpi) async fn all(
 ) -> Done {
     let handles = array.read_all(call, count)?;
     let Some(done) = complete_all(call, patience, &handles).await? else { return Ok(()) };
-    let mut nulls = (0..handles.len()).filter(|&place| handles[place] == MPI_REQUEST_NULL);
-    nulls.try_for_each(|place| statuses.nth(place).clear(call))?;
-    finish_each(call, array, done.iter().map(|it| (it, statuses.nth(it.place))))
+    let mut idle =
+        (0..handles.len()).filter(|place| done.binary_search_by_key(place, |it| it.place).is_err());
+    idle.try_for_each(|place| statuses.nth(place).clear(call))?;
+    finish_each(call, patience, array, done.iter().map(|it| (it, statuses.nth(it.place)))).await
 }
 
 pub(in crate::mpi) async fn any(
@@ -112,9 +70,10 @@ pub(in crate::mpi) async fn any(
         return patience.answer(call, true).and_then(|()| status.clear(call));
     }
     let done = complete(call, patience, Quorum::Any, &active).await?.pop();
-    index.write(call, done.as_ref().map_or(MPI_UNDEFINED, |it| it.place as Int))?;
+    index.write(call, done.as_ref().map_or(MPI_UNDEFINED, |it| it.index(call)))?;
     patience.answer(call, done.is_some())?;
-    done.map_or(Ok(()), |done| finish(call, array, &done, status))
+    let Some(done) = done else { return Ok(()) };
+    finish(call, patience, array, &done, status).await
 }
 
 pub(in crate::mpi) async fn some(
@@ -132,22 +91,36 @@ pub(in crate::mpi) async fn some(
     }
     let done = complete(call, patience, Quorum::Some, &active).await?;
     outcount.write(call, done.len() as Int)?;
-    indices.write_all(call, &Vec::from_iter(done.iter().map(|it| it.place as Int)))?;
-    finish_each(call, array, done.iter().zip((0..).map(|nth| statuses.nth(nth))))
+    indices.write_all(call, &Vec::from_iter(done.iter().map(|it| it.index(call))))?;
+    finish_each(call, patience, array, done.iter().zip((0..).map(|nth| statuses.nth(nth)))).await
 }
 
 impl Patience {
     fn answer(self, call: &Call<'_>, is_done: bool) -> Done {
         match self {
-            Self::Test(flag) => flag.write(call, is_done),
-            Self::Wait | Self::TestSome => Ok(()),
+            Self::Test(flag) | Self::Look(flag) => flag.write(call, is_done),
+            Self::Wait | Self::TestSome | Self::LookSome => Ok(()),
         }
     }
 }
 
+impl Active {
+    /// Fortran counts from 1.
+    fn index(&self, call: &Call<'_>) -> Int {
+        self.place as Int + Int::from(call.is_fortran())
+    }
+}
+
 fn active(call: &Call<'_>, handles: &[MPI_Request]) -> Done<Vec<Active>> {
-    let places = (0..handles.len()).filter(|&place| handles[place] != MPI_REQUEST_NULL);
-    places.map(|place| Ok(Active { place, pending: call.get(handles[place])? })).collect()
+    let given = handles.iter().enumerate().filter(|it| *it.1 != MPI_REQUEST_NULL);
+    let look_up = |(place, &handle)| {
+        Ok(call.get::<MPI_Request>(handle)?.request.map(|request| Active {
+            place,
+            handle,
+            request,
+        }))
+    };
+    given.map(look_up).filter_map(Done::transpose).collect()
 }
 
 async fn complete(
@@ -156,17 +129,15 @@ async fn complete(
     quorum: Quorum,
     active: &[Active],
 ) -> Done<Vec<Active>> {
-    let requests = Vec::from_iter(active.iter().map(|it| &it.pending.request));
+    let requests = Vec::from_iter(active.iter().map(|it| &it.request));
     let done = match patience {
         Patience::Wait => call.mpi.wait_for(call.function, quorum, &requests).await?,
-        Patience::Test(_) | Patience::TestSome => {
-            call.mpi.test_for(call.function, quorum, &requests).await?
-        }
+        _ => call.mpi.test_for(call.function, quorum, &requests).await?,
     };
     Ok(done.into_iter().map(|nth| active[nth].clone()).collect())
 }
 
-/// The requests that are not null, unless a test finds one of them incomplete.
+/// The requests that are active, unless a test finds one of them incomplete.
 async fn complete_all(
     call: &Call<'_>,
     patience: Patience,
@@ -177,33 +148,36 @@ async fn complete_all(
     patience.answer(call, is_done).map(|()| is_done.then_some(active))
 }
 
-fn report(call: &Call<'_>, pending: &Pending, status: Out<MPI_Status>) -> Done {
-    call.error_subject.set(pending.error_subject);
-    status.report(call, pending.request.result(), pending.source)
-}
-
-fn finish(
+async fn finish(
     call: &Call<'_>,
+    patience: Patience,
     array: InOut<MPI_Request>,
     active: &Active,
     status: Out<MPI_Status>,
 ) -> Done {
-    call.free::<MPI_Request>(array.offset(active.place * MPI_Request::SIZE))?;
-    report(call, &active.pending, status)
+    let pending = Pending::of(call, active.handle)?;
+    let reported = pending.report(call, status).await;
+    if matches!(patience, Patience::Look(_) | Patience::LookSome) {
+        call.objects.requests.set(active.handle, Pending { is_seen_complete: true, ..pending });
+    } else {
+        pending.retire(call, array.offset(active.place * MPI_Request::size(call.dialect))).await?;
+    }
+    reported
 }
 
 /// If any request has failed, each status takes its own request's error.
-fn finish_each<'a>(
+async fn finish_each<'a>(
     call: &Call<'_>,
+    patience: Patience,
     array: InOut<MPI_Request>,
     requests: impl Iterator<Item = (&'a Active, Out<MPI_Status>)>,
 ) -> Done {
     let (mut codes, mut first_error) = (Vec::new(), None);
     for (active, status) in requests {
-        match finish(call, array, active, status) {
-            Err(Stop::Error(error)) if active.pending.request.result().is_err() => {
+        match finish(call, patience, array, active, status).await {
+            Err(Stop::Error(error)) if active.request.result().is_err() => {
                 codes.push((status, errors::code_of(error.class())));
-                first_error.get_or_insert((active.pending.error_subject, error));
+                first_error.get_or_insert((call.error_subject.get(), error));
             }
             other => codes.push((status, other.map(|()| MPI_SUCCESS)?)),
         }

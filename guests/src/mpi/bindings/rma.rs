@@ -4,11 +4,12 @@ use rankle_mpi::{ErrorClass, Target};
 use rankle_observation::{Address, Buffer, Element, Layout, OperationKind, ReduceOp};
 
 use super::memory::Data;
-use super::{Call, Done, datatypes, length, natural, operations, peer, requests};
+use super::pending::Pending;
+use super::{Call, Done, datatypes, length, natural, operations, peer};
 use crate::mpi::abi::*;
 
 /// A target's rank, displacement, count and datatype.
-type Place = (Int, MPI_Aint, Int, MPI_Datatype);
+type Place = (Int, MPI_Aint, Count, MPI_Datatype);
 
 pub(in crate::mpi) async fn access(
     call: &Call<'_>,
@@ -29,16 +30,17 @@ pub(in crate::mpi) async fn request(
 ) -> Done {
     match (call.window(win)?, target(call, place)?) {
         (window, Some(target)) => {
-            requests::give(call, out, call.mpi.request(kind, target, &window).await?)
+            call.give(out, Pending::started(call, call.mpi.request(kind, target, &window).await?))
         }
-        (_, None) => requests::give_null_peer(call, out),
+        (_, None) => call.give(out, Pending::with_null_peer(call)),
     }
 }
 
 /// `None` is `MPI_PROC_NULL`.
 fn target(call: &Call<'_>, (rank, displacement, count, datatype): Place) -> Done<Option<Target>> {
     let Some(rank) = peer(rank)? else { return Ok(None) };
-    let (count, datatype) = (length(count)?, call.committed(datatype)?);
+    let (count, datatype) =
+        (length(count)?, In::<Void>::new(0).of(count, datatype).resolved_type(call)?);
     let displacement = natural(displacement, ErrorClass::Disp, "displacement")?;
     Ok(Some(Target::new(rank, displacement).with_datatype(count, &datatype)?))
 }

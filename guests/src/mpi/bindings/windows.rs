@@ -46,7 +46,8 @@ pub(super) fn attribute(window: &Window, key: Int) -> Option<i64> {
     })
 }
 
-pub(in crate::mpi) fn region(base: Address, size: MPI_Aint, unit: Int) -> Done<Region> {
+pub(in crate::mpi) fn region(base: Address, size: MPI_Aint, unit: impl Into<i64>) -> Done<Region> {
+    let unit = unit.into();
     require(unit > 0, ErrorClass::Disp, || format!("its unit of displacement is {unit}"))?;
     Ok(Region {
         base,
@@ -83,7 +84,7 @@ pub(in crate::mpi) async fn create_dynamic(
 pub(in crate::mpi) async fn allocate(
     call: &Call<'_>,
     size: MPI_Aint,
-    unit: Int,
+    unit: Displacement,
     info: MPI_Info,
     comm: MPI_Comm,
     base: Out<VoidPointer>,
@@ -99,7 +100,7 @@ pub(in crate::mpi) async fn allocate(
 pub(in crate::mpi) async fn allocate_shared(
     call: &Call<'_>,
     size: MPI_Aint,
-    unit: Int,
+    unit: Displacement,
     info: MPI_Info,
     comm: MPI_Comm,
     base: Out<VoidPointer>,
@@ -135,12 +136,12 @@ pub(in crate::mpi) fn shared_query(
     win: MPI_Win,
     rank: Int,
     size: Out<MPI_Aint>,
-    unit: Out<Int>,
+    unit: Out<Displacement>,
     base: Out<VoidPointer>,
 ) -> Done {
     let part = call.window(win)?.shared_region(peer(rank)?)?;
     size.write(call, part.size as MPI_Aint)?;
-    unit.write(call, part.displacement_unit as Int)?;
+    unit.write(call, Displacement(part.displacement_unit as i64))?;
     base.write(call, VoidPointer(part.base.0 as i64))
 }
 

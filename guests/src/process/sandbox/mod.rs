@@ -256,6 +256,11 @@ impl Sandbox {
         self.view.target(Task(process), "exe")
     }
 
+    /// The file of the code that `/proc` shows as `path`.
+    pub(super) fn library_at(&self, path: &Path) -> Option<PathBuf> {
+        self.view.own_name(path)
+    }
+
     /// Starts `program` with `variables` besides its own, and with its channel and any standard input.
     /// Returns its pid, as the sandbox numbers it.
     pub(super) fn spawn(

@@ -1,8 +1,9 @@
 //! The keeper's thread that starts processes. It alone is under the seccomp filter and Landlock, so
 //! they bind every process of the sandbox, and not the keeper's own work.
 
-use std::io;
+use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -30,6 +31,8 @@ pub(super) struct Spawner {
     pub(super) thread: Task,
     orders: Sender<(Spawn, Vec<OwnedFd>)>,
     pids: Receiver<io::Result<Pid>>,
+    /// The two threads wait for each other here, since the filter would stop a wait on a futex.
+    bell: UnixStream,
 }
 
 impl Spawner {
@@ -41,25 +44,33 @@ impl Spawner {
     ) -> Result<(Self, OwnedFd), HostError> {
         let ((orders, ordered), (spawned, pids), (confined, started)) =
             (channel(), channel(), channel());
-        let layout = layout.clone();
+        let (layout, (bell, its_bell)) = (layout.clone(), UnixStream::pair().to("make a channel")?);
         let serve = move || {
             let _ =
                 confined.send(confine(&layout, has_mirror).map(|listener| (gettid(), listener)));
-            for (order, descriptors) in ordered {
+            while let Ok((order, descriptors)) = take_turns(&its_bell, &ordered) {
                 let _ = spawned.send(spawn(order, descriptors, &streams));
             }
         };
         std::thread::Builder::new().spawn(serve).to("start a thread")?;
-        let (thread, listener) =
-            started.recv().map_err(io::Error::other).to("start a thread")??;
-        Ok((Self { thread: Task(thread), orders, pids }, listener))
+        let (thread, listener) = await_turn(&bell, &started).to("start a thread")??;
+        Ok((Self { thread: Task(thread), orders, pids, bell }, listener))
     }
 
     /// `descriptors` are the process's channel, and any standard input.
     pub(super) fn spawn(&self, order: Spawn, descriptors: Vec<OwnedFd>) -> io::Result<Pid> {
         self.orders.send((order, descriptors)).map_err(|_| io::ErrorKind::BrokenPipe)?;
-        self.pids.recv().map_err(io::Error::other)?
+        take_turns(&self.bell, &self.pids)?
     }
+}
+
+/// Lets the other thread go on, and waits for what it sends.
+fn take_turns<T>(mut bell: &UnixStream, inbox: &Receiver<T>) -> io::Result<T> {
+    bell.write_all(&[0]).and_then(|()| await_turn(bell, inbox))
+}
+
+fn await_turn<T>(mut bell: &UnixStream, inbox: &Receiver<T>) -> io::Result<T> {
+    bell.read_exact(&mut [0]).and_then(|()| inbox.try_recv().map_err(io::Error::other))
 }
 
 fn confine(layout: &Layout, has_mirror: bool) -> Result<OwnedFd, HostError> {

@@ -51,7 +51,12 @@ impl View {
     pub(super) fn target(&self, thread: Task, link: &str) -> Option<PathBuf> {
         let link = thread.entry(link);
         fs::metadata(&link).ok().filter(|facts| facts.nlink() > 0)?;
-        Some(Path::new("/").join(fs::read_link(link).ok()?.strip_prefix(self.root_name).ok()?))
+        self.own_name(&fs::read_link(link).ok()?)
+    }
+
+    /// What they call the file that `/proc` shows to rankle as `path`.
+    pub(super) fn own_name(&self, path: &Path) -> Option<PathBuf> {
+        Some(Path::new("/").join(path.strip_prefix(self.root_name).ok()?))
     }
 
     /// Follows a path as the kernel will for `thread`. Before each step, `visit` gets the entry, and

@@ -32,6 +32,9 @@ pub(super) enum Syscall {
     MakeIpcObject(&'static str),
     ReadClock(ClockRead),
     Wait(Wait),
+    /// A wait on a futex, with no deadline.
+    AwaitFutex(Wait),
+    WakeFutex,
     Yield,
     /// It starts a thread or a process.
     StartTask,

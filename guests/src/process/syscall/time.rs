@@ -97,6 +97,7 @@ pub(in crate::process) enum TimerCall {
 }
 
 const FUTEX_OPERATION: u32 = 0x7f;
+const FUTEX_WAKE: Test = Test::Masked(1, FUTEX_OPERATION, libc::FUTEX_WAKE as u32);
 const FUTEX_WAIT: Test = Test::Masked(1, FUTEX_OPERATION, libc::FUTEX_WAIT as u32);
 const FUTEX_WAIT_BITSET: Test = Test::Masked(1, FUTEX_OPERATION, libc::FUTEX_WAIT_BITSET as u32);
 const ITIMER_REAL: Test = equals(0, libc::ITIMER_REAL);
@@ -114,8 +115,9 @@ pub(super) const ROWS: &[Row] = &[
     Row(libc::SYS_sched_yield, ALWAYS, |_| Ok(Syscall::Yield)),
     Row(libc::SYS_nanosleep, ALWAYS, |call| sleep(call, 0, 0)),
     Row(libc::SYS_clock_nanosleep, ALWAYS, |call| sleep(call, call.int(1), 2)),
-    Row(libc::SYS_futex, &[FUTEX_WAIT, non_null(3)], futex),
-    Row(libc::SYS_futex, &[FUTEX_WAIT_BITSET, non_null(3)], futex),
+    Row(libc::SYS_futex, &[FUTEX_WAIT], futex),
+    Row(libc::SYS_futex, &[FUTEX_WAIT_BITSET], futex),
+    Row(libc::SYS_futex, &[FUTEX_WAKE], futex),
     Row(libc::SYS_pselect6, &[non_null(4)], pselect6),
     Row(libc::SYS_ppoll, &[non_null(2)], |call| poll(call, call.time(2, Nano)?, call.signals(3)?)),
     Row(libc::SYS_epoll_pwait, &positive(3), |call| epoll(call, call.millis(3), call.signals(4)?)),
@@ -237,7 +239,14 @@ fn sleep(call: &Trap, flags: i32, index: usize) -> Decoded {
 }
 
 fn futex(call: &Trap) -> Decoded {
-    let ([word, operation, value, ..], time) = (call.arguments, call.time(3, Nano)?);
+    let [word, operation, value, timeout, ..] = call.arguments;
+    if operation as u32 & FUTEX_OPERATION == libc::FUTEX_WAKE as u32 {
+        return Ok(Syscall::WakeFutex);
+    } else if timeout == 0 {
+        let wait = Wait::new(Deadline::After(Duration::MAX), Awaited::Futex(word, value as u32));
+        return Ok(Syscall::AwaitFutex(wait));
+    }
+    let time = call.time(3, Nano)?;
     let is_relative = operation as u32 & FUTEX_OPERATION == libc::FUTEX_WAIT as u32;
     let deadline = if is_relative { Deadline::After(time) } else { Deadline::At(time) };
     let wait = Wait::new(deadline, Awaited::Futex(word, value as u32));

@@ -31,6 +31,7 @@ struct Member {
     reduction: Option<Reduction>,
     reads: Vec<Layout>,
     writes: Vec<Layout>,
+    peers: [Vec<u32>; 2],
 }
 
 struct Meeting {
@@ -76,7 +77,7 @@ impl Collectives {
         &mut self,
         id: CallId,
         call: &Call,
-        Arguments { reads, writes, .. }: &Arguments<'_>,
+        Arguments { reads, writes, peers, .. }: &Arguments<'_>,
         (flow, reduction): (Flow, Option<Reduction>),
         clock: &Clock,
     ) -> Option<Finding> {
@@ -87,7 +88,7 @@ impl Collectives {
             Flow::Barrier => return None,
             _ if writes.iter().all(|it| it.layout.is_empty()) => Hears::Nobody,
             Flow::FromRoot => Hears::Root,
-            Flow::ToRoot | Flow::AllToAll | Flow::Pairwise => Hears::All,
+            Flow::ToRoot | Flow::AllToAll | Flow::Pairwise | Flow::Routed => Hears::All,
         };
         let meeting = &mut self.meetings[&*key];
         if matches!(*kind, Collective::Named(_, Some(root)) if root == position) {
@@ -96,13 +97,23 @@ impl Collectives {
         let layouts = |buffers: &[Buffer]| buffers.iter().map(|it| it.layout.clone()).collect();
         let (function, position, reads, writes) =
             (kind.function(), position as usize, layouts(reads), layouts(writes));
-        let member = Member { id, function, position, reduction, reads, writes };
+        let member = Member {
+            id,
+            function,
+            position,
+            reduction,
+            reads,
+            writes,
+            peers: peers.map(Vec::from),
+        };
         let finding = meeting
             .members
             .iter()
             .chain([&member])
             .find_map(|other| member.disagreement(other, flow));
-        if flow == Flow::Pairwise || meeting.members.is_empty() && member.data().next().is_some() {
+        if matches!(flow, Flow::Pairwise | Flow::Routed)
+            || meeting.members.is_empty() && member.data().next().is_some()
+        {
             meeting.members.push(member);
         }
         finding
@@ -129,7 +140,20 @@ impl Member {
         self.reads.iter().chain(&self.writes).filter(|layout| !layout.is_empty())
     }
 
+    /// What it sends to `other`, and what it receives from there.
+    fn routed(&self, other: &Self) -> [impl Iterator<Item = &Layout>; 2] {
+        let position = other.position as u32;
+        [(&self.reads, &self.peers[0]), (&self.writes, &self.peers[1])].map(|(layouts, peers)| {
+            layouts.iter().zip(peers).filter(move |it| *it.1 == position).map(|it| it.0)
+        })
+    }
+
     fn mismatch(&self, other: &Self, flow: Flow) -> Option<Mismatch> {
+        if flow == Flow::Routed {
+            let ([sent, expected], [theirs, awaited]) = (self.routed(other), other.routed(self));
+            let mut pairs = sent.zip(awaited).chain(expected.zip(theirs));
+            return pairs.find_map(|(ours, theirs)| ours.mismatch(theirs));
+        }
         if flow != Flow::Pairwise {
             let sample = other.data().max_by_key(|layout| layout.len())?;
             return self.data().find_map(|layout| layout.mismatch(sample));

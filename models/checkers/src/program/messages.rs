@@ -156,6 +156,16 @@ impl Messages {
         }
     }
 
+    pub(super) fn cancel(&mut self, id: CallId, call: &Call) {
+        self.receives.swap_remove(&id);
+        if let Call::Send(_, envelope) = call {
+            self.sends[envelope].retain(|(send, _)| send.id != id);
+            if self.sends[envelope].is_empty() {
+                self.sends.swap_remove(envelope);
+            }
+        }
+    }
+
     pub(super) fn abandon(&mut self, id: CallId) {
         self.news.swap_remove(&id);
     }

@@ -114,6 +114,7 @@ impl ProgramCheckers {
                 self.pending.swap_remove(&id);
                 self.messages.abandon(id);
             }
+            Observation::Cancelled(id, call) => self.messages.cancel(id, call),
             Observation::Exposed(_, exposure) => self.windows.expose(exposure),
             _ => {}
         }
@@ -164,7 +165,7 @@ impl ProgramCheckers {
                     clock,
                 ));
             }
-            Role::OneSided => {}
+            Role::Alone => {}
         }
     }
 

@@ -80,7 +80,8 @@ impl Process {
         let helpers = self.state().helpers.get_or_init(|| {
             let numbers = 1..ThreadId::PER_RANK_MAX as u8;
             let threads = numbers.map(|number| ThreadState::new(rank, number)).collect();
-            let helpers = Helpers { threads, tasks: Default::default(), poller: Cell::new(0) };
+            let tasks = [const { Cell::new(None) }; _];
+            let helpers = Helpers { threads, tasks, poller: Cell::new(0) };
             helpers.tasks[0].set(sim.current());
             Box::new(helpers)
         });

@@ -30,6 +30,11 @@ enum Parent {
 }
 
 impl Counter {
+    /// Whether the two share their count.
+    pub fn is(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+
     /// Has `process` make progress at least once, and until no transfer is outstanding.
     pub async fn flush(&self, process: &Process) {
         process.progress().await;

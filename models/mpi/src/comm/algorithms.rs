@@ -235,21 +235,21 @@ impl Schedule {
         Ok(schedule)
     }
 
-    /// Rank 0 reduces everything, and sends each rank its part.
+    /// Rank 0 reduces everything, and sends each rank its part, which has so many bytes.
     pub(crate) fn reduce_scatter(
         comm: &Comm,
         send: &Buffer,
         recv: &Buffer,
+        parts: &[u64],
         op: Op,
     ) -> Result<Self> {
-        let (mut schedule, part) = (Self::reducing(Tag::Movement, op, recv)?, recv.layout.len());
-        require_amount(part.saturating_mul(comm.size().into()), send.layout.len())?;
+        let mut schedule = Self::reducing(Tag::Movement, op, recv)?;
         if comm.rank() != 0 {
             schedule.send_buffer(send, 0);
             schedule.recv_buffer(recv, 0);
             return Ok(schedule);
         }
-        let total = schedule.reserve((0..comm.size()).map(|_| part));
+        let total = schedule.reserve(parts.iter().copied());
         schedule.fold_all(comm, send, total);
         schedule.steps.extend(others(comm).map(|to| Step::Send(to, total.nth(to))));
         schedule.unpack(total.nth(0), recv);
@@ -282,7 +282,7 @@ impl Schedule {
         Ok(schedule)
     }
 
-    fn reducing(tag: Tag, op: Op, data: &Buffer) -> Result<Self> {
+    pub(super) fn reducing(tag: Tag, op: Op, data: &Buffer) -> Result<Self> {
         op.require_reduces(data.layout.element())?;
         Ok(Self::with_op(tag, op, data.layout.element()))
     }
@@ -293,13 +293,13 @@ impl Schedule {
         schedule
     }
 
-    fn send_buffer(&mut self, buffer: &Buffer, to: u32) {
+    pub(super) fn send_buffer(&mut self, buffer: &Buffer, to: u32) {
         let data = self.reserve([buffer.layout.len()]);
         self.pack(buffer, data);
         self.steps.push(Step::Send(to, data));
     }
 
-    fn recv_buffer(&mut self, buffer: &Buffer, from: u32) {
+    pub(super) fn recv_buffer(&mut self, buffer: &Buffer, from: u32) {
         let data = self.reserve([buffer.layout.len()]);
         self.steps.push(Step::Recv(from, data));
         self.unpack(data, buffer);

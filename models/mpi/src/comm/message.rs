@@ -1,20 +1,24 @@
 //! Point-to-point messages: starting sends, and matching what arrives with receives.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use rankle_machine::host::{Payload, Process};
 use rankle_machine::transport::{Counter, Endpoint};
-use rankle_observation::{Buffer, CallId, ContextId, Envelope, Match, Observation, Rank, SendMode};
+use rankle_observation::{
+    Buffer, CallId, ContextId, Envelope, Group, Match, Observation, Rank, SendMode,
+};
 use rankle_sim_core::{Map, Probe, TaskId};
 
-use super::wire::{MATCH_HEADER, Offer, Wire};
+use super::wire::{MATCH_HEADER, Offer, Offered, Wire};
 use super::{CollectiveSettings, Comm};
 use crate::error::Result;
 use crate::liberty::{Liberties, Liberty};
 use crate::settings::{Fairness, Stack};
 use crate::startup::Startup;
+
+type HeldMessages = BTreeMap<u64, (Rank, Message)>;
 
 const UNEXPECTED: Probe = Probe::new("a message came before its receive");
 const RENDEZVOUS: Probe = Probe::new("a message went by rendezvous");
@@ -76,6 +80,8 @@ pub(crate) struct Pattern {
 pub(crate) struct Receive {
     context: ContextId,
     pattern: Pattern,
+    /// The seat of the sender whose rank is 0.
+    first_peer: u32,
     /// The call that posted it, if the checkers follow those.
     call: Option<CallId>,
     /// Whether the program has promised that the message fills it.
@@ -84,6 +90,10 @@ pub(crate) struct Receive {
     pub(crate) status: OnceCell<Status>,
     pub(crate) done: Counter,
 }
+
+/// A message that a matched probe has taken out of matching, by its number among those.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Held(u64);
 
 /// One rank's side of matching.
 #[derive(Default)]
@@ -104,6 +114,11 @@ pub(crate) struct Messaging {
     contexts: Cell<u32>,
     /// The nonblocking collectives that wait for a message, by their number.
     waiting: RefCell<Map<(Rank, ContextId, u32), TaskId>>,
+    /// Each [`Held`] message with its receiver, in the order in which they were taken, and how many
+    /// there have been.
+    held: RefCell<(HeldMessages, u64)>,
+    /// The groups that the leaders of new intercommunicators tell each other of.
+    pub(crate) introductions: RefCell<Map<Envelope, VecDeque<Group>>>,
 }
 
 impl Messaging {
@@ -123,6 +138,8 @@ impl Messaging {
             queues,
             contexts: Cell::new(0),
             waiting: RefCell::default(),
+            held: RefCell::default(),
+            introductions: RefCell::default(),
         })
     }
 
@@ -140,9 +157,30 @@ impl Messaging {
         let mut queues = self.queues[receiver.rank().index()].borrow_mut();
         let place = queues.posted.iter().position(|it| message.fits(it.context, it.pattern));
         match place.and_then(|place| queues.posted.remove(place)) {
-            Some(receive) => message.deliver(&self.wire, receiver, receive, 0),
+            Some(receive) => self.deliver(message, receiver, receive, 0),
             None => queues.unmatched.push_back(message),
         }
+    }
+
+    /// `overtaken` does not count the messages that are held.
+    fn deliver(
+        &self,
+        message: Message,
+        receiver: &Process,
+        receive: Rc<Receive>,
+        overtaken: usize,
+    ) {
+        let overtaken = overtaken + self.held_before(u64::MAX, receiver.rank(), &message);
+        message.deliver(&self.wire, receiver, receive, overtaken);
+    }
+
+    /// How many with the envelope of `message` are held under a lower number.
+    fn held_before(&self, number: u64, receiver: Rank, message: &Message) -> usize {
+        let same = Pattern { from: Some(message.from), tag: Some(message.tag) };
+        let (held, _) = &*self.held.borrow();
+        held.range(..number)
+            .filter(|(_, it)| it.0 == receiver && it.1.fits(message.context, same))
+            .count()
     }
 }
 
@@ -158,17 +196,21 @@ impl Message {
         data
     }
 
-    fn status(&self) -> Status {
+    fn is_offer(&self, number: u64) -> bool {
+        matches!(&self.body, Body::Rendezvous(offer) if offer.number == number)
+    }
+
+    fn status(&self, first_peer: u32) -> Status {
         let bytes = match &self.body {
             Body::Eager(data) => data.len() as u64,
             Body::Rendezvous(offer) => offer.len,
         };
         let tag = if let Tag::User(tag) = self.tag { tag } else { 0 };
-        Status { source: self.from, tag, bytes }
+        Status { source: self.from - first_peer, tag, bytes }
     }
 
     fn deliver(self, wire: &Wire, receiver: &Process, receive: Rc<Receive>, overtaken: usize) {
-        receive.status.get_or_init(|| self.status());
+        receive.status.get_or_init(|| self.status(receive.first_peer));
         if let Tag::User(tag) = self.tag {
             let (context, from, to) = (self.context, self.sender, receiver.rank());
             let envelope = Envelope { context, from, to, tag };
@@ -227,11 +269,22 @@ impl Comm {
 
     /// A message that has come and fits `pattern`. It stays where it is.
     pub(crate) fn peek(&self, pattern: Pattern) -> Option<Status> {
-        self.choose(pattern).map(|place| self.queues().borrow().unmatched[place].status())
+        self.choose(pattern)
+            .map(|place| self.queues().borrow().unmatched[place].status(self.first_peer()))
+    }
+
+    /// Takes such a message out of matching.
+    pub(crate) fn hold(&self, pattern: Pattern) -> Option<(Status, Held)> {
+        let (message, _) = self.take_for_receive(pattern, false)?;
+        let (status, (held, count)) =
+            (message.status(self.first_peer()), &mut *self.messaging().held.borrow_mut());
+        *count += 1;
+        held.insert(*count, (self.process().rank(), message));
+        Some((status, Held(*count)))
     }
 
     /// Takes the message for a receive, and says how many with the same envelope it overtakes.
-    fn take_for_receive(&self, pattern: Pattern) -> Option<(Message, usize)> {
+    fn take_for_receive(&self, pattern: Pattern, may_overtake: bool) -> Option<(Message, usize)> {
         let first = self.choose(pattern)?;
         let (unmatched, liberties) =
             (&mut self.queues().borrow_mut().unmatched, &self.messaging().liberties);
@@ -239,7 +292,7 @@ impl Comm {
         let next = || {
             (first + 1..unmatched.len()).find(|&place| unmatched[place].fits(self.context(), same))
         };
-        let second = self.hints().allow_overtaking.then(next).flatten();
+        let second = may_overtake.then(next).flatten();
         match second.filter(|_| liberties.takes(Liberty::WaivedGuarantee, self.process())) {
             Some(second) => Some((unmatched.remove(second)?, 1)),
             None => Some((unmatched.remove(first)?, 0)),
@@ -297,7 +350,7 @@ impl Comm {
         self.take(Pattern { from: None, tag: Some(tag) }).map(|message| message.from)
     }
 
-    /// Starts a send. The counter drains once `buffer` may be used again.
+    /// Starts a send. The counter drains once `buffer`, or a buffered send's copy of it, is free.
     pub(crate) async fn start_send(
         &self,
         buffer: &Buffer,
@@ -314,9 +367,33 @@ impl Comm {
             self.send_eager(endpoint, Tag::User(tag), len, self.process().pack(buffer));
         } else {
             RENDEZVOUS.reach(self.process().sim());
-            self.offer(endpoint, Tag::User(tag), buffer, &sent);
+            let source = match mode {
+                SendMode::Buffered => Offered::Copied(self.process().pack(buffer)),
+                _ => Offered::InPlace(buffer.clone()),
+            };
+            self.offer(endpoint, Tag::User(tag), source, &sent);
         }
         Ok(sent)
+    }
+
+    /// Withdraws a send whose data has not left, unless it has been matched. Says whether it has.
+    pub(crate) fn cancel_send(&self, sent: &Counter, receiver: Rank) -> bool {
+        let Messaging { wire, held, queues, .. } = self.messaging();
+        let is_held = |number| held.borrow().0.values().any(|(_, it)| it.is_offer(number));
+        let Some(number) = wire.withdraw(sent, is_held) else { return false };
+        queues[receiver.index()].borrow_mut().unmatched.retain(|it| !it.is_offer(number));
+        sent.complete(self.process().sim());
+        true
+    }
+
+    /// The same for a receive.
+    pub(crate) fn cancel_receive(&self, receive: &Rc<Receive>) -> bool {
+        let posted = &mut self.queues().borrow_mut().posted;
+        let place = posted.iter().position(|it| Rc::ptr_eq(it, receive));
+        place
+            .and_then(|place| posted.remove(place))
+            .inspect(|it| it.done.complete(self.process().sim()))
+            .is_some()
     }
 
     fn holds_send_back(&self) -> bool {
@@ -329,19 +406,37 @@ impl Comm {
         is_held
     }
 
+    /// Posts a receive, for the message that is `held` if there is one.
     pub(crate) fn post_receive(
         &self,
         buffer: Buffer,
-        pattern: Pattern,
+        (pattern, held): (Pattern, Option<Held>),
         call: Option<CallId>,
     ) -> Rc<Receive> {
         let (status, done) = Default::default();
         let (context, is_exact) = (self.context(), self.hints().exact_length);
-        let receive = Rc::new(Receive { context, pattern, call, is_exact, buffer, status, done });
+        let receive = Rc::new(Receive {
+            context,
+            pattern,
+            first_peer: self.first_peer(),
+            call,
+            is_exact,
+            buffer,
+            status,
+            done,
+        });
         receive.done.add();
-        if let Some((message, overtaken)) = self.take_for_receive(pattern) {
+        let (messaging, process) = (self.messaging(), self.process());
+        if let Some(Held(number)) = held {
+            let (_, message) =
+                messaging.held.borrow_mut().0.remove(&number).expect("it is received once");
+            let overtaken = messaging.held_before(number, process.rank(), &message);
+            message.deliver(&messaging.wire, process, receive.clone(), overtaken);
+        } else if let Some((message, overtaken)) =
+            self.take_for_receive(pattern, self.hints().allow_overtaking)
+        {
             UNEXPECTED.reach(self.process().sim());
-            message.deliver(&self.0.messaging.wire, self.process(), receive.clone(), overtaken);
+            messaging.deliver(message, process, receive.clone(), overtaken);
         } else {
             let posted = &mut self.queues().borrow_mut().posted;
             // Most ranks never have a second, and there may be a million ranks.

@@ -2,10 +2,13 @@
 
 mod algorithms;
 mod collective;
+mod inter;
 mod message;
 mod node_map;
 mod op;
+mod routed;
 mod schedule;
+mod topology;
 mod wire;
 
 use std::any::{Any, TypeId};
@@ -17,11 +20,12 @@ use rankle_sim_core::{Digest, Map};
 pub(crate) use algorithms::{Parts, Scan};
 pub use collective::{CollectiveSettings, Signedness};
 pub use message::Status;
-pub(crate) use message::{Messaging, PROBES, Pattern, Receive, Tag};
+pub(crate) use message::{Held, Messaging, PROBES, Pattern, Receive, Tag};
 pub(crate) use node_map::NodeMap;
 pub use op::Op;
 pub(crate) use op::require_op;
-pub(crate) use schedule::Schedule;
+pub(crate) use schedule::{Schedule, require_amount};
+pub use topology::{Cartesian, DistributedGraph, Edge, Graph, Topology, dims_create};
 
 use crate::error::{Error, ErrorClass, Result};
 use crate::group::{self, Likeness};
@@ -34,6 +38,8 @@ use rankle_observation::{ContextId, Group, Rank};
 struct Shared {
     context: ContextId,
     group: Group,
+    /// Of an intercommunicator: its two groups, which make up `group` in this order.
+    sides: Option<[Group; 2]>,
     nodes: Rc<OnceCell<NodeMap>>,
     /// Values from [`Comm::share`], each with the number of members still to take it.
     offers: RefCell<Map<(u64, TypeId), Offer>>,
@@ -48,19 +54,23 @@ struct Member {
     rank: u32,
     shares: Cell<u32>,
     hints: Cell<CommHints>,
+    topology: OnceCell<Rc<Topology>>,
 }
 
 /// One rank's handle to a communicator.
 ///
 /// A program passes it to [`Mpi`](crate::Mpi). The collectives on it are the runtime's own, for
 /// protocols to use: they send the same messages, but are not MPI calls.
+///
+/// The rank, size and group of an intercommunicator are those of its two groups together. MPI's own
+/// are [`local_rank`](Self::local_rank) and [`local_group`](Self::local_group).
 #[derive(Clone)]
 pub struct Comm(Rc<Member>);
 
 impl Comm {
     /// What makes each rank's handle to an `MPI_COMM_WORLD` of `size`.
     pub(crate) fn world(messaging: Rc<Messaging>, size: u32) -> impl Fn(&Process) -> Self {
-        let shared = Rc::new(Shared::new(&messaging, Group::world(size), Rc::default()));
+        let shared = Rc::new(Shared::new(&messaging, Group::world(size), None));
         move |process| Self::join(shared.clone(), &messaging, process)
     }
 
@@ -74,6 +84,7 @@ impl Comm {
             rank,
             shares: Cell::new(0),
             hints: Cell::default(),
+            topology: OnceCell::new(),
         }))
     }
 
@@ -117,7 +128,12 @@ impl Comm {
         if self.context() == other.context() {
             return Likeness::Identical;
         }
-        group::compare(self.group(), other.group()).max(Likeness::Congruent)
+        let remote = match (self.remote_group(), other.remote_group()) {
+            (Some(ours), Some(theirs)) => group::compare(ours, theirs),
+            (None, None) => Likeness::Identical,
+            _ => Likeness::Unequal,
+        };
+        group::compare(self.local_group(), other.local_group()).max(remote).max(Likeness::Congruent)
     }
 
     /// The group of the given ranks, as from `MPI_Group_incl`.
@@ -154,24 +170,42 @@ impl Comm {
 
     /// The same ranks under a new context. Collective, but agreeing on the context costs nothing.
     pub fn duplicate(&self) -> Self {
+        let copy = self.of_same_ranks();
+        if let Some(topology) = self.0.topology.get() {
+            copy.0.topology.get_or_init(|| topology.clone());
+        }
+        copy
+    }
+
+    /// The same without its topology.
+    pub(crate) fn of_same_ranks(&self) -> Self {
         let Member { shared, messaging, process, .. } = &*self.0;
-        let copy =
-            self.share(|| Shared::new(messaging, shared.group.clone(), shared.nodes.clone()));
-        Self::join(copy, messaging, process)
+        Self::join(self.share(|| shared.under(messaging.new_context())), messaging, process)
+    }
+
+    /// The same ranks, for messages that no receive of the program's may take. It needs no agreement.
+    pub(crate) fn aside(&self) -> Self {
+        let Member { shared, messaging, process, .. } = &*self.0;
+        Self::join(Rc::new(shared.under(ContextId(!shared.context.0))), messaging, process)
     }
 
     /// The communicator of `group`, which holds the caller. Only its members call this, and they
     /// must all meet on the result before any does so again with that group and `tag`.
     pub fn of_group(&self, group: &Group, tag: u32) -> Self {
+        self.agree_on(group, None, tag)
+    }
+
+    fn agree_on(&self, group: &Group, sides: Option<&[Group; 2]>, tag: u32) -> Self {
         let Member { messaging, process, .. } = &*self.0;
-        let key = group
-            .members()
-            .fold(Digest::default().with(tag.into()), |key, it| key.with(it.0.into()));
-        let make = || Shared::new(messaging, group.clone(), Rc::default());
+        let start =
+            Digest::default().with(tag.into()).with(sides.map_or(0, |it| it[0].size().into()));
+        let key = group.members().fold(start, |key, it| key.with(it.0.into()));
+        let make = || Shared::new(messaging, group.clone(), sides.cloned());
         Self::join(self.share_among(group.size(), key.into(), make), messaging, process)
     }
 
-    /// The ranks that give the same `color`, in order of `key` and then of rank.
+    /// The ranks that give the same `color`, in order of `key` and then of rank. Of an
+    /// intercommunicator, a color that only one group gives makes none.
     pub async fn split(&self, color: Option<u32>, key: i64) -> Result<Option<Self>> {
         let choices = self.allgather((color, key), 8).await?;
         let Member { messaging, process, .. } = &*self.0;
@@ -183,11 +217,19 @@ impl Comm {
             let part = |mut members: Vec<(i64, Rank)>| {
                 members.sort_by_key(|&(key, _)| key);
                 let group = members.into_iter().map(|(_, member)| member).collect();
-                Rc::new(Shared::new(messaging, group, Rc::default()))
+                let Some(sides) = &self.0.shared.sides else {
+                    return Some(Rc::new(Shared::new(messaging, group, None)));
+                };
+                let sides = sides.each_ref().map(|side| group::intersection(&group, side));
+                let both = sides
+                    .iter()
+                    .all(|it| it.size() > 0)
+                    .then(|| group::union(&sides[0], &sides[1]));
+                Some(Rc::new(Shared::new(messaging, both?, Some(sides))))
             };
             members
                 .into_iter()
-                .filter_map(|(color, members)| Some((color?, part(members))))
+                .filter_map(|(color, members)| Some((color?, part(members)?)))
                 .collect::<Map<_, _>>()
         });
         Ok(color
@@ -221,7 +263,14 @@ impl Comm {
 }
 
 impl Shared {
-    fn new(messaging: &Messaging, group: Group, nodes: Rc<OnceCell<NodeMap>>) -> Self {
-        Self { context: messaging.new_context(), group, nodes, offers: RefCell::default() }
+    fn new(messaging: &Messaging, group: Group, sides: Option<[Group; 2]>) -> Self {
+        let (nodes, offers) = Default::default();
+        Self { context: messaging.new_context(), group, sides, nodes, offers }
+    }
+
+    fn under(&self, context: ContextId) -> Self {
+        let Self { group, sides, nodes, .. } = self;
+        let (group, sides, nodes) = (group.clone(), sides.clone(), nodes.clone());
+        Self { context, group, sides, nodes, offers: RefCell::default() }
     }
 }

@@ -254,7 +254,7 @@ impl Schedule {
 }
 
 /// Unlike a receive, a collective must be sent exactly what it expects.
-pub(super) fn require_amount(expected: u64, sent: u64) -> Result {
+pub(crate) fn require_amount(expected: u64, sent: u64) -> Result {
     let class = if sent < expected { ErrorClass::Count } else { ErrorClass::Truncate };
     require(sent == expected, class, || format!("it expects {expected} bytes, and is sent {sent}"))
 }

@@ -110,9 +110,15 @@ impl Header {
 pub(super) struct Offer {
     /// The way that it came.
     endpoint: Endpoint,
-    number: u64,
+    pub(super) number: u64,
     /// The bytes of its data.
     pub(super) len: u64,
+}
+
+/// The data of a rendezvous, until its receiver asks for it.
+pub(super) enum Offered {
+    InPlace(Buffer),
+    Copied(Payload),
 }
 
 /// The job's end of the transports. One queue serves every rank, since it is read at once.
@@ -121,7 +127,7 @@ pub(super) struct Wire {
     /// The number of the last rendezvous. It stands for the addresses of its two requests.
     last_number: Cell<u64>,
     /// The sends that await an answer, and the receives that await their data.
-    sends: RefCell<Map<u64, (Buffer, Counter)>>,
+    sends: RefCell<Map<u64, (Offered, Counter)>>,
     receives: RefCell<Map<u64, Rc<Receive>>>,
 }
 
@@ -139,6 +145,15 @@ impl Wire {
         });
         let (last_number, sends, receives) = Default::default();
         Self { queue, last_number, sends, receives }
+    }
+
+    /// Withdraws the offer that `sent` counts, unless a receive has matched it or `is_held` says that
+    /// a probe has. Returns its number.
+    pub(super) fn withdraw(&self, sent: &Counter, is_held: impl Fn(u64) -> bool) -> Option<u64> {
+        let mut sends = self.sends.borrow_mut();
+        let (&number, _) = sends.iter().find(|(_, (_, counter))| counter.is(sent))?;
+        let is_matched = self.receives.borrow().contains_key(&number) || is_held(number);
+        (!is_matched).then(|| sends.swap_remove(&number))?.map(|_| number)
     }
 
     /// Asks for the data of `offer`, which `receive` has matched.
@@ -167,12 +182,17 @@ impl Messaging {
                 let words = <[[u8; 8]; 2]>::try_from(packet.payload.as_chunks().0);
                 let [number, len] = words.expect("an offer is two words").map(u64::from_le_bytes);
                 let offer = Offer { endpoint: endpoint.clone(), number, len };
-                arrive(header, Body::Rendezvous(Box::new(offer)));
+                if self.wire.sends.borrow().contains_key(&number) {
+                    arrive(header, Body::Rendezvous(Box::new(offer)));
+                }
             }
             Header::Ack(number) => {
                 let send = self.wire.sends.borrow_mut().swap_remove(&number);
                 let (source, sent) = send.expect("an offer is answered once");
-                let data = process.pack(&source);
+                let data = match source {
+                    Offered::InPlace(buffer) => process.pack(&buffer),
+                    Offered::Copied(data) => data,
+                };
                 sent.complete(process.sim());
                 let len = data.len() as u64;
                 let packet = Header::Data(number).with(data).with_wire_bytes(len);
@@ -195,13 +215,17 @@ impl Comm {
     }
 
     /// Offers the data of `source`, counting in `sent` until the receiver has asked for it.
-    pub(super) fn offer(&self, endpoint: Endpoint, tag: Tag, source: &Buffer, sent: &Counter) {
+    pub(super) fn offer(&self, endpoint: Endpoint, tag: Tag, source: Offered, sent: &Counter) {
         let wire = &self.messaging().wire;
         wire.last_number.update(|number| number + 1);
         let number = wire.last_number.get();
         sent.add();
-        wire.sends.borrow_mut().insert(number, (source.clone(), sent.clone()));
-        let words = [number, source.layout.len()].map(u64::to_le_bytes);
+        let len = match &source {
+            Offered::InPlace(buffer) => buffer.layout.len(),
+            Offered::Copied(data) => data.len() as u64,
+        };
+        wire.sends.borrow_mut().insert(number, (source, sent.clone()));
+        let words = [number, len].map(u64::to_le_bytes);
         let packet = Header::Rendezvous(self.match_header(tag)).with(words.as_flattened().into());
         self.dispatch(endpoint, packet.with_wire_bytes(MATCH_HEADER));
     }

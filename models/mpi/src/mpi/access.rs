@@ -106,12 +106,16 @@ impl Mpi {
     }
 
     /// Whichever of those six calls `kind` describes.
-    pub async fn access(
-        &self,
-        kind: OperationKind,
-        target: Target,
-        Window(window): &Window,
-    ) -> Result {
+    pub async fn access(&self, kind: OperationKind, target: Target, window: &Window) -> Result {
+        let ((kind, target), rest) = split_off_fetch(kind, target);
+        self.issue(kind, target, window).await?;
+        match rest {
+            Some(rest) => Box::pin(self.issue(rest.0, rest.1, window)).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn issue(&self, kind: OperationKind, target: Target, Window(window): &Window) -> Result {
         let function = match kind {
             OperationKind::Put { .. } => "MPI_Put",
             OperationKind::Get { .. } => "MPI_Get",
@@ -131,6 +135,22 @@ impl Mpi {
 
     /// `MPI_Rput`, `MPI_Rget`, `MPI_Raccumulate` or `MPI_Rget_accumulate`, according to `kind`.
     pub async fn request(
+        &self,
+        kind: OperationKind,
+        target: Target,
+        window: &Window,
+    ) -> Result<Request> {
+        let ((kind, target), rest) = split_off_fetch(kind, target);
+        let request = self.issue_request(kind, target, window).await?;
+        match rest {
+            Some(rest) => {
+                Ok(request.and([Box::pin(self.issue_request(rest.0, rest.1, window)).await?]))
+            }
+            None => Ok(request),
+        }
+    }
+
+    async fn issue_request(
         &self,
         kind: OperationKind,
         target: Target,
@@ -154,7 +174,7 @@ impl Mpi {
             self.operation(function, kind, target, window)
         })?;
         let start = async || {
-            self.lend(Role::OneSided, &[], &[]);
+            self.lend(Role::Alone, &[], &[]);
             match operation.len() {
                 0 => Ok(Counter::default()),
                 _ => window.osc.request(&operation).await,
@@ -207,6 +227,25 @@ impl Mpi {
             target: peer,
         }))
     }
+}
+
+type Aimed = (OperationKind, Target);
+
+/// A get-accumulate with a short origin only fetches the rest of its target, which is a second operation.
+fn split_off_fetch(kind: OperationKind, target: Target) -> (Aimed, Option<Box<Aimed>>) {
+    let rest = match (&kind, kind.source(), &target.layout) {
+        (OperationKind::GetAccumulate { result, .. }, Some(origin), Some(layout))
+            if origin.layout.len() < layout.len() && layout.len() <= result.layout.len() =>
+        {
+            let len = origin.layout.len();
+            let result = Buffer::new(result.address, result.layout.suffix(len));
+            let fetch =
+                OperationKind::GetAccumulate { origin: origin.clone(), result, op: ReduceOp::NoOp };
+            Some(Box::new((fetch, target.clone().with_layout(layout.suffix(len)))))
+        }
+        _ => None,
+    };
+    ((kind, target), rest)
 }
 
 /// As with a receive, whatever takes the data may have room to spare. Returns the target's part.

@@ -5,19 +5,19 @@ use std::pin::Pin;
 use std::rc::Rc;
 
 use rankle_machine::transport::Counter;
-use rankle_observation::{Buffer, Call, Collective, Flow, Role};
+use rankle_observation::{Arguments, Buffer, Call, Collective, Flow, Observation, Role};
 
 use super::Mpi;
 use super::request::{Request, Yield};
-use crate::comm::{Comm, Op, Parts, Scan, Schedule};
+use crate::comm::{Comm, Op, Parts, Scan, Schedule, require_amount};
 use crate::error::{ErrorClass, Result, require};
 
 /// The functions of a collective: blocking, nonblocking and persistent.
-type Forms = [&'static str; 3];
+pub(super) type Forms = [&'static str; 3];
 
 /// Whether a collective may receive into what it sends from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Sharing {
+pub(super) enum Sharing {
     Forbidden,
     InPlace,
 }
@@ -221,9 +221,50 @@ impl Mpi {
             "MPI_Ireduce_scatter_block",
             "MPI_Reduce_scatter_block_init",
         ];
-        self.describe((forms, Flow::AllToAll, Sharing::InPlace), None, comm, || {
-            Schedule::reduce_scatter(comm, send, recv, op.into())
-        })
+        let parts = vec![recv.layout.len(); comm.local_group().size() as usize];
+        self.scatter_reduction((forms, Sharing::InPlace), [send, recv], &parts, op.into(), comm)
+    }
+
+    /// `MPI_Reduce_scatter`, where each rank's part has so many bytes. `whole` is the send buffer, or
+    /// under `MPI_IN_PLACE` all that the receive buffer holds at first.
+    pub fn reduce_scatter(
+        &self,
+        (whole, is_in_place): (&Buffer, bool),
+        recv: &Buffer,
+        parts: &[u64],
+        op: impl Into<Op>,
+        comm: &Comm,
+    ) -> CollectiveCall {
+        let forms = ["MPI_Reduce_scatter", "MPI_Ireduce_scatter", "MPI_Reduce_scatter_init"];
+        let sharing = if is_in_place { Sharing::InPlace } else { Sharing::Forbidden };
+        self.scatter_reduction((forms, sharing), [whole, recv], parts, op.into(), comm)
+    }
+
+    fn scatter_reduction(
+        &self,
+        (forms, sharing): (Forms, Sharing),
+        [send, recv]: [&Buffer; 2],
+        parts: &[u64],
+        op: Op,
+        comm: &Comm,
+    ) -> CollectiveCall {
+        let total = |parts: &[u64]| parts.iter().fold(0, |sum: u64, &len| sum.saturating_add(len));
+        let schedule = || {
+            let (count, size, own) =
+                (parts.len(), comm.local_group().size(), comm.local_rank() as usize);
+            require(count == size as usize, ErrorClass::Count, || {
+                format!("it has {count} parts for {size} ranks")
+            })?;
+            require_amount(total(parts), send.layout.len())?;
+            require_amount(parts[own], recv.layout.len())?;
+            if comm.remote_group().is_none() {
+                return Schedule::reduce_scatter(comm, send, recv, parts, op);
+            }
+            let (peers, margins) =
+                (self.seats_of_peers(None, comm)?, [&parts[..own], &parts[own + 1..]]);
+            Schedule::reduce_from(&peers, Some(send), Some((recv, margins.map(total))), op)
+        };
+        self.prepare((forms, Flow::AllToAll, sharing), None, comm, schedule())
     }
 
     /// `MPI_Scan`. A `send` of `None` is `MPI_IN_PLACE`.
@@ -268,7 +309,7 @@ impl Mpi {
         })
     }
 
-    fn describe(
+    pub(super) fn describe(
         &self,
         (forms, flow, sharing): (Forms, Flow, Sharing),
         root: Option<u32>,
@@ -276,37 +317,50 @@ impl Mpi {
         schedule: impl FnOnce() -> Result<Schedule>,
     ) -> CollectiveCall {
         let checked = || {
+            if flow != Flow::Barrier {
+                comm.require_intra()?;
+            }
             if let Some(root) = root {
                 require(root < comm.size(), ErrorClass::Root, || {
                     format!("there is no rank {root} to be its root")
                 })?;
             }
-            let mut schedule = schedule()?;
+            schedule()
+        };
+        self.prepare((forms, flow, sharing), root, comm, checked())
+    }
+
+    /// The same with a `schedule` whose root and communicator have been found valid.
+    pub(super) fn prepare(
+        &self,
+        (forms, flow, sharing): (Forms, Flow, Sharing),
+        root: Option<u32>,
+        comm: &Comm,
+        schedule: Result<Schedule>,
+    ) -> CollectiveCall {
+        let schedule = schedule.and_then(|mut schedule| {
             schedule.buffers().iter().try_for_each(|buffer| self.require_buffer(buffer))?;
             if self.is_strict() && sharing == Sharing::Forbidden {
                 require_apart(schedule.reads_and_writes())?;
             }
             schedule.may_synchronise(comm);
             Ok(schedule)
-        };
-        CollectiveCall {
-            mpi: self.clone(),
-            comm: comm.clone(),
-            forms,
-            flow,
-            root,
-            schedule: checked(),
-        }
+        });
+        CollectiveCall { mpi: self.clone(), comm: comm.clone(), forms, flow, root, schedule }
     }
 
     fn lend_to_collective(&self, flow: Flow, schedule: &Schedule) {
         if self.is_strict() {
             let [reads, writes] = schedule.reads_and_writes();
-            self.lend(Role::Collective(flow, schedule.op().map(Op::reduction)), &reads, &writes);
+            let role = Role::Collective(flow, schedule.op().map(Op::reduction));
+            let [to, from] =
+                if flow == Flow::Routed { schedule.peers() } else { Default::default() };
+            let arguments = Arguments { reads: &reads, writes: &writes, role, peers: [&to, &from] };
+            self.disclose(Observation::Arguments(self.process().call(), &arguments));
         }
     }
 
-    async fn start_schedule(
+    pub(super) async fn start_schedule(
         &self,
         call: Call,
         flow: Flow,
@@ -323,6 +377,11 @@ impl Mpi {
 }
 
 impl CollectiveCall {
+    /// The same as a call of `function`, whichever form is made. Every rank must give the same one.
+    pub fn named(self, function: &'static str) -> Self {
+        Self { forms: [function; 3], ..self }
+    }
+
     /// Makes the nonblocking call, such as `MPI_Ibcast`.
     pub async fn start(self) -> Result<Request> {
         let Self { mpi, comm, forms: [_, function, _], flow, root, schedule } = self;

@@ -2,8 +2,8 @@
 
 use rankle_observation::{Collective, Group};
 
-use super::Mpi;
 use super::collective::collective;
+use super::{Mpi, Request};
 use crate::comm::Comm;
 use crate::error::{ErrorClass, Result, require};
 use crate::group::is_subset;
@@ -13,6 +13,12 @@ impl Mpi {
     pub async fn comm_dup(&self, comm: &Comm) -> Result<Comm> {
         let agree = async || comm.barrier().await.map(|()| comm.duplicate());
         self.call(collective(Collective::Named("MPI_Comm_dup", None), comm), agree).await
+    }
+
+    /// `MPI_Comm_idup`, as a call of `function`. The copy may be used once the request is complete.
+    pub async fn comm_idup(&self, function: &'static str, comm: &Comm) -> Result<(Comm, Request)> {
+        let copy = comm.duplicate();
+        Ok((copy, self.barrier(comm).named(function).start().await?))
     }
 
     /// `MPI_Comm_split`. A `color` of `None` is `MPI_UNDEFINED`.
@@ -34,7 +40,8 @@ impl Mpi {
     pub async fn comm_create(&self, group: &Group, comm: &Comm) -> Result<Option<Comm>> {
         let function = "MPI_Comm_create";
         let position = self.validate(function, || position_in(group, comm))?;
-        let color = position.and(group.member(0)).map(|leader| leader.0);
+        let leader = if comm.remote_group().is_some() { comm.group() } else { group }.member(0);
+        let color = position.and(leader).map(|leader| leader.0);
         self.split(function, color, position.unwrap_or(0).into(), comm).await
     }
 
@@ -45,8 +52,19 @@ impl Mpi {
         tag: u32,
         comm: &Comm,
     ) -> Result<Option<Comm>> {
-        let function = "MPI_Comm_create_group";
-        if self.validate(function, || position_in(group, comm))?.is_none() {
+        self.comm_of_group("MPI_Comm_create_group", group, tag, comm).await
+    }
+
+    /// The same as a call of `function`, such as `MPI_Comm_create_from_group`.
+    pub async fn comm_of_group(
+        &self,
+        function: &'static str,
+        group: &Group,
+        tag: u32,
+        comm: &Comm,
+    ) -> Result<Option<Comm>> {
+        if self.validate(function, || comm.require_intra().and(position_in(group, comm)))?.is_none()
+        {
             return Ok(None);
         }
         let new = comm.of_group(group, tag);
@@ -70,7 +88,7 @@ impl Mpi {
 /// The caller's place in `group`, which must be drawn from `comm`.
 fn position_in(group: &Group, comm: &Comm) -> Result<Option<u32>> {
     require(
-        is_subset(group, comm.group()),
+        is_subset(group, comm.local_group()),
         ErrorClass::Group,
         || "its group has a rank from outside the communicator",
     )?;

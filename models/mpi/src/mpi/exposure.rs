@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use rankle_observation::{Address, Layout, Rank};
+use rankle_observation::{Address, Layout, Rank, Run};
 
 use crate::error::{Error, ErrorClass, Result, require};
 use crate::hints::WindowHints;
@@ -47,14 +47,15 @@ impl Exposure {
         }
         if self.window.get().is_some_and(|(flavor, _)| flavor == Flavor::Dynamic) {
             let address = Address(displacement);
-            let attached = self.attached.borrow();
-            let inside = attached
-                .range(..=address)
-                .next_back()
-                .is_some_and(|(&base, &size)| address + extent <= base + size);
-            require(inside, ErrorClass::RmaRange, || {
-                format!("{owner} has not attached the {extent} bytes that it is aimed at")
-            })?;
+            let is_attached = |offset, len| self.has_attached(address + offset, len);
+            if !is_attached(0, extent) {
+                let stray = layout.runs().find(|run| !is_attached(run.offset, run.len));
+                stray.map_or(Ok(()), |Run { len, .. }| {
+                    let cause =
+                        format!("{owner} has not attached the {len} bytes that it is aimed at");
+                    Err(Error::program(ErrorClass::RmaRange, cause))
+                })?;
+            }
             return Ok(address);
         }
         region.locate(displacement, extent).ok_or_else(|| {
@@ -64,6 +65,18 @@ impl Exposure {
                 format!("bytes {start}..{end} lie outside the {} of {owner}'s window", region.size);
             Error::program(ErrorClass::RmaRange, cause)
         })
+    }
+
+    /// Whether one attachment, or several that adjoin, hold the `len` bytes at `address`.
+    fn has_attached(&self, mut address: Address, len: u64) -> bool {
+        let (attached, end) = (self.attached.borrow(), address + len);
+        while address < end {
+            match attached.range(..=address).next_back() {
+                Some((&base, &size)) if address < base + size => address = base + size,
+                _ => return false,
+            }
+        }
+        true
     }
 
     pub(super) fn require_unattached(&self, base: Address, size: u64) -> Result {

@@ -4,13 +4,15 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rankle_observation::{Call, Collective};
-use rankle_sim_core::Time;
+use rankle_observation::{Call, Collective, ContextId};
+use rankle_sim_core::{Map, Time};
 
 use super::{Mpi, Scrutiny};
 use crate::comm::Comm;
 use crate::error::Result;
 use crate::osc::Protocol;
+
+type EndKind = (ContextId, [u32; 3], bool);
 
 /// What the ranks of a job have in common.
 pub(crate) struct Job {
@@ -18,6 +20,9 @@ pub(crate) struct Job {
     pub(crate) scrutiny: Scrutiny,
     /// The program's timings, and the bytes moved in them.
     pub(crate) samples: RefCell<(Vec<Time>, u64)>,
+    /// How many ends of partitioned transfers there have been before the latest: by communicator, by
+    /// the seats of the owner and its peer and the tag, and by whether they send.
+    pub(super) partitioned_ends: RefCell<Map<EndKind, u64>>,
     finalizing: Cell<u32>,
     /// How many ranks have returned from `MPI_Finalize`, and when the last one did.
     pub(crate) finished: Cell<(u32, Time)>,
@@ -25,8 +30,8 @@ pub(crate) struct Job {
 
 impl Job {
     pub(crate) fn new(protocol: Arc<dyn Protocol>, scrutiny: Scrutiny) -> Self {
-        let (samples, finalizing, finished) = Default::default();
-        Self { protocol, scrutiny, samples, finalizing, finished }
+        let (samples, partitioned_ends, finalizing, finished) = Default::default();
+        Self { protocol, scrutiny, samples, partitioned_ends, finalizing, finished }
     }
 
     /// Starts the rank of `world` at `start`. Its `life` must call `init` and `finalize`.
@@ -54,6 +59,7 @@ impl Mpi {
         // Each stage is boxed, so that a rank is only as large as the stage that it is in.
         Box::pin(self.init()).await?;
         Box::pin(program(self.clone())).await?;
+        self.join_all().await?;
         Box::pin(self.finalize()).await
     }
 
@@ -63,10 +69,14 @@ impl Mpi {
         self.call(Call::Local("MPI_Init"), async || startup.init(self.process()).await).await
     }
 
+    /// Counts the rank as finished, as `MPI_Finalize` does. One that never calls `MPI_Init` needs that too.
+    pub fn count_as_finished(&self) {
+        self.job.finished.update(|(ranks, _)| (ranks + 1, self.time()));
+    }
+
     /// Waits for every rank, making progress meanwhile. As in Open MPI, the ranks meet out of band.
     pub async fn finalize(&self) -> Result {
         let (job, process) = (&self.job, self.process());
-        self.join_all().await?;
         let call = Call::Collective(
             Collective::Finalize,
             self.world.context(),
@@ -81,7 +91,7 @@ impl Mpi {
             Ok(())
         };
         self.call(call, meet).await?;
-        job.finished.update(|(ranks, _)| (ranks + 1, self.time()));
+        self.count_as_finished();
         Ok(())
     }
 }

@@ -4,14 +4,19 @@
 mod access;
 mod active_target;
 mod bare;
+mod buffered;
 mod collective;
 mod communicator;
 mod epochs;
 mod exposure;
+mod file;
+mod intercommunicator;
 mod lifetime;
 mod memory;
 mod packing;
+mod partitioned;
 mod passive_target;
+mod persistent;
 mod point_to_point;
 mod poll;
 mod provider;
@@ -19,6 +24,7 @@ mod registrations;
 mod request;
 mod scrutiny;
 mod thread;
+mod topology;
 mod window;
 
 use std::rc::Rc;
@@ -27,9 +33,15 @@ use rankle_sim_core::{Site, Time};
 
 pub use access::Target;
 pub use bare::BareRank;
+pub use buffered::SendBuffer;
 pub use collective::{CollectiveCall, PersistentCollective};
+pub use file::{AccessMode, File, FilePosition, FileTransfer, Participation, View};
+pub use intercommunicator::Root;
 pub(crate) use lifetime::Job;
-pub use point_to_point::{Destination, Source};
+pub use packing::Representation;
+pub use partitioned::Partitioned;
+pub use persistent::Persistent;
+pub use point_to_point::{Destination, Message, Source};
 pub use poll::Poll;
 pub use provider::{Domain, RemoteKey};
 pub use request::{Quorum, Request};
@@ -183,7 +195,7 @@ impl Mpi {
     }
 
     /// Ends the job for an error that the program did not handle.
-    fn abort(&self, error: &Error) {
+    pub fn abort(&self, error: &Error) {
         if error.0.is_limit {
             self.process().obstruct(Obstacle::Limit, self.describe_limit(error));
         } else if !error.is_inexcusable() {

@@ -6,7 +6,7 @@ use rankle_observation::{Buffer, Call, Envelope, Observation, Role, SendMode, Si
 
 use super::Mpi;
 use super::request::{Request, Yield};
-use crate::comm::{Comm, Pattern, Status, Tag};
+use crate::comm::{Comm, Held, Pattern, Status, Tag};
 use crate::error::{ErrorClass, Result, require};
 
 /// Where a message goes.
@@ -27,9 +27,17 @@ pub struct Source {
     pub tag: Option<u32>,
 }
 
+/// A message that a matched probe has found, and that only its handle can receive.
+pub struct Message {
+    /// What the probe says of it.
+    pub status: Status,
+    held: Held,
+    comm: Comm,
+}
+
 /// When a call that starts a transfer returns.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Returns {
+pub(super) enum Returns {
     AtOnce,
     WhenComplete,
 }
@@ -45,7 +53,7 @@ impl Mpi {
         self.isend_as(SendMode::Standard, buffer, Destination { rank: to, tag }, comm).await
     }
 
-    /// `MPI_Send`, `MPI_Ssend` or `MPI_Rsend`.
+    /// `MPI_Send`, `MPI_Ssend` or `MPI_Rsend`. A buffered send needs [its own method](Self::bsend).
     pub async fn send_as(
         &self,
         mode: SendMode,
@@ -57,6 +65,9 @@ impl Mpi {
             SendMode::Standard => "MPI_Send",
             SendMode::Synchronous => "MPI_Ssend",
             SendMode::Ready => "MPI_Rsend",
+            SendMode::Buffered => {
+                return self.bsend("MPI_Bsend", None, buffer, to, comm).await.map(drop);
+            }
         };
         self.start_send((function, mode, Returns::WhenComplete), buffer, to, comm).await.map(drop)
     }
@@ -73,6 +84,7 @@ impl Mpi {
             SendMode::Standard => "MPI_Isend",
             SendMode::Synchronous => "MPI_Issend",
             SendMode::Ready => "MPI_Irsend",
+            SendMode::Buffered => return self.bsend("MPI_Ibsend", None, buffer, to, comm).await,
         };
         self.start_send((function, mode, Returns::AtOnce), buffer, to, comm).await
     }
@@ -87,7 +99,7 @@ impl Mpi {
     ) -> Result<Status> {
         let (function, from) = ("MPI_Recv", Source { rank: from, tag });
         let request =
-            self.start_recv((function, Returns::WhenComplete), buffer, from, comm).await?;
+            self.start_recv((function, Returns::WhenComplete), buffer, (from, None), comm).await?;
         let status = self.validate(function, || request.result())?;
         Ok(status.expect("a receive that is complete has a status"))
     }
@@ -101,7 +113,7 @@ impl Mpi {
         comm: &Comm,
     ) -> Result<Request> {
         let from = Source { rank: from, tag };
-        self.start_recv(("MPI_Irecv", Returns::AtOnce), buffer, from, comm).await
+        self.start_recv(("MPI_Irecv", Returns::AtOnce), buffer, (from, None), comm).await
     }
 
     /// `MPI_Sendrecv`. A half that is `None` has `MPI_PROC_NULL` for its peer.
@@ -124,29 +136,119 @@ impl Mpi {
         comm: &Comm,
     ) -> Result<Option<Status>> {
         let function = "MPI_Sendrecv_replace";
-        self.validate(function, || self.store_packed(spare, &self.load_packed(buffer)?))?;
-        let signature = Signature::of([buffer.layout.clone()]);
-        let copy = &Buffer::new(
-            spare.address,
-            spare.layout.prefix(buffer.layout.len()).with_signature(Some(signature)),
-        );
+        let copy = &self.set_aside(function, buffer, spare)?;
         self.exchange(function, to.map(|to| (copy, to)), from.map(|from| (buffer, from)), comm)
             .await
     }
 
+    /// Copies the data of `buffer` to `spare`, for `function` to send from there.
+    pub fn set_aside(
+        &self,
+        function: &'static str,
+        buffer: &Buffer,
+        spare: &Buffer,
+    ) -> Result<Buffer> {
+        self.validate(function, || self.store_packed(spare, &self.load_packed(buffer)?))?;
+        let signature = Some(Signature::of([buffer.layout.clone()]));
+        Ok(Buffer::new(
+            spare.address,
+            spare.layout.prefix(buffer.layout.len()).with_signature(signature),
+        ))
+    }
+
+    /// `MPI_Isendrecv`, as a call of `function`.
+    pub async fn isendrecv(
+        &self,
+        function: &'static str,
+        send: Option<(&Buffer, Destination)>,
+        recv: Option<(&Buffer, Source)>,
+        comm: &Comm,
+    ) -> Result<Request> {
+        let mut sent = Request::completed();
+        if let Some((buffer, to)) = send {
+            sent = self
+                .start_send((function, SendMode::Standard, Returns::AtOnce), buffer, to, comm)
+                .await?;
+        }
+        let Some((buffer, from)) = recv else { return Ok(sent) };
+        Ok(self
+            .start_recv((function, Returns::AtOnce), buffer, (from, None), comm)
+            .await?
+            .and([sent]))
+    }
+
+    /// `MPI_Mprobe`.
+    pub async fn mprobe(&self, from: Source, comm: &Comm) -> Result<Message> {
+        let message = self.take_message(("MPI_Mprobe", Returns::WhenComplete), from, comm).await?;
+        Ok(message.expect("a probe waits for its message"))
+    }
+
+    /// `MPI_Improbe`.
+    pub async fn improbe(&self, from: Source, comm: &Comm) -> Result<Option<Message>> {
+        self.take_message(("MPI_Improbe", Returns::AtOnce), from, comm).await
+    }
+
+    /// `MPI_Mrecv`.
+    pub async fn mrecv(&self, buffer: &Buffer, message: Message) -> Result<Option<Status>> {
+        let request =
+            self.receive_message(("MPI_Mrecv", Returns::WhenComplete), buffer, message).await?;
+        self.validate("MPI_Mrecv", || request.result())
+    }
+
+    /// `MPI_Imrecv`.
+    pub async fn imrecv(&self, buffer: &Buffer, message: Message) -> Result<Request> {
+        self.receive_message(("MPI_Imrecv", Returns::AtOnce), buffer, message).await
+    }
+
+    async fn take_message(
+        &self,
+        how: (&'static str, Returns),
+        from: Source,
+        comm: &Comm,
+    ) -> Result<Option<Message>> {
+        let found = self.look(how, from, comm, |pattern| comm.hold(pattern)).await?;
+        Ok(found.map(|(status, held)| Message { status, held, comm: comm.clone() }))
+    }
+
+    async fn receive_message(
+        &self,
+        how: (&'static str, Returns),
+        buffer: &Buffer,
+        message: Message,
+    ) -> Result<Request> {
+        let Message { status: Status { source, tag, .. }, held, comm } = message;
+        self.start_recv(
+            how,
+            buffer,
+            (Source { rank: Some(source), tag: Some(tag) }, Some(held)),
+            &comm,
+        )
+        .await
+    }
+
     /// `MPI_Probe`.
     pub async fn probe(&self, from: Source, comm: &Comm) -> Result<Status> {
-        let status = self.look(("MPI_Probe", Returns::WhenComplete), from, comm).await?;
+        let status = self.peek(("MPI_Probe", Returns::WhenComplete), from, comm).await?;
         Ok(status.expect("a probe waits for its message"))
     }
 
     /// `MPI_Iprobe`.
     pub async fn iprobe(&self, from: Source, comm: &Comm) -> Result<Option<Status>> {
-        self.look(("MPI_Iprobe", Returns::AtOnce), from, comm).await
+        self.peek(("MPI_Iprobe", Returns::AtOnce), from, comm).await
+    }
+
+    async fn peek(
+        &self,
+        how: (&'static str, Returns),
+        from: Source,
+        comm: &Comm,
+    ) -> Result<Option<Status>> {
+        let found = self.look(how, from, comm, |pattern| Some((comm.peek(pattern)?, ()))).await?;
+        Ok(found.map(|(status, ())| status))
     }
 
     /// To the checkers it is a send, a receive and a wait.
-    async fn exchange(
+    pub(super) async fn exchange(
         &self,
         function: &'static str,
         send: Option<(&Buffer, Destination)>,
@@ -159,8 +261,9 @@ impl Mpi {
             sent = self.start_send(how, buffer, to, comm).await?;
         }
         if let Some((buffer, from)) = recv {
-            received =
-                self.start_recv((function, Returns::WhenComplete), buffer, from, comm).await?;
+            received = self
+                .start_recv((function, Returns::WhenComplete), buffer, (from, None), comm)
+                .await?;
         }
         if !self.acknowledge(&sent) {
             self.await_any(function, &[&sent]).await?;
@@ -168,14 +271,15 @@ impl Mpi {
         self.validate(function, || received.result())
     }
 
-    async fn start_send(
+    pub(super) async fn start_send(
         &self,
         (function, mode, returns): (&'static str, SendMode, Returns),
         buffer: &Buffer,
         Destination { rank: to, tag }: Destination,
         comm: &Comm,
     ) -> Result<Request> {
-        let peer = self.validate(function, || self.require_buffer(buffer).and(comm.member(to)))?;
+        let to = self.validate(function, || self.require_buffer(buffer).and(comm.seat_of(to)))?;
+        let peer = comm.member(to)?;
         let envelope =
             Envelope { context: comm.context(), from: self.process().rank(), to: peer, tag };
         let call = Call::Send(function, envelope);
@@ -184,6 +288,8 @@ impl Mpi {
             let sent = comm.start_send(buffer, to, tag, mode).await?;
             if returns == Returns::WhenComplete {
                 self.process().progress_until(|| sent.is_drained()).await;
+            }
+            if returns == Returns::WhenComplete || mode == SendMode::Buffered {
                 self.take_back();
             }
             Ok(sent)
@@ -192,11 +298,11 @@ impl Mpi {
         Ok(self.new_request(call, counter, Yield::Nothing))
     }
 
-    async fn start_recv(
+    pub(super) async fn start_recv(
         &self,
         (function, returns): (&'static str, Returns),
         buffer: &Buffer,
-        from: Source,
+        (from, held): (Source, Option<Held>),
         comm: &Comm,
     ) -> Result<Request> {
         self.validate(function, || self.require_buffer(buffer))?;
@@ -205,7 +311,7 @@ impl Mpi {
             self.lend(Role::Receive, &[], slice::from_ref(buffer));
             let receive = comm.post_receive(
                 buffer.clone(),
-                pattern,
+                (pattern, held),
                 self.is_strict().then(|| self.process().call()),
             );
             if returns == Returns::WhenComplete {
@@ -218,27 +324,28 @@ impl Mpi {
         Ok(self.new_request(call, receive.done.clone(), Yield::Message(receive)))
     }
 
-    async fn look(
+    async fn look<T>(
         &self,
         (function, returns): (&'static str, Returns),
         from: Source,
         comm: &Comm,
-    ) -> Result<Option<Status>> {
+        find: impl FnOnce(Pattern) -> Option<(Status, T)>,
+    ) -> Result<Option<(Status, T)>> {
         let (call, pattern) = self.looking_for(function, from, comm)?;
         let probe = async || {
             self.process().progress().await;
             self.process()
                 .progress_until(|| returns == Returns::AtOnce || comm.has_message(pattern))
                 .await;
-            let Some(status) = comm.peek(pattern) else { return Ok(None) };
-            let (from, to) = (comm.member(status.source)?, self.process().rank());
+            let Some((status, found)) = find(pattern) else { return Ok(None) };
+            let (from, to) = (comm.member(comm.seat_of(status.source)?)?, self.process().rank());
             self.disclose(Observation::Probed(Envelope {
                 context: comm.context(),
                 from,
                 to,
                 tag: status.tag,
             }));
-            Ok(Some(status))
+            Ok(Some((status, found)))
         };
         self.call(call, probe).await
     }
@@ -249,7 +356,7 @@ impl Mpi {
         Source { rank: from, tag }: Source,
         comm: &Comm,
     ) -> Result<(Call, Pattern)> {
-        let peer = self.validate(function, || {
+        let from = self.validate(function, || {
             let hints = comm.hints();
             require(
                 from.is_some() || !hints.no_any_source,
@@ -261,8 +368,9 @@ impl Mpi {
                 ErrorClass::Tag,
                 || "it has MPI_ANY_TAG, against the info hint mpi_assert_no_any_tag",
             )?;
-            from.map(|from| comm.member(from)).transpose()
+            from.map(|from| comm.seat_of(from)).transpose()
         })?;
+        let peer = from.map(|from| comm.member(from)).transpose()?;
         let call = Call::Recv { function, context: comm.context(), from: peer, tag };
         Ok((call, Pattern { from, tag: tag.map(Tag::User) }))
     }

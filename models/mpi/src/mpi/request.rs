@@ -1,6 +1,6 @@
 //! Requests, and the Wait and Test families.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use rankle_machine::transport::Counter;
@@ -18,6 +18,8 @@ pub struct Request {
     call: Option<(CallId, Call)>,
     pub(super) counter: Counter,
     yields: Yield,
+    /// Those that are completed with it. More may be added until its own counter has drained.
+    parts: Option<Rc<RefCell<Vec<Request>>>>,
 }
 
 /// What a request has to say once it is complete.
@@ -42,7 +44,25 @@ pub enum Quorum {
 impl Request {
     /// One that is complete from the start, as with `MPI_PROC_NULL`.
     pub fn completed() -> Self {
-        Self { call: None, counter: Counter::default(), yields: Yield::Nothing }
+        Self { call: None, counter: Counter::default(), yields: Yield::Nothing, parts: None }
+    }
+
+    /// The same, but complete only once `others` are too.
+    #[must_use]
+    pub(super) fn and(mut self, others: impl IntoIterator<Item = Self>) -> Self {
+        self.parts.get_or_insert_default().borrow_mut().extend(others);
+        self
+    }
+
+    fn parts(&self) -> Vec<Self> {
+        self.parts.as_ref().map_or_else(Vec::new, |parts| parts.borrow().clone())
+    }
+
+    /// The call that a wait for it waits for next.
+    fn awaited(&self) -> Option<Call> {
+        let part =
+            self.parts().into_iter().find(|it| self.counter.is_drained() && !it.is_complete());
+        part.map_or_else(|| Some(self.call.as_ref()?.1.clone()), |part| part.awaited())
     }
 
     /// What it got, if it is a receive that has been matched.
@@ -57,6 +77,7 @@ impl Request {
     /// Whether a wait for it would return at once. Asking makes no progress.
     pub fn is_complete(&self) -> bool {
         self.counter.is_drained()
+            && self.parts.as_ref().is_none_or(|parts| parts.borrow().iter().all(Self::is_complete))
     }
 
     /// Its [status](Self::status), unless it has failed.
@@ -87,29 +108,78 @@ impl Request {
 impl Mpi {
     /// The request of the call that has just returned.
     pub(super) fn new_request(&self, call: Call, counter: Counter, yields: Yield) -> Request {
-        Request { call: Some((self.process().call(), call)), counter, yields }
+        Request { call: Some((self.process().call(), call)), counter, yields, parts: None }
+    }
+
+    /// `MPI_Grequest_start`.
+    pub async fn grequest_start(&self) -> Result<Request> {
+        self.open_request("MPI_Grequest_start", "to call MPI_Grequest_complete").await
+    }
+
+    /// `MPI_Grequest_complete`.
+    pub fn grequest_complete(&self, request: &Request) -> Result {
+        self.validate("MPI_Grequest_complete", || {
+            require(!request.is_complete(), ErrorClass::Request, || "it is complete already")
+        })?;
+        self.close_request(request);
+        Ok(())
+    }
+
+    /// Makes a request that waits for one of the rank's own threads `to_do` something.
+    pub(super) async fn open_request(
+        &self,
+        function: &'static str,
+        to_do: &'static str,
+    ) -> Result<Request> {
+        self.call(Call::Local(function), async || Ok(())).await?;
+        let counter = Counter::default();
+        counter.add();
+        Ok(self.new_request(Call::Thread(function, to_do), counter, Yield::Nothing).and([]))
+    }
+
+    pub(super) fn close_request(&self, request: &Request) {
+        request.counter.complete(self.process().sim());
+        self.process().wake();
+    }
+
+    /// `MPI_Cancel`. It calls `on_success` at the instant when the request is withdrawn, which
+    /// a send whose data has left never is.
+    pub async fn cancel(&self, request: &Request, on_success: impl FnOnce()) -> Result {
+        let comm = &self.world;
+        let cancel = async || {
+            let Some((id, call)) = &request.call else { return Ok(()) };
+            let is_withdrawn = match (call, &request.yields) {
+                (Call::Send(_, envelope), _) => comm.cancel_send(&request.counter, envelope.to),
+                (_, Yield::Message(receive)) => comm.cancel_receive(receive),
+                _ => return Err(only_completed(call)),
+            };
+            if is_withdrawn {
+                self.process().observe(Observation::Cancelled(*id, call));
+                self.process().wake();
+                on_success();
+            }
+            Ok(())
+        };
+        self.call(Call::Local("MPI_Cancel"), cancel).await
     }
 
     /// `MPI_Request_free`. What the request stands for goes on, and the program is never told of its end.
     pub fn request_free(&self, request: &Request) -> Result {
         let Some((id, call)) = &request.call else { return Ok(()) };
-        self.validate("MPI_Request_free", || {
-            require(matches!(call, Call::Send(..) | Call::Recv { .. }), ErrorClass::Request, || {
-                format!("the request of {} must be completed by a wait or a test", call.function())
-            })
-        })?;
+        if matches!(call, Call::Collective(..) | Call::Access(_)) {
+            return Err(self.fail(only_completed(call), "MPI_Request_free"));
+        }
         self.disclose(Observation::Abandoned(*id));
-        Ok(())
+        request.parts().iter().try_for_each(|part| self.request_free(part))
     }
 
     /// Tells the checkers that the program learns of the end of `request`, if it has ended.
     pub(super) fn acknowledge(&self, request: &Request) -> bool {
         let is_complete = request.is_complete();
-        request
-            .call
-            .iter()
-            .filter(|_| is_complete)
-            .for_each(|(id, _)| self.disclose(Observation::Completed(*id)));
+        if is_complete && self.is_strict() {
+            request.call.iter().for_each(|(id, _)| self.disclose(Observation::Completed(*id)));
+            request.parts().iter().for_each(|part| _ = self.acknowledge(part));
+        }
         is_complete
     }
 
@@ -125,7 +195,7 @@ impl Mpi {
             self.process().progress().await;
             Ok(self.acknowledge(request))
         };
-        let wait = Call::Await("MPI_Test", request.call.iter().map(|it| it.1.clone()).collect());
+        let wait = Call::Await("MPI_Test", request.awaited().into_iter().collect());
         let done = self.attempt(wait, test).await?;
         self.validate("MPI_Test", || request.result()).map(|_| done)
     }
@@ -199,12 +269,23 @@ impl Mpi {
         Ok(places)
     }
 
+    /// So a hang is put down to the part that is missing.
+    async fn await_in_turn(&self, function: &'static str, whole: &Request) -> Result {
+        self.await_any(function, &[&Request { parts: None, ..whole.clone() }]).await?;
+        for part in whole.parts() {
+            self.await_any(function, &[&part]).await?;
+        }
+        Ok(())
+    }
+
     /// Waits until one of `requests` is ready. Of several, it completes none.
     pub(super) async fn await_any(&self, function: &'static str, requests: &[&Request]) -> Result {
-        let calls: Rc<[Call]> =
-            requests.iter().filter_map(|it| Some(it.call.as_ref()?.1.clone())).collect();
+        let calls: Rc<[Call]> = requests.iter().filter_map(|it| it.awaited()).collect();
         if calls.is_empty() {
             return Ok(());
+        }
+        if let [whole @ Request { parts: Some(_), .. }] = requests {
+            return Box::pin(self.await_in_turn(function, whole)).await;
         }
         let wait = async || {
             self.process().progress_until(|| requests.iter().any(|it| it.is_complete())).await;
@@ -215,4 +296,9 @@ impl Mpi {
         };
         self.call(Call::Await(function, calls), wait).await
     }
+}
+
+fn only_completed(call: &Call) -> Error {
+    let cause = format!("the request of {} must be completed by a wait or a test", call.function());
+    Error::program(ErrorClass::Request, cause)
 }

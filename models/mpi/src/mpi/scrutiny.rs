@@ -36,7 +36,7 @@ impl Mpi {
         if self.is_strict() {
             self.disclose(Observation::Arguments(
                 self.process().call(),
-                &Arguments { reads, writes, role },
+                &Arguments { reads, writes, role, peers: [&[]; 2] },
             ));
         }
     }

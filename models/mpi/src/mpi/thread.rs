@@ -25,7 +25,7 @@ pub struct Mutex {
 }
 
 impl Mpi {
-    /// `pthread_create`. A rank has at most 16 threads at once, and `MPI_Finalize` joins any that are
+    /// `pthread_create`. A rank has at most 64 threads at once, and `MPI_Finalize` joins any that are
     /// left. Any thread may call MPI, but only one at a time may be in a one-sided call.
     pub async fn spawn<F>(&self, body: impl FnOnce(Mpi) -> F + 'static) -> Result<Thread>
     where
@@ -82,7 +82,8 @@ impl Mpi {
         self.call(Call::Local("pthread_mutex_unlock"), unlock).await
     }
 
-    async fn block(&self, call: Call, done: impl FnMut() -> bool) -> Result {
+    /// Waits, as `call`, for another thread to make `done` true and wake the rank.
+    pub async fn block(&self, call: Call, done: impl FnMut() -> bool) -> Result {
         let wait = async || {
             self.process().block_until(done).await;
             Ok(())

@@ -56,7 +56,18 @@ impl Window {
 
     /// The same for ranks that each map the segment at an address of their own. `None` is
     /// `MPI_PROC_NULL`, which stands for the first part that is not empty.
+    ///
+    /// Of a window that is not shared, only the rank's own part is within its reach.
     pub fn shared_region(&self, rank: Option<u32>) -> Result<Region> {
+        if matches!(self.0.flavor, Flavor::Create | Flavor::Allocate) {
+            let (own, rank) = (self.0.region, rank.unwrap_or(self.0.comm.rank()));
+            let nothing = Region { base: Address(0), size: 0, ..own };
+            return self
+                .0
+                .comm
+                .member(rank)
+                .map(|_| if rank == self.0.comm.rank() { own } else { nothing });
+        }
         let parts = (0..self.group().size()).map(|rank| self.shared_part(rank));
         let parts = parts.collect::<Result<Vec<_>>>()?;
         let first_filled = || parts.iter().position(|part| part.size > 0).unwrap_or(0) as u32;
@@ -130,6 +141,7 @@ impl Mpi {
         map: impl FnOnce(u64) -> Result<Address>,
     ) -> Result<Window> {
         self.validate("MPI_Win_allocate_shared", || {
+            comm.require_intra()?;
             require(
                 comm.nodes().count() == 1,
                 ErrorClass::RmaShared,
@@ -168,7 +180,9 @@ impl Mpi {
             Flavor::Dynamic => Collective::WinCreateDynamic,
             _ => Collective::WinCreate,
         };
-        self.validate(kind.function(), || self.require_mapped(region.base, region.size))?;
+        self.validate(kind.function(), || {
+            comm.require_intra().and(self.require_mapped(region.base, region.size))
+        })?;
         self.call(collective(kind, comm), async || {
             self.create_window(flavor, region, None, comm).await
         })

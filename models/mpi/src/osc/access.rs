@@ -30,7 +30,7 @@ impl Access {
         self.operation.kind.op().unwrap_or(ReduceOp::NoOp)
     }
 
-    fn element(&self) -> Element {
+    pub(super) fn element(&self) -> Element {
         self.operation.target_buffer.layout.element()
     }
 

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use rankle_machine::host::Block;
-use rankle_observation::{Address, LockType, PAGE};
+use rankle_observation::{Address, Buffer, LockType, PAGE};
 use rankle_sim_core::Probe;
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +30,16 @@ pub struct DynamicSettings {
     pub region_count: RegionCount,
     /// What an attach does with the table's lock when the table is full.
     pub full_table: FullTable,
+    /// How many regions the table holds, as `osc_rdma_max_attach` says, if it has a limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_attach: Option<u32>,
+}
+
+impl DynamicSettings {
+    /// A table that keeps its lock when it is full is Open MPI's, and has its default size.
+    fn limit(self) -> Option<u32> {
+        self.max_attach.or((self.full_table == FullTable::KeepsLock).then_some(64))
+    }
 }
 
 /// The locking around address translation.
@@ -102,9 +112,14 @@ impl Regions {
             users.push(base);
             return Ok(());
         }
-        if attached.len() >= DYNAMIC_REGIONS_MAX as usize {
-            let cause = format!("all {DYNAMIC_REGIONS_MAX} entries of the region table are in use");
+        if let Some(limit) = self.settings.limit().filter(|&it| attached.len() >= it as usize) {
+            let cause = format!("all {limit} entries of the region table are in use");
             return Err(Error::runtime(ErrorClass::RmaAttach, cause));
+        }
+        if attached.len() >= DYNAMIC_REGIONS_MAX as usize {
+            let cause =
+                format!("a window has at most {DYNAMIC_REGIONS_MAX} regions in separate pages");
+            return Err(Error::limit(ErrorClass::RmaAttach, cause));
         }
         let place = attached.partition_point(|(region, _)| region.start < pages.start);
         attached.insert(place, (pages, vec![base]));
@@ -127,10 +142,10 @@ impl Regions {
         }
     }
 
-    /// Checks that one of the peer's regions holds all `extent` bytes at `address`.
-    pub(super) async fn translate(&self, peer: &Peer, address: Address, extent: u64) -> Result {
+    /// Checks that the peer's regions hold all of `data`.
+    pub(super) async fn translate(&self, peer: &Peer, data: &Buffer) -> Result {
         if self.settings.translation == Translation::Unlocked {
-            return self.search(peer, address, extent).await;
+            return self.search(peer, data).await;
         }
         peer.origin.premise(|| {
             format!(
@@ -139,18 +154,17 @@ impl Regions {
             )
         });
         peer.acquire(WRITING).await?;
-        let found = self.search(peer, address, extent).await;
+        let found = self.search(peer, data).await;
         peer.release(WRITING).await.and(found)
     }
 
-    async fn search(&self, peer: &Peer, address: Address, extent: u64) -> Result {
-        let wanted = address.0..(address + extent).0;
+    async fn search(&self, peer: &Peer, data: &Buffer) -> Result {
         let found = if matches!(peer.state_path, Path::Direct) {
             let count = peer.state.load(REGION_COUNT.index) as u32;
-            entries(&peer.state, REGIONS.index, count).any(|region| holds(&region, &wanted))
+            cover(&Vec::from_iter(entries(&peer.state, REGIONS.index, count)), data)
         } else {
             self.refresh(peer).await?;
-            peer.regions.borrow().regions.iter().any(|region| holds(region, &wanted))
+            cover(&peer.regions.borrow().regions, data)
         };
         let cause = || format!("it finds no region of {}'s that holds the access", peer.rank());
         if found { Ok(()) } else { Err(Error::runtime(ErrorClass::RmaRange, cause())) }
@@ -186,6 +200,17 @@ impl Regions {
 
 fn holds(outer: &Range<u64>, inner: &Range<u64>) -> bool {
     outer.start <= inner.start && inner.end <= outer.end
+}
+
+/// Whether `regions`, which are in order of their starts, hold all of `data` between them.
+fn cover(regions: &[Range<u64>], data: &Buffer) -> bool {
+    let is_held = |bytes: Range<u64>| {
+        let reach = |end: u64, region: &Range<u64>| {
+            if region.start <= end { end.max(region.end) } else { end }
+        };
+        regions.iter().fold(bytes.start, reach) >= bytes.end
+    };
+    is_held(data.span()) || data.ranges().all(is_held)
 }
 
 fn entries(block: &Block, first: u32, count: u32) -> impl Iterator<Item = Range<u64>> {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rankle_machine::host::{Atomic, Block, Location, Process, RemoteKey, Word};
 use rankle_machine::transport::{Action, CompletionEntry, CompletionQueue, Counter, Endpoint};
-use rankle_observation::{Address, Operation, Rank};
+use rankle_observation::{Address, Buffer, Operation, Rank};
 
 use super::Region;
 use super::access::Access;
@@ -179,7 +179,9 @@ impl Peer {
                 Error::runtime(ErrorClass::RmaRange, cause)
             })?,
             None => {
-                Box::pin(dynamic.translate(&self, Address(displacement), extent)).await?;
+                let data =
+                    Buffer::new(Address(displacement), operation.target_buffer.layout.clone());
+                Box::pin(dynamic.translate(&self, &data)).await?;
                 Address(displacement)
             }
         };

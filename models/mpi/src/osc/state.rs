@@ -17,7 +17,7 @@ const fn field(index: u32, name: &'static str) -> Field {
 }
 
 pub(super) const POST_SLOTS: u32 = 32;
-pub(super) const DYNAMIC_REGIONS_MAX: u32 = 64;
+pub(super) const DYNAMIC_REGIONS_MAX: u32 = 16_384;
 
 pub(super) const GLOBAL_LOCK: Field = field(0, "global_lock");
 pub(super) const LOCAL_LOCK: Field = field(1, "local_lock");

@@ -129,7 +129,8 @@ fn an_attach_that_keeps_the_lock_of_a_full_table_hangs_the_next() {
         mpi.win_detach(buffers[0].address, &window).await?;
         mpi.win_attach(&buffers[64], &window).await
     };
-    assert_all_pass(&schedules(&Cluster::new(1, 1), &Stack::default(), 5, overfill));
+    let limited = stack(|stack| stack.osc_rdma.dynamic.max_attach = Some(64));
+    assert_all_pass(&schedules(&Cluster::new(1, 1), &limited, 5, overfill));
     let faulty = stack(|stack| stack.osc_rdma.dynamic.full_table = FullTable::KeepsLock);
     let outcome = nominal(&Cluster::new(1, 1), &faulty, overfill);
     assert_eq!(outcome.verdict(), Verdict::Fail);

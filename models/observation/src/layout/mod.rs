@@ -75,6 +75,13 @@ impl Layout {
         Self { shape: self.shape.prefix(len), ..self.clone() }
     }
 
+    /// Its data from `len` bytes on.
+    #[must_use]
+    pub fn suffix(&self, len: u64) -> Self {
+        let runs = self.runs_within(len..self.len()).map(|run| (run.offset, Shape::dense(run.len)));
+        Self { shape: Shape::list(runs), ..self.clone() }
+    }
+
     /// The same, with every offset greater by `bytes`.
     #[must_use]
     pub fn moved_by(self, bytes: u64) -> Self {
@@ -190,14 +197,13 @@ impl Buffer {
             && walked.ranges().any(|range| searched.touches(&range))
     }
 
-    /// The locations of its pairs, as `int`s. Other elements have none.
+    /// The locations of its pairs. Other elements have none.
     pub fn locations(&self) -> Option<Self> {
-        let element = self.layout.element;
-        let location = element.location_offset()?;
-        let (int, size) = (Shape::dense(Element::Int.size()), element.size());
-        let ints = |run: Run| (run.offset, int.repeated(run.len / size, size.into()));
-        let shape = Shape::list(self.layout.runs().map(ints));
-        Some(Self::new(self.address + location, Layout::new(Element::Int, shape)))
+        let ([value, location], size) = (self.layout.element.pair()?, self.layout.element.size());
+        let one = Shape::dense(location.size());
+        let all = |run: Run| (run.offset, one.repeated(run.len / size, size.into()));
+        let shape = Shape::list(self.layout.runs().map(all));
+        Some(Self::new(self.address + value.size(), Layout::new(location, shape)))
     }
 
     /// Where the `len` bytes at `address` fall in the packed data, if one run holds them all.

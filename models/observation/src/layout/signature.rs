@@ -54,19 +54,21 @@ impl Layout {
     }
 
     fn stretches(&self) -> impl Iterator<Item = (Element, u64)> {
-        let uniform = match self.signature.as_ref().map(|it| &it.0[..]) {
-            None => Some(self.element),
-            Some(&[(only, _)]) => Some(only),
-            Some(_) => None,
+        let pair = self.element.pair().filter(|_| self.signature.is_none());
+        let uniform = match (self.signature.as_ref().map(|it| &it.0[..]), pair) {
+            (None, None) => Some(self.element),
+            (None, Some([value, location])) => Some(value).filter(|&it| it == location),
+            (Some(&[(only, _)]), _) => Some(only),
+            (Some(_), _) => None,
         };
-        let mixed = self.signature.iter().flat_map(|it| it.0.iter().copied()).cycle();
+        let pair = pair.into_iter().flatten().map(|part| (part, part.size()));
+        let mixed = self.signature.iter().flat_map(|it| it.0.iter().copied()).chain(pair).cycle();
         let mut left = self.len();
         let endless = uniform.map(|element| (element, u64::MAX)).into_iter().chain(mixed);
         endless.map_while(move |(element, len)| {
             let len = len.min(left);
             left -= len;
-            (len > 0)
-                .then_some((if element == Element::TwoInt { Element::Int } else { element }, len))
+            (len > 0).then_some((element, len))
         })
     }
 
@@ -78,12 +80,7 @@ impl Layout {
         let (mut our, mut their, mut byte) = (ours.next()?, theirs.next()?, 0);
         while byte < enough {
             if our.0 != their.0 {
-                // A pair may be spelled out as a struct, and its padding then shifts what follows.
-                let is_spelled_out = |pair: Element, other: &Self| {
-                    pair.location_offset().is_some() && other.signature.is_some()
-                };
-                let may_match = is_spelled_out(our.0, other) || is_spelled_out(their.0, self);
-                return (!may_match).then_some(Mismatch { byte, elements: [our.0, their.0] });
+                return Some(Mismatch { byte, elements: [our.0, their.0] });
             }
             let len = our.1.min(their.1);
             byte += len;

@@ -44,9 +44,10 @@ impl Window {
         } else if access.overwrites() && operation.result().is_none() {
             access.put_operands(&puts).await?;
         } else {
-            for start in (0..operation.len()).step_by(PIECE as usize) {
+            let piece = PIECE - PIECE % access.element().size();
+            for start in (0..operation.len()).step_by(piece as usize) {
                 let gets = Counter::default();
-                let bounce = access.get(start..operation.len().min(start + PIECE), &gets).await?;
+                let bounce = access.get(start..operation.len().min(start + piece), &gets).await?;
                 process.progress_until(|| gets.is_drained()).await;
                 access.combine_and_put(&bounce, &puts).await?;
             }

@@ -1,8 +1,13 @@
 //! Datatypes. One costs its description, however many elements it has.
 
+mod distributed;
+mod external32;
+
 use std::rc::Rc;
 
 use rankle_observation::{Address, Buffer, Element, Layout, Shape, Signature};
+
+pub use distributed::{Distributed, Distribution};
 
 use crate::error::{Error, ErrorClass, Result, require};
 
@@ -46,7 +51,8 @@ struct TypeMap {
     /// Of data that is mixed.
     signature: Option<Signature>,
     alignment: u64,
-    size: u64,
+    /// Its size in `external32`.
+    external_size: u64,
     basic_elements: u64,
     /// What it is made of, as so many of each type in turn. A predefined type has no members.
     members: Vec<(u64, Datatype)>,
@@ -70,8 +76,13 @@ impl From<Element> for Datatype {
         let mut map = TypeMap::default();
         (map.shape, map.extent) = (Shape::dense(element.size()), element.size() as i64);
         (map.element, map.alignment) = (Some(element), element.alignment());
-        map.size = element.unpadded_size();
-        map.basic_elements = 1 + u64::from(element.location_offset().is_some());
+        (map.external_size, map.basic_elements) = (element.size(), 1);
+        if let Some(parts @ [value, location]) = element.pair() {
+            let places = [(0, value), (element.alignment(), location)];
+            map.shape = Shape::list(places.map(|(at, part)| (at, Shape::dense(part.size()))));
+            (map.extent, map.basic_elements) = (2 * element.alignment() as i64, 2);
+            map.members = parts.map(|part| (1, part.into())).into();
+        }
         Self(Rc::new(map))
     }
 }
@@ -146,13 +157,8 @@ impl Datatype {
         Block { offset, count, stride: self.extent().into(), of: self }
     }
 
-    /// `MPI_Type_size`, which leaves out the padding in pairs.
+    /// `MPI_Type_size`, which is also what one of it takes in a message.
     pub fn size(&self) -> u64 {
-        self.0.size
-    }
-
-    /// The bytes that one of it takes in a message.
-    pub fn packed_size(&self) -> u64 {
         self.0.shape.len()
     }
 
@@ -178,23 +184,37 @@ impl Datatype {
 
     /// `MPI_Get_count`: how many of it a message of `bytes` holds, if that is a whole number.
     pub fn count_in(&self, bytes: u64) -> Option<u64> {
-        bytes.is_multiple_of(self.packed_size()).then(|| bytes / self.packed_size().max(1))
+        bytes.is_multiple_of(self.size()).then(|| bytes / self.size().max(1))
     }
 
     /// `MPI_Get_elements`: how many basic elements it holds, if it ends between two.
     pub fn elements_in(&self, mut bytes: u64) -> Option<u64> {
-        if self.packed_size() == 0 {
+        if self.size() == 0 {
             return Some(0);
         }
         let (mut members, mut elements) = (&[(u64::MAX, self.clone())][..], 0);
         while bytes > 0 {
             let ((count, member), rest) = members.split_first()?;
-            let whole = (bytes / member.packed_size()).min(*count);
-            bytes -= whole * member.packed_size();
+            let whole = (bytes / member.size()).min(*count);
+            bytes -= whole * member.size();
             elements += whole * member.0.basic_elements;
             members = if whole < *count { &member.0.members } else { rest };
         }
         Some(elements)
+    }
+
+    /// `MPI_Status_set_elements`: how many bytes so many of its basic elements take.
+    pub fn bytes_of_elements(&self, mut elements: u64) -> u64 {
+        let (mut members, mut bytes) = (&[(u64::MAX, self.clone())][..], 0u64);
+        while let (1.., 1.., Some(((count, member), rest))) =
+            (elements, self.size(), members.split_first())
+        {
+            let whole = (elements / member.0.basic_elements).min(*count);
+            elements -= whole * member.0.basic_elements;
+            bytes = bytes.saturating_add(whole.saturating_mul(member.size()));
+            members = if whole < *count { &member.0.members } else { rest };
+        }
+        bytes
     }
 
     /// `count` of it at `address`.
@@ -270,7 +290,7 @@ impl TypeMap {
                 None
             }
             all => Some(Signature::of(
-                all.iter().map(|(count, it)| it.layout_of(Shape::dense(count * it.packed_size()))),
+                all.iter().map(|(count, it)| it.layout_of(Shape::dense(count * it.size()))),
             )),
         };
         Ok(map)
@@ -278,7 +298,8 @@ impl TypeMap {
 
     fn add_member(&mut self, count: u64, member: &Datatype) -> Result {
         let old = &member.0;
-        self.size = bounded((self.size + count * old.size).into())? as u64;
+        self.external_size =
+            bounded((self.external_size + count * old.external_size).into())? as u64;
         self.basic_elements += count * old.basic_elements;
         self.alignment = self.alignment.max(old.alignment);
         let is_uniform = self.element.is_none() || self.element == old.element;

@@ -1,0 +1,10 @@
+AC_INIT([three], [1])
+AM_INIT_AUTOMAKE([foreign])
+AC_PROG_CC([mpicc])
+AC_PROG_CXX([mpicxx])
+AC_PROG_FC([mpifort])
+AC_CHECK_HEADER([mpi.h], [], [AC_MSG_ERROR([no header])])
+AC_CHECK_FUNC([MPI_Win_allocate], [], [AC_MSG_ERROR([no library])])
+AC_CHECK_SIZEOF([MPI_Aint], [], [[#include <mpi.h>]])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
