@@ -1,7 +1,7 @@
 //! C programs that crash, spin, poll, read the clock or write files.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use crate::{Desk, eventually};
 
@@ -94,8 +94,7 @@ fn what_cannot_be_run_is_refused_by_name() {
     desk.assert_refuses("explore -- /bin/true", "not built by `rankle cc`");
     desk.assert_refuses("run -- ./missing", "missing");
     desk.assert_refuses("run -n 20000 -- ./habits none", "at most 16384 ranks");
-    let alone = Command::new(desk.0.path().join("habits")).output().unwrap();
-    assert!(String::from_utf8(alone.stderr).unwrap().contains("rankle run -n 2 --"));
+    desk.shell("PMI_RANK=0 ./habits none").assert(2, "rankle run -n 2 --");
 }
 
 #[test]
