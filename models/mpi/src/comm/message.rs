@@ -11,6 +11,7 @@ use rankle_observation::{
 };
 use rankle_sim_core::{Map, Probe, TaskId};
 
+use super::queue::{Keyed, Place, Queue};
 use super::wire::{MATCH_HEADER, Offer, Offered, Wire};
 use super::{CollectiveSettings, Comm};
 use crate::error::Result;
@@ -28,7 +29,7 @@ const RIVALS_MAX: usize = 64;
 pub(crate) const PROBES: [Probe; 2] = [UNEXPECTED, RENDEZVOUS];
 
 /// Keeps the runtime's messages apart from the program's and from each other.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Tag {
     User(u32),
     Barrier,
@@ -69,7 +70,7 @@ pub(super) enum Body {
 }
 
 /// Which messages a receive takes. `None` is any sender, or any tag of the program's.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Pattern {
     pub(crate) from: Option<u32>,
     pub(crate) tag: Option<Tag>,
@@ -99,8 +100,8 @@ pub(crate) struct Held(u64);
 #[derive(Default)]
 struct Queues {
     /// What its progress engine has taken in and no receive has matched.
-    unmatched: VecDeque<Message>,
-    posted: VecDeque<Rc<Receive>>,
+    unmatched: Queue<Message>,
+    posted: Queue<Rc<Receive>>,
 }
 
 /// The job's message layer.
@@ -155,10 +156,11 @@ impl Messaging {
             receiver.sim().wake(task);
         }
         let mut queues = self.queues[receiver.rank().index()].borrow_mut();
-        let place = queues.posted.iter().position(|it| message.fits(it.context, it.pattern));
-        match place.and_then(|place| queues.posted.remove(place)) {
-            Some(receive) => self.deliver(message, receiver, receive, 0),
-            None => queues.unmatched.push_back(message),
+        let posted = &queues.posted;
+        let earliest = || message.keys().filter_map(|key| posted.find(key, None)).min();
+        match if posted.is_empty() { None } else { earliest() } {
+            Some(place) => self.deliver(message, receiver, queues.posted.remove(place), 0),
+            None => queues.unmatched.push(message),
         }
     }
 
@@ -176,19 +178,36 @@ impl Messaging {
 
     /// How many with the envelope of `message` are held under a lower number.
     fn held_before(&self, number: u64, receiver: Rank, message: &Message) -> usize {
-        let same = Pattern { from: Some(message.from), tag: Some(message.tag) };
         let (held, _) = &*self.held.borrow();
         held.range(..number)
-            .filter(|(_, it)| it.0 == receiver && it.1.fits(message.context, same))
+            .filter(|(_, it)| it.0 == receiver && it.1.envelope() == message.envelope())
             .count()
     }
 }
 
+impl Keyed for Message {
+    type Key = (ContextId, Pattern);
+
+    #[inline]
+    fn keys(&self) -> impl Iterator<Item = Self::Key> {
+        let (context, from, tag) = (self.context, Some(self.from), Some(self.tag));
+        let patterns = [(from, tag), (None, tag), (from, None), (None, None)].into_iter();
+        let count = if matches!(self.tag, Tag::User(_)) { 4 } else { 2 };
+        patterns.take(count).map(move |(from, tag)| (context, Pattern { from, tag }))
+    }
+}
+
+impl Keyed for Rc<Receive> {
+    type Key = (ContextId, Pattern);
+
+    fn keys(&self) -> impl Iterator<Item = Self::Key> {
+        std::iter::once((self.context, self.pattern))
+    }
+}
+
 impl Message {
-    fn fits(&self, context: ContextId, Pattern { from, tag }: Pattern) -> bool {
-        self.context == context
-            && from.is_none_or(|from| from == self.from)
-            && tag.map_or(matches!(self.tag, Tag::User(_)), |tag| tag == self.tag)
+    fn envelope(&self) -> (ContextId, Pattern) {
+        (self.context, Pattern { from: Some(self.from), tag: Some(self.tag) })
     }
 
     fn into_internal(self) -> Payload {
@@ -241,25 +260,23 @@ impl Comm {
 
     fn take(&self, pattern: Pattern) -> Option<Message> {
         let unmatched = &mut self.queues().borrow_mut().unmatched;
-        unmatched.remove(unmatched.iter().position(|it| it.fits(self.context(), pattern))?)
+        unmatched.find((self.context(), pattern), None).map(|place| unmatched.remove(place))
     }
 
     pub(crate) fn has_message(&self, pattern: Pattern) -> bool {
-        self.queues().borrow().unmatched.iter().any(|it| it.fits(self.context(), pattern))
+        self.queues().borrow().unmatched.find((self.context(), pattern), None).is_some()
     }
 
     /// The place of a message that has come and fits `pattern`: the earliest of any one sender.
-    fn choose(&self, pattern: Pattern) -> Option<usize> {
+    fn choose(&self, pattern: Pattern) -> Option<Place> {
         let (unmatched, liberties) =
             (&self.queues().borrow().unmatched, &self.messaging().liberties);
-        let mut places =
-            (0..unmatched.len()).filter(|&place| unmatched[place].fits(self.context(), pattern));
         if pattern.from.is_some() || !liberties.allows(Liberty::AnySender) {
-            return places.next();
+            return unmatched.find((self.context(), pattern), None);
         }
         let mut senders = Map::default();
-        for place in places.take(RIVALS_MAX) {
-            senders.entry(unmatched[place].from).or_insert(place);
+        for place in unmatched.find_all((self.context(), pattern)).take(RIVALS_MAX) {
+            senders.entry(unmatched.get(place).from).or_insert(place);
         }
         senders
             .values()
@@ -270,7 +287,7 @@ impl Comm {
     /// A message that has come and fits `pattern`. It stays where it is.
     pub(crate) fn peek(&self, pattern: Pattern) -> Option<Status> {
         self.choose(pattern)
-            .map(|place| self.queues().borrow().unmatched[place].status(self.first_peer()))
+            .map(|place| self.queues().borrow().unmatched.get(place).status(self.first_peer()))
     }
 
     /// Takes such a message out of matching.
@@ -288,14 +305,11 @@ impl Comm {
         let first = self.choose(pattern)?;
         let (unmatched, liberties) =
             (&mut self.queues().borrow_mut().unmatched, &self.messaging().liberties);
-        let same = Pattern { from: Some(unmatched[first].from), tag: Some(unmatched[first].tag) };
-        let next = || {
-            (first + 1..unmatched.len()).find(|&place| unmatched[place].fits(self.context(), same))
-        };
+        let next = || unmatched.find(unmatched.get(first).envelope(), Some(first));
         let second = may_overtake.then(next).flatten();
         match second.filter(|_| liberties.takes(Liberty::WaivedGuarantee, self.process())) {
-            Some(second) => Some((unmatched.remove(second)?, 1)),
-            None => Some((unmatched.remove(first)?, 0)),
+            Some(second) => Some((unmatched.remove(second), 1)),
+            None => Some((unmatched.remove(first), 0)),
         }
     }
 
@@ -381,7 +395,10 @@ impl Comm {
         let Messaging { wire, held, queues, .. } = self.messaging();
         let is_held = |number| held.borrow().0.values().any(|(_, it)| it.is_offer(number));
         let Some(number) = wire.withdraw(sent, is_held) else { return false };
-        queues[receiver.index()].borrow_mut().unmatched.retain(|it| !it.is_offer(number));
+        let unmatched = &mut queues[receiver.index()].borrow_mut().unmatched;
+        if let Some(place) = unmatched.position(|it| it.is_offer(number)) {
+            unmatched.remove(place);
+        }
         sent.complete(self.process().sim());
         true
     }
@@ -389,9 +406,9 @@ impl Comm {
     /// The same for a receive.
     pub(crate) fn cancel_receive(&self, receive: &Rc<Receive>) -> bool {
         let posted = &mut self.queues().borrow_mut().posted;
-        let place = posted.iter().position(|it| Rc::ptr_eq(it, receive));
+        let place = posted.position(|it| Rc::ptr_eq(it, receive));
         place
-            .and_then(|place| posted.remove(place))
+            .map(|place| posted.remove(place))
             .inspect(|it| it.done.complete(self.process().sim()))
             .is_some()
     }
@@ -438,10 +455,7 @@ impl Comm {
             UNEXPECTED.reach(self.process().sim());
             messaging.deliver(message, process, receive.clone(), overtaken);
         } else {
-            let posted = &mut self.queues().borrow_mut().posted;
-            // Most ranks never have a second, and there may be a million ranks.
-            posted.reserve_exact(usize::from(posted.capacity() == 0));
-            posted.push_back(receive.clone());
+            self.queues().borrow_mut().posted.push(receive.clone());
         }
         receive
     }

@@ -6,6 +6,7 @@ mod inter;
 mod message;
 mod node_map;
 mod op;
+mod queue;
 mod routed;
 mod schedule;
 mod topology;
