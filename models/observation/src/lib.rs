@@ -16,6 +16,7 @@ mod observer;
 mod operation;
 mod pages;
 mod reduce;
+mod vectorised;
 
 use std::fmt;
 use std::rc::Rc;

@@ -87,6 +87,12 @@ impl ReduceOp {
 
     /// Combines each element of `operand` into the matching one of `target`.
     pub fn apply(self, element: Element, target: &mut [u8], operand: &[u8]) {
+        if !super::vectorised::apply(self, element, (target, operand)) {
+            self.apply_to_each(element, target, operand);
+        }
+    }
+
+    pub(super) fn apply_to_each(self, element: Element, target: &mut [u8], operand: &[u8]) {
         let (class, size) = element.form();
         let operands = operand.chunks_exact(size as usize);
         for (target, operand) in target.chunks_exact_mut(size as usize).zip(operands) {
