@@ -42,6 +42,10 @@ impl Memory for Processes {
         self.0.processes().read(rank.0, address.0, into).map_err(|it| self.0.note_fault(it))
     }
 
+    fn is_still(&self, rank: Rank) -> bool {
+        !self.0.processes().has_spinners(rank.0)
+    }
+
     fn write(&mut self, rank: Rank, address: Address, bytes: &[u8]) -> Result<(), Unmapped> {
         self.0.processes().write(rank.0, address.0, bytes).map_err(|it| self.0.note_fault(it))
     }

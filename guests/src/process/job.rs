@@ -21,6 +21,7 @@ use super::input::Feed;
 use super::memory::{Fault, Memory};
 use super::output::{Capture, Remarks, Stream, Writer};
 use super::program::Program;
+use super::recent::RecentReads;
 use super::rest::Company;
 use super::sandbox::{Files, Role};
 use super::snapshot::Prologue;
@@ -138,6 +139,7 @@ pub struct Job {
     /// A limit of the host's that a process has met. The program may have coped.
     pub(super) shortage: Option<String>,
     pub(super) tape: RefCell<Tape>,
+    pub(super) recent_reads: RefCell<RecentReads>,
     pub(super) prologue: Prologue,
     pub(super) stage: Stage,
     _pinned: Affinity,
@@ -169,6 +171,7 @@ impl Job {
             has_sent_sigkill: false,
             shortage: None,
             tape: RefCell::new(tape),
+            recent_reads: RefCell::default(),
             prologue: Prologue::default(),
             _pinned: stage.core.pin(),
             stage,
@@ -306,11 +309,23 @@ impl Job {
         caller.map_or(Ok(()), |caller| access(Memory(caller.task.0)))
     }
 
+    fn may_reuse_read(&self, rank: u32, address: u64, len: u64) -> bool {
+        RecentReads::suits(address, len) && !self.has_spinners(rank)
+    }
+
     /// Copies bytes out of a rank.
     pub fn read(&self, rank: u32, address: u64, into: &mut [u8]) -> Result<(), Fault> {
         let mut tape = self.tape.borrow_mut();
         if matches!(*tape, Tape::Off) {
-            return self.access(rank, |memory| memory.read(address, into));
+            return self.access(rank, |memory| {
+                if !self.may_reuse_read(rank, address, into.len() as u64) {
+                    return memory.read(address, into);
+                }
+                into.copy_from_slice(
+                    &self.recent_reads.borrow_mut().read(rank, memory, address)?[..into.len()],
+                );
+                Ok(())
+            });
         }
         let mut bytes = vec![0; into.len()];
         let read = || self.access(rank, |memory| memory.read(address, &mut bytes)).map(|()| bytes);
@@ -321,6 +336,8 @@ impl Job {
 
     /// Copies bytes into a rank.
     pub fn write(&self, rank: u32, address: u64, bytes: &[u8]) -> Result<(), Fault> {
+        // Another rank may have the same memory at another address.
+        self.recent_reads.borrow_mut().forget();
         let write =
             || self.access(rank, |memory| memory.write(address, bytes)).map(|()| Vec::new());
         let question = || question("write", rank, &[address]).with_bytes(bytes);
@@ -329,7 +346,11 @@ impl Job {
 
     /// Whether a rank has both ends of these bytes mapped.
     pub fn check(&self, rank: u32, address: u64, len: u64) -> Result<(), Fault> {
-        let check = || self.access(rank, |memory| memory.check(address, len)).map(|()| Vec::new());
+        let look = |memory: Memory| match self.may_reuse_read(rank, address, len) {
+            true => self.recent_reads.borrow_mut().read(rank, memory, address).map(drop),
+            false => memory.check(address, len),
+        };
+        let check = || self.access(rank, look).map(|()| Vec::new());
         self.tape.borrow_mut().access(|| question("check", rank, &[address, len]), check).map(drop)
     }
 

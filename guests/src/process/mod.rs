@@ -19,6 +19,7 @@ mod output;
 mod packet;
 mod places;
 mod program;
+mod recent;
 mod rest;
 mod sandbox;
 mod seccomp;

@@ -75,6 +75,11 @@ impl Company {
 }
 
 impl Job {
+    /// Whether a thread of the rank's runs on outside its turns.
+    pub fn has_spinners(&self, rank: u32) -> bool {
+        !self.guests[rank as usize].company.spinners.is_empty()
+    }
+
     /// Every thread of the rank's, and of the processes that it has started.
     pub(super) fn family(&self, rank: usize) -> Vec<Task> {
         let guest = &self.guests[rank];

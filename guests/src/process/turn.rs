@@ -137,6 +137,7 @@ impl Job {
     }
 
     pub(super) fn send_reply(&self, rank: u32, reply: &Reply<'_>) -> Result<(), HostError> {
+        self.recent_reads.borrow_mut().forget();
         let mut channel = self.guests[rank as usize].reply_channel().into_iter();
         channel.try_for_each(|channel| channel.reply(reply)).to("answer a rank")
     }
@@ -198,6 +199,7 @@ impl Job {
         now: Time,
         goal: Goal,
     ) -> Result<Option<Event>, HostError> {
+        self.recent_reads.get_mut().forget();
         self.guests[rank].company.stir();
         let mut since = Instant::now();
         let (mut looked, mut tick, mut is_silent) = (since, FIRST_TICK, false);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rankle_observation::{
     Address, Blame, Buffer, Effect, Finding, FindingKind, Observation, Operation, PAGE, Peek, Rank,
-    load_integer,
+    Run, load_integer,
 };
 use rankle_sim_core::Digest;
 use smallvec::SmallVec;
@@ -76,12 +76,44 @@ impl Host {
         packed: Range<u64>,
         tag: OnBehalfOf<'_>,
     ) -> Payload {
-        let mut data = Payload::new();
-        for run in buffer.layout.runs_within(packed) {
-            let at = Location::Application(rank, buffer.address + run.offset);
-            data.extend_from_slice(&self.read(&at, run.len, tag));
+        let Buffer { address, layout } = buffer;
+        if let Some(span) = self.fetch_span(rank, buffer, &packed) {
+            for run in tag.iter().flat_map(|_| layout.runs()) {
+                self.observe_effect(tag, rank, *address + run.offset, part(&span, run), None);
+            }
+            let mut data = Payload::from_elem(0, layout.len() as usize);
+            layout.pack(&span, &mut data);
+            return data;
         }
+        let read =
+            |run: Run| self.read(&Location::Application(rank, *address + run.offset), run.len, tag);
+        let mut pieces = layout.runs_within(packed).map(read);
+        let mut data = pieces.next().unwrap_or_default();
+        pieces.for_each(|piece| data.extend_from_slice(&piece));
         data
+    }
+
+    /// A buffer with its gaps, if `packed` is all of it and that is quicker than many small runs.
+    fn fetch_span(&self, rank: Rank, buffer: &Buffer, packed: &Range<u64>) -> Option<Payload> {
+        let Buffer { address, layout } = buffer;
+        let is_worth_it = layout.is_close_set() && *packed == (0..layout.len());
+        is_worth_it.then(|| self.fetch(rank, *address, layout.extent(), None))?
+    }
+
+    /// Writes all of a buffer at once, and its gaps as they were. Says whether it has.
+    fn scatter_span(&self, rank: Rank, buffer: &Buffer, packed: &Range<u64>, data: &[u8]) -> bool {
+        let may_rewrite = buffer.layout.is_close_set() && self.memory.borrow().is_still(rank);
+        let Some(before) = may_rewrite.then(|| self.fetch_span(rank, buffer, packed)).flatten()
+        else {
+            return false;
+        };
+        let mut after = Payload::from_slice(&before);
+        buffer.layout.unpack(data, &mut after);
+        let is_written = self.memory.borrow_mut().write(rank, buffer.address, &after).is_ok();
+        if is_written && before != after {
+            self.memory_changed(rank);
+        }
+        is_written
     }
 
     /// Writes `data` into a buffer, from `start` bytes into its packed data.
@@ -93,7 +125,11 @@ impl Host {
         data: &[u8],
         tag: OnBehalfOf<'_>,
     ) {
-        for run in buffer.layout.runs_within(start..start + data.len() as u64) {
+        let packed = start..start + data.len() as u64;
+        if tag.is_none() && self.scatter_span(rank, buffer, &packed, data) {
+            return;
+        }
+        for run in buffer.layout.runs_within(packed) {
             let piece = &data[(run.packed_offset - start) as usize..][..run.len as usize];
             let written = self.try_write(
                 &Location::Application(rank, buffer.address + run.offset),
@@ -180,6 +216,10 @@ impl Host {
             self.observe(Observation::Effect(&effect));
         }
     }
+}
+
+fn part(span: &[u8], run: Run) -> &[u8] {
+    &span[run.offset as usize..][..run.len as usize]
 }
 
 impl Peek for Host {

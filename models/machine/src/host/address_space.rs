@@ -60,23 +60,7 @@ impl Process {
 
     /// The data of one of its buffers, with the gaps taken out.
     pub fn pack(&self, buffer: &Buffer) -> Payload {
-        let whole = || self.gather(buffer, 0..buffer.layout.len(), None);
-        if buffer.layout.is_close_set() {
-            self.pack_span(buffer).unwrap_or_else(whole)
-        } else {
-            whole()
-        }
-    }
-
-    /// Reads gaps and all, which a real process gives far sooner than many small runs.
-    fn pack_span(&self, Buffer { address, layout }: &Buffer) -> Option<Payload> {
-        let mut span = bytemuck::try_zeroed_slice_box::<u8>(layout.extent() as usize).ok()?;
-        self.load(*address, &mut span).ok()?;
-        let mut data = Payload::new();
-        for run in layout.runs() {
-            data.extend_from_slice(&span[run.offset as usize..][..run.len as usize]);
-        }
-        Some(data)
+        self.gather(buffer, 0..buffer.layout.len(), None)
     }
 
     /// Fills one of its buffers with as much of `data` as there is.

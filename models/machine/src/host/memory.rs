@@ -29,6 +29,10 @@ pub trait Memory {
     fn read(&self, rank: Rank, address: Address, into: &mut [u8]) -> Result<(), Unmapped>;
     /// Stores `bytes` at `address`. Memory that is read-only counts as unmapped.
     fn write(&mut self, rank: Rank, address: Address, bytes: &[u8]) -> Result<(), Unmapped>;
+    /// Whether nothing but the simulation is changing it.
+    fn is_still(&self, _: Rank) -> bool {
+        true
+    }
 }
 
 fn span(ranks: &[Rank]) -> Option<Range<u32>> {

@@ -139,6 +139,21 @@ impl Layout {
         self.shape.runs_within(packed)
     }
 
+    /// Fills `data` with its data from `span`, which is all the memory up to its extent.
+    pub fn pack(&self, span: &[u8], mut data: &mut [u8]) {
+        self.shape.for_each_leaf(0, &mut |leaf| {
+            let part = data.split_off_mut(..leaf.len()).expect("there is room for the data");
+            copy(&span[leaf], part);
+        });
+    }
+
+    /// The reverse.
+    pub fn unpack(&self, mut data: &[u8], span: &mut [u8]) {
+        self.shape.for_each_leaf(0, &mut |leaf| {
+            copy(data.split_off(..leaf.len()).expect("all the data is there"), &mut span[leaf]);
+        });
+    }
+
     /// Cuts two layouts of equal length into pieces that are contiguous in both, each as
     /// (offset here, offset in `other`, bytes).
     pub fn zip<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (u64, u64, u64)> {
@@ -153,6 +168,16 @@ impl Layout {
             let offset = |run: &Run| run.offset + (start - run.packed_offset);
             Some((offset(our), offset(their), done - start))
         })
+    }
+}
+
+/// A copy of a known size is one instruction, and any other is a call.
+#[inline]
+fn copy(from: &[u8], to: &mut [u8]) {
+    match from.len() {
+        4 => to[..4].copy_from_slice(&from[..4]),
+        8 => to[..8].copy_from_slice(&from[..8]),
+        _ => to.copy_from_slice(from),
     }
 }
 

@@ -265,6 +265,28 @@ impl Shape {
         })
     }
 
+    /// Gives `visit` the offsets of each leaf in turn, if this shape starts at `offset`. It is far
+    /// quicker than a walk of the runs.
+    pub(super) fn for_each_leaf(&self, offset: u64, visit: &mut impl FnMut(Range<usize>)) {
+        let leaf = |offset: u64, len: u64| offset as usize..(offset + len) as usize;
+        match self.kind() {
+            None => visit(leaf(offset, self.len)),
+            Some(Kind::Repeat(repeat @ Repeat { inner, count, .. })) => {
+                let offsets = (0..*count).map(|nth| offset + repeat.offset_of(nth));
+                if inner.is_dense() {
+                    offsets.for_each(|offset| visit(leaf(offset, inner.len)));
+                } else {
+                    offsets.for_each(|offset| inner.for_each_leaf(offset, visit));
+                }
+            }
+            Some(Kind::List(list)) => {
+                list.in_order
+                    .iter()
+                    .for_each(|it| it.shape.for_each_leaf(offset + it.offset, visit));
+            }
+        }
+    }
+
     /// The same bytes, in a tree that can be searched by offset.
     fn searchable(&self) -> &Self {
         let flatten =

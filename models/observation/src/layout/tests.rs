@@ -71,6 +71,18 @@ proptest! {
     }
 
     #[test]
+    fn packing_and_unpacking_move_the_bytes_that_a_walk_finds(tree in any_tree()) {
+        let (layout, offsets) = (tree.layout(), tree.offsets());
+        let span = Vec::from_iter((0..layout.extent()).map(|offset| offset as u8 | 0x80));
+        let (mut data, mut copy) = (vec![0; offsets.len()], vec![0; span.len()]);
+        layout.pack(&span, &mut data);
+        prop_assert_eq!(&data, &Vec::from_iter(offsets.iter().map(|&it| span[it as usize])));
+        layout.unpack(&data, &mut copy);
+        let kept = (0..).zip(span).map(|(at, byte)| if offsets.contains(&at) { byte } else { 0 });
+        prop_assert_eq!(copy, Vec::from_iter(kept));
+    }
+
+    #[test]
     fn a_prefix_holds_the_first_bytes(tree in any_tree(), len in 0..20usize) {
         let (prefix, mut offsets) = (tree.layout().prefix(len as u64), tree.offsets());
         offsets.truncate(len);
