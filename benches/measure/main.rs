@@ -4,12 +4,14 @@
 //! Each side is a whole process, timed from outside.
 
 mod instrumentation;
+mod matching;
 mod phold;
 mod process;
 mod real_library;
 mod scale;
 mod smpi;
 mod strategies;
+mod versus_mpich;
 mod versus_smpi;
 
 use process::Outcome;
@@ -21,6 +23,9 @@ const BENCHMARKS: &[Benchmark] = &[
     ("search", versus_smpi::search),
     ("library", real_library::library),
     ("halo", versus_smpi::halo),
+    ("transpose", versus_mpich::transpose),
+    ("small-calls", versus_mpich::small_calls),
+    ("unexpected", matching::unexpected),
     ("stencil", instrumentation::stencil),
     ("memory", scale::memory),
     ("cores", scale::cores),
