@@ -91,6 +91,17 @@ static void *reduce(void *comm)
     return NULL;
 }
 
+static void *bridge(void *comm)
+{
+    MPI_Comm alone = ((MPI_Comm *)comm)[0], peers = ((MPI_Comm *)comm)[1], inter;
+    int theirs;
+    MPI_Intercomm_create(alone, 0, peers, 1 - rank, 99, &inter);
+    MPI_Allreduce(&peers, &theirs, 1, MPI_INT, MPI_MAX, inter);
+    CHECK(theirs == peers);
+    MPI_Comm_free(&inter);
+    return NULL;
+}
+
 static void in_two_threads(void *(*body)(void *), void *first, void *second)
 {
     pthread_t thread;
@@ -129,6 +140,13 @@ int main(int argc, char **argv)
         MPI_Comm_dup(WORLD, &own);
         in_two_threads(reduce, &world, fixed ? &own : &world);
         MPI_Comm_free(&own);
+    }
+    /* This one is legal. */
+    if (IS("bridges")) {
+        MPI_Comm comms[4];
+        for (int i = 0; i < 4; i++)
+            MPI_Comm_dup(i % 2 ? WORLD : MPI_COMM_SELF, &comms[i]);
+        in_two_threads(bridge, comms, comms + 2);
     }
     return MPI_Finalize();
 }

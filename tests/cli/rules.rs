@@ -172,6 +172,7 @@ fn threads_race_with_calls_and_are_held_to_their_level() {
     let desk = Desk::new();
     desk.compile_with("-fopenmp -Wall -Wextra -Werror", "tests/c/hybrid.c");
     assert_caught_by("explore -n 2 --seeds 100 -- ./hybrid", &desk, &OF_THREADS);
+    desk.succeed("explore -n 2 --seeds 100 -- ./hybrid bridges");
 }
 
 #[test]

@@ -70,6 +70,9 @@ pub(super) fn diagnose(checkers: &Checkers) -> Option<Finding> {
                 format!("{} waits in {}", it.id.caller(), it.call.function())
             }));
         }
+        others if waiters.iter().any(|it| it.id.thread > 0) => {
+            clauses.push(format!("{others} more threads wait"));
+        }
         others => clauses.push(format!("{others} more ranks wait")),
     }
     let receivers = heart.iter().filter(|it| it.excuse.is_some()).map(|it| it.id.rank);

@@ -7,7 +7,7 @@ static void grids(void)
     MPI_Comm grid, copy, row;
     MPI_Request request;
 
-    MPI_Dims_create(240, 3, dims);
+    MPI_Dims_create(360, 3, dims);
     SHOW_ARRAY(dims, 3);
     MPI_Cart_map(WORLD, 1, (int[]){3}, (int[]){0}, &number);
     SHOW(number == MPI_UNDEFINED);

@@ -153,7 +153,7 @@ pub fn dims_create(ranks: u32, dims: &mut [u32]) -> Result {
 }
 
 /// Up to `count` of `divisors` that multiply to `product`, in rising order, and with the least spread
-/// under the `largest` so far.
+/// under the `largest` so far. As in MPICH, a tie goes to the higher ones.
 fn factorise(product: u32, count: usize, divisors: &[u32], largest: u32) -> Option<Vec<u32>> {
     if product == 1 || count == 0 {
         return (product == 1).then(Vec::new);
@@ -170,6 +170,7 @@ fn factorise(product: u32, count: usize, divisors: &[u32], largest: u32) -> Opti
         Some(rest)
     });
     choices.min_by_key(|sizes| {
-        largest.max(sizes[sizes.len() - 1]) - if sizes.len() < count { 1 } else { sizes[0] }
+        let least = if sizes.len() < count { 1 } else { sizes[0] };
+        (largest.max(sizes[sizes.len() - 1]) - least, std::cmp::Reverse(least))
     })
 }

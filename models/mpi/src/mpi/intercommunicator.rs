@@ -1,6 +1,7 @@
 //! Making intercommunicators, and their collectives.
 
 use rankle_observation::{Address, Buffer, Collective, Element, Envelope, Flow, Group, Layout};
+use rankle_sim_core::Digest;
 
 use super::collective::{Sharing, collective};
 use super::{CollectiveCall, Destination, Mpi, Source};
@@ -32,7 +33,9 @@ impl Mpi {
         let heard = match bridge.filter(|_| local.rank() == leader) {
             Some((bridge, other)) => Some((
                 self.introduce(function, local.group(), &bridge.aside(), other).await?,
-                other.tag,
+                // Two threads may use one tag at once, on different bridges.
+                u64::from(Digest::default().with(other.tag.into()).with(bridge.context().0.into()))
+                    as u32,
             )),
             None => None,
         };
