@@ -24,6 +24,7 @@ use super::program::Program;
 use super::recent::RecentReads;
 use super::rest::Company;
 use super::sandbox::{Files, Role};
+use super::seccomp::Trap;
 use super::snapshot::Prologue;
 use super::stage::Stage;
 use super::tape::{Tape, question};
@@ -452,10 +453,12 @@ impl Guest {
         }
     }
 
-    /// Whether this thread of its is stopped in a system call that rankle has yet to answer.
-    pub(super) fn is_held(&self, thread: Task) -> bool {
-        matches!(&self.pause, Some(Pause::Clock(pending)) if pending.thread() == thread)
-            || self.waits.holds(thread)
+    /// The system call of this thread's that rankle has yet to answer.
+    pub(super) fn held_call(&self, thread: Task) -> Option<&Trap> {
+        match &self.pause {
+            Some(Pause::Clock(Pending(trap, _))) if trap.thread == thread.0 => Some(trap),
+            _ => self.waits.trap_of(thread),
+        }
     }
 
     /// When one of its waits or timers must next be looked at.

@@ -102,14 +102,20 @@ impl Job {
             self.adopt_orphans(rank);
         }
         let guest = &self.guests[rank];
-        let rest = |task: Task| if guest.is_held(task) { Some(0) } else { task.rest() };
+        // One that rankle holds still wakes, to die, when another thread ends the process.
+        let rest = |task: Task| match guest.held_call(task) {
+            Some(_) if task.is_runnable() => None,
+            Some(trap) if self.stage.sandbox.listener.is_pending(trap) => Some(0),
+            _ => task.rest(),
+        };
         self.family(rank).into_iter().map(|task| (task, rest(task))).collect()
     }
 
     pub(super) fn activity(&mut self, rank: usize, goal: Goal) -> Activity {
         let guest = &self.guests[rank];
         let patience = if guest.threads.is_some() { TURN_MAX } else { COMPUTATION_MAX };
-        let is_caller_held = guest.caller.as_ref().is_some_and(|it| guest.is_held(it.task));
+        let is_caller_held =
+            guest.caller.as_ref().and_then(|it| guest.held_call(it.task)).is_some();
         if guest.company.is_present || !is_caller_held {
             // One may wake another between two glances, so the second must find that none has run.
             let (first, second) = (self.glance(rank), self.glance(rank));

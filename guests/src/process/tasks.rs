@@ -110,7 +110,7 @@ impl Task {
 
     /// A thread that is preempted just before it looks for its event shows as sleeping, though it may
     /// never block. The kernel tells of a system call only once the thread has left the run queue.
-    fn is_runnable(self) -> bool {
+    pub(super) fn is_runnable(self) -> bool {
         fs::read_to_string(self.entry("syscall")).is_ok_and(|call| call.starts_with("running"))
     }
 }

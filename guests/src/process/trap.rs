@@ -24,13 +24,7 @@ const READING_STEP_MIN: Time = Time::from_ns(20);
 const READING_STEP_MAX: Time = Time::from_us(10_000);
 
 /// A read of the clock by a rank's first thread, which is answered once it has taken its time.
-pub(super) struct Pending(Trap, ClockRead);
-
-impl Pending {
-    pub(super) fn thread(&self) -> Task {
-        Task(self.0.thread)
-    }
-}
+pub(super) struct Pending(pub(super) Trap, pub(super) ClockRead);
 
 impl Sandbox {
     /// Rules on a call that concerns files, or gives back one that does not.

@@ -79,8 +79,8 @@ impl Waits {
         self.0.is_empty()
     }
 
-    pub(super) fn holds(&self, task: Task) -> bool {
-        self.0.iter().any(|held| held.trap.thread == task.0)
+    pub(super) fn trap_of(&self, task: Task) -> Option<&Trap> {
+        self.0.iter().map(|held| &held.trap).find(|trap| trap.thread == task.0)
     }
 
     pub(super) fn is_any_for_descriptors(&self) -> bool {
