@@ -14,6 +14,10 @@ fn a_fortran_race_is_found_with_its_lines_however_it_is_optimised() {
         let race = ("", "data-race", "MPI_Irecv at halo.f90:14, rank 0's load at halo.f90:17");
         assert_caught_by("explore -n 2 --seeds 20 -- ./halo", &desk, &[race]);
         desk.rankle("run -n 2 -- ./halo FIXED").assert(0, "total 21.0\n");
+
+        desk.succeed(&format!("fortran {level} '{ROOT}/tests/fortran/header_race.f90' -o header"));
+        let race = ("", "data-race", "load at header_race.f90:13");
+        assert_caught_by("explore -n 2 --seeds 20 -- ./header", &desk, &[race]);
     }
 }
 

@@ -11,6 +11,10 @@ const COMMON: [&str; 2] = ["-fsanitize=thread", "-fno-plt"];
 /// The compiler would turn these functions into code that it does not instrument.
 const FOR_C: [&str; 3] = ["-fno-builtin-memcpy", "-fno-builtin-memmove", "-fno-builtin-memset"];
 
+/// gfortran takes it that a procedure without an interface, as those of `mpif.h` are, keeps no pointer to
+/// its arguments. It would then leave a local array's accesses unreported.
+const FOR_FORTRAN: [&str; 1] = ["-fno-tree-pta"];
+
 /// What each family needs besides, in the order in which they are tried. The last does for an old gcc.
 const FAMILIES: [&[&str]; 3] = [
     &[
@@ -81,12 +85,16 @@ impl Instrumentation {
 
     /// What the compiler needs.
     pub fn compile_flags(&self) -> Vec<String> {
-        self.fortran_flags().into_iter().chain(FOR_C.map(String::from)).collect()
+        self.flags_with(&FOR_C)
     }
 
     /// The same for a Fortran compiler.
     pub fn fortran_flags(&self) -> Vec<String> {
-        COMMON.iter().chain(self.0).map(|&flag| flag.into()).collect()
+        self.flags_with(&FOR_FORTRAN)
+    }
+
+    fn flags_with(&self, own: &[&str]) -> Vec<String> {
+        COMMON.iter().chain(self.0).chain(own).map(|&flag| flag.into()).collect()
     }
 
     /// What the linker needs, after the flags of `installation`.
