@@ -5,7 +5,6 @@ use std::cell::{Cell, RefCell};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
 /// The menu of every delay, in multiples of the cost that it stretches.
 pub(crate) const DELAY_FACTORS: [u64; 6] = [0, 1, 4, 16, 64, 1024];
@@ -51,7 +50,7 @@ impl Site {
 pub struct Agent {
     actor: Actor,
     step: Cell<u32>,
-    visits: RefCell<SmallVec<[(&'static Site, u32); 4]>>,
+    visits: RefCell<Vec<(&'static Site, u32)>>,
 }
 
 impl Agent {

@@ -1,12 +1,13 @@
 //! The task table, and the order in which tasks run.
 
 use std::collections::VecDeque;
+use std::num::NonZeroU32;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use crate::queue::EventQueue;
 use crate::trace::Lineage;
-use crate::{Budget, Interrupt, Stop, Time};
+use crate::{Budget, Callback, Interrupt, Stop, Time};
 
 pub(crate) type BoxedTask = Pin<Box<dyn Future<Output = ()>>>;
 
@@ -14,15 +15,30 @@ pub(crate) type BoxedTask = Pin<Box<dyn Future<Output = ()>>>;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct TaskId {
     slot: u32,
-    generation: u32,
+    generation: NonZeroU32,
 }
 
-#[derive(Default)]
+/// What waits for a deadline.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sleeper {
+    /// By its slot.
+    Task(u32),
+    Callback(Callback),
+}
+
+/// What is to run next.
+pub(crate) enum Due {
+    Task(BoxedTask),
+    Callback(Callback),
+}
+
 struct Slot {
     /// Empty while the task is being polled, and once it has finished.
     task: Option<BoxedTask>,
-    generation: u32,
+    generation: NonZeroU32,
     parked: bool,
+    /// Whether `task` is a nested future, and the task itself is among the outer ones.
+    is_nested: bool,
     lineage: Lineage,
 }
 
@@ -39,7 +55,13 @@ pub(crate) struct Executor {
     running: Option<u32>,
     ready: VecDeque<u32>,
     yielded: VecDeque<u32>,
-    sleeping: EventQueue,
+    sleeping: EventQueue<Sleeper>,
+    /// By slot: the tasks that wait for a nested future.
+    outer: Vec<Option<BoxedTask>>,
+    /// The future that the running task is handing its place to.
+    nested: Option<BoxedTask>,
+    /// That of a callback, which has no slot.
+    pub(crate) borrowed_lineage: Option<Lineage>,
 }
 
 impl Executor {
@@ -50,7 +72,8 @@ impl Executor {
     pub(crate) fn spawn(&mut self, task: BoxedTask) -> TaskId {
         let lineage = self.lineage().map(|parent| parent.inherited()).unwrap_or_default();
         let index = self.vacant.pop().unwrap_or_else(|| {
-            self.slots.push(Slot::default());
+            let (task, parked, is_nested, lineage) = Default::default();
+            self.slots.push(Slot { task, generation: NonZeroU32::MIN, parked, is_nested, lineage });
             self.slots.len() as u32 - 1
         });
         let slot = &mut self.slots[index as usize];
@@ -60,10 +83,11 @@ impl Executor {
         TaskId { slot: index, generation: slot.generation }
     }
 
-    /// The running task's place in the causal trace.
+    /// The place in the causal trace of whatever is running.
     #[inline]
     pub(crate) fn lineage(&mut self) -> Option<&mut Lineage> {
-        self.running.map(|index| &mut self.slots[index as usize].lineage)
+        let own = self.running.map(|index| &mut self.slots[index as usize].lineage);
+        self.borrowed_lineage.as_mut().or(own)
     }
 
     #[inline]
@@ -94,7 +118,17 @@ impl Executor {
         }
     }
 
+    #[inline]
+    fn is_any_runnable(&self) -> bool {
+        !self.ready.is_empty() || !self.yielded.is_empty()
+    }
+
+    #[inline]
     pub(crate) fn yield_now(&mut self) -> Suspend {
+        if !self.is_any_runnable() && self.exhausted().is_none() {
+            self.events += 1;
+            return Suspend::NEVER;
+        }
         self.yielded.push_back(self.waiter());
         Suspend::ONCE
     }
@@ -105,8 +139,7 @@ impl Executor {
             return Suspend::NEVER;
         }
         // A sleeper that would be next anyway goes on without a trip through the queue.
-        if self.ready.is_empty()
-            && self.yielded.is_empty()
+        if !self.is_any_runnable()
             && self.sleeping.next_deadline().is_none_or(|next| deadline < next)
             && self.budget.covers(deadline)
             && self.exhausted().is_none()
@@ -115,21 +148,36 @@ impl Executor {
             self.events += 1;
             return Suspend::NEVER;
         }
-        self.sleeping.push(deadline, self.waiter());
-        self.horizon = self.horizon.max(deadline);
+        self.schedule(deadline, Sleeper::Task(self.waiter()));
         Suspend::ONCE
     }
 
-    /// The slot of the task that the next deadline wakes.
     #[inline]
-    fn pop_sleeper(&mut self) -> Option<u32> {
+    pub(crate) fn schedule(&mut self, deadline: Time, sleeper: Sleeper) {
+        self.sleeping.push(deadline.max(self.now), sleeper);
+        self.horizon = self.horizon.max(deadline);
+    }
+
+    #[inline]
+    fn pop_sleeper(&mut self) -> Option<Sleeper> {
         // Fetched together, the cache misses of these tasks overlap.
-        let prefetch = |index: u32| {
-            if let Some(task) = self.slots[index as usize].task.as_deref() {
+        let prefetch = |sleeper| {
+            if let Sleeper::Task(index) = sleeper
+                && let Some(task) = self.slots[index as usize].task.as_deref()
+            {
                 branches::prefetch_read_data::<u8, 1>(std::ptr::from_ref(task).cast());
             }
         };
-        self.sleeping.pop(prefetch).map(|(_, index)| index)
+        self.sleeping.pop(prefetch).map(|(_, sleeper)| sleeper)
+    }
+
+    /// Has `inner` polled in place of the running task, unless that is nested already.
+    pub(crate) fn nest(&mut self, inner: BoxedTask) -> Result<Suspend, BoxedTask> {
+        if self.slots[self.waiter() as usize].is_nested {
+            return Err(inner);
+        }
+        self.nested = Some(inner);
+        Ok(Suspend::ONCE)
     }
 
     pub(crate) fn spend(&mut self, events: u64) -> Suspend {
@@ -147,11 +195,11 @@ impl Executor {
         (self.events >= self.budget.events).then_some(Stop::EventBudget)
     }
 
-    /// Takes the next task out to be polled, moving the clock if it must.
+    /// Takes out what is to run next, moving the clock if it must.
     #[inline]
-    pub(crate) fn resume(&mut self) -> Result<BoxedTask, Stop> {
-        let runnable = !self.ready.is_empty() || !self.yielded.is_empty();
-        let deadline = if runnable { Some(self.now) } else { self.sleeping.next_deadline() };
+    pub(crate) fn resume(&mut self) -> Result<Due, Stop> {
+        let deadline =
+            if self.is_any_runnable() { Some(self.now) } else { self.sleeping.next_deadline() };
         let Some(deadline) = deadline else {
             return Err(if self.halted { Stop::Halted } else { Stop::Idle });
         };
@@ -163,27 +211,43 @@ impl Executor {
         }
         self.now = deadline;
         self.events += 1;
-        self.running = (self.ready.pop_front())
-            .or_else(|| self.yielded.pop_front())
-            .or_else(|| self.pop_sleeper());
-        let index = self.running.expect("a deadline has a task");
-        Ok(self.slots[index as usize].task.take().expect("a task awaits every wait that it begins"))
+        let runnable = self.ready.pop_front().or_else(|| self.yielded.pop_front());
+        let next = runnable.map(Sleeper::Task).or_else(|| self.pop_sleeper());
+        Ok(match next.expect("a deadline has a sleeper") {
+            Sleeper::Callback(callback) => Due::Callback(callback),
+            Sleeper::Task(index) => {
+                self.running = Some(index);
+                let task = self.slots[index as usize].task.take();
+                Due::Task(task.expect("a task awaits every wait that it begins"))
+            }
+        })
     }
 
-    /// Puts the running task back, or frees its slot if it has finished.
+    /// Puts the running task back, or frees its slot if it has finished. If it has only entered or
+    /// left a nested future, this returns what is to be polled at once.
     #[inline]
-    pub(crate) fn suspend(&mut self, unfinished: Option<BoxedTask>) {
-        let index = self.running.take().expect("a task was resumed");
-        let slot = &mut self.slots[index as usize];
-        if unfinished.is_none() {
-            slot.generation = slot.generation.wrapping_add(1);
-            self.vacant.push(index);
+    pub(crate) fn suspend(&mut self, unfinished: Option<BoxedTask>) -> Option<BoxedTask> {
+        let index = self.running.expect("a task was resumed") as usize;
+        let slot = &mut self.slots[index];
+        if self.nested.is_some() {
+            self.outer.resize_with(self.outer.len().max(index + 1), || None);
+            (slot.is_nested, self.outer[index]) = (true, unfinished);
+            return self.nested.take();
         }
-        slot.task = unfinished;
+        if unfinished.is_none() {
+            if std::mem::take(&mut slot.is_nested) {
+                return self.outer[index].take();
+            }
+            slot.generation = slot.generation.checked_add(1).unwrap_or(NonZeroU32::MIN);
+            self.vacant.push(index as u32);
+        }
+        (slot.task, self.running) = (unfinished, None);
+        None
     }
 
     pub(crate) fn take_unfinished(&mut self) -> Vec<BoxedTask> {
-        self.slots.iter_mut().filter_map(|slot| slot.task.take()).collect()
+        let tasks = self.slots.iter_mut().filter_map(|slot| slot.task.take());
+        tasks.chain(self.outer.drain(..).flatten()).collect()
     }
 }
 

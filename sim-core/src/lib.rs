@@ -21,6 +21,7 @@
 //! ```
 
 mod budget;
+mod callback;
 mod decision;
 mod digest;
 mod executor;
@@ -37,6 +38,7 @@ mod trace;
 mod volume;
 
 pub use budget::{Budget, Interrupt, Stop};
+pub use callback::{Callback, Handler, HandlerId};
 pub use decision::{Actor, Agent, Decision, Key, Site};
 pub use digest::Digest;
 pub use executor::TaskId;

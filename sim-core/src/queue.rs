@@ -13,27 +13,26 @@ const NEAR_MAX: usize = 2048;
 
 /// The earlier is the greater, as a `BinaryHeap` wants it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Entry {
+struct Entry<T> {
     deadline: Time,
     arrival: u64,
-    /// The slot of the task that sleeps.
-    slot: u32,
+    sleeper: T,
 }
 
-impl Entry {
+impl<T> Entry<T> {
     /// One wide comparison has no branch to mispredict.
     fn key(&self) -> u128 {
         u128::from(self.deadline.as_ps()) << 64 | u128::from(self.arrival)
     }
 }
 
-impl Ord for Entry {
+impl<T: Eq> Ord for Entry<T> {
     fn cmp(&self, other: &Self) -> Ordering {
         other.key().cmp(&self.key())
     }
 }
 
-impl PartialOrd for Entry {
+impl<T: Eq> PartialOrd for Entry<T> {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
@@ -45,26 +44,31 @@ impl PartialOrd for Entry {
     }
 }
 
-struct Tier {
+struct Tier<T> {
     earliest: Time,
-    entries: Vec<Entry>,
+    entries: Vec<Entry<T>>,
 }
 
-/// Sleeping tasks by deadline. Equal deadlines leave in the order they came.
-#[derive(Default)]
-pub(crate) struct EventQueue {
+/// Sleepers by deadline. Equal deadlines leave in the order they came.
+pub(crate) struct EventQueue<T> {
     /// Empty only if the queue is.
-    near: BinaryHeap<Entry>,
+    near: BinaryHeap<Entry<T>>,
     /// The latest first. Each holds only what leaves after all those that follow it.
-    far: Vec<Tier>,
+    far: Vec<Tier<T>>,
     pushed: u64,
 }
 
-impl EventQueue {
+impl<T: Eq> Default for EventQueue<T> {
+    fn default() -> Self {
+        Self { near: BinaryHeap::new(), far: Vec::new(), pushed: 0 }
+    }
+}
+
+impl<T: Copy + Eq> EventQueue<T> {
     #[inline]
-    pub(crate) fn push(&mut self, deadline: Time, slot: u32) {
+    pub(crate) fn push(&mut self, deadline: Time, sleeper: T) {
         self.pushed += 1;
-        let entry = Entry { deadline, arrival: self.pushed, slot };
+        let entry = Entry { deadline, arrival: self.pushed, sleeper };
         let tier = self.far.partition_point(|tier| tier.earliest > deadline);
         if let Some(tier) = self.far.get_mut(tier) {
             return tier.entries.push(entry);
@@ -83,20 +87,20 @@ impl EventQueue {
 
     /// `nearing` is shown what comes out of a tier, and is therefore due soon.
     #[inline]
-    pub(crate) fn pop(&mut self, nearing: impl FnMut(u32)) -> Option<(Time, u32)> {
-        let Entry { deadline, slot, .. } = self.near.pop()?;
+    pub(crate) fn pop(&mut self, nearing: impl FnMut(T)) -> Option<(Time, T)> {
+        let Entry { deadline, sleeper, .. } = self.near.pop()?;
         if self.near.is_empty()
             && let Some(tier) = self.far.pop()
         {
             self.make_near(tier.entries);
-            self.near.iter().map(|entry| entry.slot).for_each(nearing);
+            self.near.iter().map(|entry| entry.sleeper).for_each(nearing);
         }
-        Some((deadline, slot))
+        Some((deadline, sleeper))
     }
 
     /// Makes a heap of the earliest of `entries`, and tiers of the others.
     #[cold]
-    fn make_near(&mut self, mut entries: Vec<Entry>) {
+    fn make_near(&mut self, mut entries: Vec<Entry<T>>) {
         while entries.len() > NEAR_MAX / 4 {
             let middle = entries.len() / 2;
             let (_, &mut Entry { deadline: earliest, .. }, _) = entries.select_nth_unstable(middle);
@@ -119,7 +123,7 @@ mod tests {
         for spread in [3, 1000, 1 << 40] {
             let (mut queue, mut heap) = (EventQueue::default(), BinaryHeap::new());
             let (mut rng, mut now) = (Rng::new(spread, "queue"), Time::ZERO);
-            for slot in 0..100_000 {
+            for slot in 0..100_000u32 {
                 if rng.below(100_000) > slot.into() {
                     let deadline = now + Time::from_ps(rng.below(spread));
                     queue.push(deadline, slot);

@@ -4,10 +4,12 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
 use std::task::{Context, Waker};
 
+use futures_util::FutureExt;
+
 use crate::decision::DELAY_FACTORS;
-use crate::executor::{Executor, Suspend};
+use crate::executor::{Due, Executor, Suspend};
 use crate::{
-    Actor, Agent, Budget, Choice, Decision, Digest, Interrupt, Menu, Panic, Probe, Record,
+    Actor, Agent, Budget, Choice, Decision, Digest, Handler, Interrupt, Menu, Panic, Probe, Record,
     RecordId, RecordKind, Rng, Site, Stop, Strategy, TaskId, Time,
 };
 
@@ -64,6 +66,7 @@ pub struct Sim(Rc<Shared>);
 
 struct Shared {
     executor: RefCell<Executor>,
+    handlers: RefCell<Vec<Rc<dyn Handler>>>,
     seed: u64,
     strategy: Option<RefCell<Box<dyn Strategy>>>,
     steering: Cell<Steering>,
@@ -80,6 +83,7 @@ impl Sim {
     pub fn new(config: Config) -> Self {
         Self(Rc::new(Shared {
             executor: RefCell::new(Executor::new(config.budget, config.interrupt)),
+            handlers: RefCell::default(),
             seed: config.seed,
             strategy: config.strategy.map(RefCell::new),
             steering: Cell::new(Steering::On),
@@ -96,6 +100,11 @@ impl Sim {
         self.0.executor.borrow_mut()
     }
 
+    #[inline]
+    pub(crate) fn handlers(&self) -> &RefCell<Vec<Rc<dyn Handler>>> {
+        &self.0.handlers
+    }
+
     /// The virtual time.
     #[inline]
     pub fn now(&self) -> Time {
@@ -110,6 +119,24 @@ impl Sim {
     /// Starts a task. It first runs after those that are ready now.
     pub fn spawn(&self, task: impl Future<Output = ()> + 'static) -> TaskId {
         self.executor().spawn(Box::pin(task))
+    }
+
+    /// Awaits `inner` as part of the running task, whose events then go straight to it. The futures
+    /// that led here are not polled again until it is done, which pays if it waits many times.
+    pub fn nest<T: 'static, F>(&self, inner: F) -> impl Future<Output = T> + use<T, F>
+    where
+        F: Future<Output = T> + 'static,
+    {
+        let output = Rc::new(Cell::new(None));
+        let shared = output.clone();
+        let nested = self.executor().nest(Box::pin(inner.map(move |it| shared.set(Some(it)))));
+        async move {
+            match nested {
+                Ok(suspend) => suspend.await,
+                Err(inner) => inner.await,
+            }
+            output.take().expect("a task goes on when its nested future is done")
+        }
     }
 
     /// The task that is running, if any is.
@@ -172,13 +199,19 @@ impl Sim {
         let mut context = Context::from_waker(Waker::noop());
         loop {
             let next = self.executor().resume();
-            let mut task = match next {
-                Ok(task) => task,
+            let mut running = match next {
+                Ok(Due::Task(task)) => Some(task),
+                Ok(Due::Callback(callback)) => {
+                    self.call(callback);
+                    None
+                }
                 Err(stop) => return stop,
             };
-            // A finished task is dropped while it still counts as running.
-            let unfinished = task.as_mut().poll(&mut context).is_pending().then_some(task);
-            self.executor().suspend(unfinished);
+            while let Some(mut task) = running {
+                // A finished task is dropped while it still counts as running.
+                let unfinished = task.as_mut().poll(&mut context).is_pending().then_some(task);
+                running = self.executor().suspend(unfinished);
+            }
         }
     }
 
@@ -186,6 +219,7 @@ impl Sim {
     pub fn finish(self) -> Summary {
         let unfinished = self.executor().take_unfinished();
         drop(unfinished);
+        self.0.handlers.take().iter().for_each(|handler| handler.clear());
         self.absorb(0);
         Summary {
             digest: self.0.digest.get(),

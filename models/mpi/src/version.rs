@@ -11,7 +11,7 @@ pub struct ModelVersion(pub u32);
 
 impl ModelVersion {
     /// This build's. Raise it with any change that gives an existing run another digest.
-    pub const CURRENT: Self = Self(3);
+    pub const CURRENT: Self = Self(4);
 
     /// The version of a stored file that names none.
     pub const fn first() -> Self {

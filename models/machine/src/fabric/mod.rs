@@ -70,6 +70,29 @@ struct Port {
     receiving: Cell<Time>,
 }
 
+/// A packet on its way from one node to another.
+pub(crate) struct Transit {
+    from: Node,
+    to: Node,
+    bytes: u64,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Unsent,
+    /// Its head is at this switch, and the tail follows it.
+    AtSwitch(u32),
+    AtNic,
+    Received,
+}
+
+impl Transit {
+    pub(crate) fn new(from: Node, to: Node, bytes: u64) -> Self {
+        Self { from, to, bytes, stage: Stage::Unsent }
+    }
+}
+
 metrics! {
     /// What a fabric has carried.
     pub(crate) struct FabricMetrics {
@@ -104,38 +127,56 @@ impl Fabric {
 
     /// Sends a packet, and returns when its last byte has arrived.
     pub(crate) async fn carry(&self, from: Node, to: Node, bytes: u64) {
-        if from != to {
-            self.metrics.fabric_packets.add(1);
-            self.metrics.fabric_bytes.add(bytes);
+        let mut transit = Transit::new(from, to, bytes);
+        while let Some(next) = self.advance(&mut transit) {
+            self.sim.sleep_until(next).await;
         }
-        let serialisation = self.settings.bandwidth.time(bytes);
-        let sending = &self.ports[from.index()].sending;
-        let departure = self.sim.now().max(sending.get());
-        sending.set(departure + serialisation.max(self.settings.gap));
-        // The head of the packet waits for each link in turn, and the tail follows it.
-        let mut head = departure;
-        for link in self.route(from, to) {
-            self.sim.sleep_until(head).await;
-            head = head.max(link.get());
-            link.set(head + serialisation);
-            head += self.settings.hop_latency;
-        }
-        self.sim.sleep_until(head + self.latency() + serialisation).await;
+    }
 
-        // Booked only now, so that a sender with a backlog does not hold up packets that come first.
-        let receiving = &self.ports[to.index()].receiving;
-        receiving.set(self.sim.now().max(receiving.get() + serialisation));
-        self.sim.sleep_until(receiving.get()).await;
+    /// Books what a packet has now come to, and returns when it comes to the next, unless it has arrived.
+    /// Nothing is booked ahead, so that a sender with a backlog does not hold up packets that come first.
+    pub(crate) fn advance(&self, transit: &mut Transit) -> Option<Time> {
+        let (&mut Transit { from, to, bytes, stage }, now) = (&mut *transit, self.sim.now());
+        let serialisation = self.settings.bandwidth.time(bytes);
+        let (head, switch) = match stage {
+            Stage::Unsent => {
+                if from != to {
+                    self.metrics.fabric_packets.add(1);
+                    self.metrics.fabric_bytes.add(bytes);
+                }
+                let sending = &self.ports[from.index()].sending;
+                let departure = now.max(sending.get());
+                sending.set(departure + serialisation.max(self.settings.gap));
+                (departure, self.switches.as_ref().map(|switches| switches.switch_of(from)))
+            }
+            Stage::AtSwitch(at) => {
+                let hop = self.switches.as_ref().and_then(|switches| switches.hop(at, to));
+                let (link, next) = hop.expect("a packet stops only where it has a link to take");
+                let head = now.max(link.get());
+                link.set(head + serialisation);
+                (head + self.settings.hop_latency, Some(next))
+            }
+            Stage::AtNic => {
+                let receiving = &self.ports[to.index()].receiving;
+                receiving.set(now.max(receiving.get() + serialisation));
+                transit.stage = Stage::Received;
+                return Some(receiving.get());
+            }
+            Stage::Received => return None,
+        };
+        let last = self.switches.as_ref().map(|switches| switches.switch_of(to));
+        let next;
+        (transit.stage, next) = match switch.filter(|_| switch != last) {
+            Some(at) => (Stage::AtSwitch(at), head),
+            None => (Stage::AtNic, head + self.latency() + serialisation),
+        };
+        Some(next)
     }
 
     /// How long a hardware acknowledgement takes. It waits for nothing.
     pub(crate) fn flight(&self, from: Node, to: Node) -> Time {
-        self.latency() + self.settings.hop_latency * self.route(from, to).count() as u64
-    }
-
-    fn route(&self, from: Node, to: Node) -> impl Iterator<Item = &Cell<Time>> {
-        let mut links = self.switches.as_ref().map(|switches| switches.route(from, to));
-        std::iter::from_fn(move || links.as_mut()?.next())
+        let hops = self.switches.as_ref().map_or(0, |switches| switches.route(from, to).count());
+        self.latency() + self.settings.hop_latency * hops as u64
     }
 
     fn latency(&self) -> Time {

@@ -187,17 +187,22 @@ impl Switches {
         Some(Self { shape, graph })
     }
 
+    pub(super) fn switch_of(&self, node: Node) -> u32 {
+        self.shape.switch_of(node)
+    }
+
+    /// The link that leads from the switch `at` towards a node, and the switch at its end. There is none
+    /// at the node's own switch.
+    pub(super) fn hop(&self, at: u32, to: Node) -> Option<(&Cell<Time>, u32)> {
+        let next = (at != self.switch_of(to)).then(|| self.shape.next(at, to))?;
+        let link = self.graph.neighbors_slice(at).binary_search(&next);
+        Some((&self.graph.edges_slice(at)[link.expect("a route follows links")], next))
+    }
+
     /// The links from one node's switch to another's.
     pub(super) fn route(&self, from: Node, to: Node) -> impl Iterator<Item = &Cell<Time>> {
-        let mut at = self.shape.switch_of(from);
-        std::iter::from_fn(move || {
-            let next = (at != self.shape.switch_of(to)).then(|| self.shape.next(at, to))?;
-            let here = std::mem::replace(&mut at, next);
-            Some(
-                &self.graph.edges_slice(here)
-                    [self.graph.neighbors_slice(here).binary_search(&next).ok()?],
-            )
-        })
+        let first = self.hop(self.switch_of(from), to);
+        std::iter::successors(first, move |&(_, at)| self.hop(at, to)).map(|(link, _)| link)
     }
 }
 

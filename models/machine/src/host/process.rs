@@ -8,7 +8,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use rankle_observation::{Blame, CallId, Finding, FindingKind, Operation, Rank};
-use rankle_sim_core::{Agent, RecordKind, Sim, Site, TaskId, Time};
+use rankle_sim_core::{Agent, Callback, RecordKind, Sim, Site, TaskId, Time};
 use smallvec::SmallVec;
 
 use super::thread::{Helpers, ThreadState};
@@ -23,8 +23,14 @@ pub(super) struct ProcessState {
     pub(super) helpers: OnceCell<Box<Helpers>>,
     /// How many calls its threads have begun.
     calls: Cell<u32>,
-    /// Tasks that wait for the next pass of the progress engine.
-    queue: RefCell<SmallVec<[TaskId; 2]>>,
+    queue: RefCell<SmallVec<[Work; 2]>>,
+}
+
+/// What waits for the next pass of a progress engine.
+#[derive(Clone, Copy)]
+enum Work {
+    Task(TaskId),
+    Callback(Callback),
 }
 
 impl ProcessState {
@@ -180,14 +186,28 @@ impl Process {
 
     /// Suspends a background task until it runs inside this rank's progress engine.
     pub fn turn(&self) -> impl Future<Output = ()> + use<> {
-        self.state().queue.borrow_mut().extend(self.sim().current());
-        self.host.wake(self.rank);
+        self.state().queue.borrow_mut().extend(self.sim().current().map(Work::Task));
+        self.wake();
         self.sim().park()
+    }
+
+    /// The same for a callback.
+    #[inline]
+    pub(crate) fn call_in_turn(&self, callback: Callback) {
+        self.state().queue.borrow_mut().push(Work::Callback(callback));
+        self.wake();
     }
 
     /// One pass of the progress engine: handles the messages and completions that have come.
     pub async fn progress(&self) {
-        self.thread().has_polled.set(true);
+        self.poll().await;
+        self.settle().await;
+    }
+
+    /// The same, without waiting for the CPU time that the handlers have booked.
+    async fn poll(&self) {
+        let (sim, thread) = (self.sim(), self.thread());
+        thread.has_polled.set(true);
         self.hold(&POLL);
         self.charge(self.host.cpu.poll);
         self.settle().await;
@@ -195,16 +215,27 @@ impl Process {
             hook(self);
             self.settle().await;
         }
-        let queue = self.state().queue.take();
-        if !queue.is_empty() {
-            let helpers = || self.state().helpers.get();
-            helpers().iter().for_each(|all| all.poller.set(self.thread().number));
-            queue.into_iter().for_each(|task| self.sim().wake(task));
-            self.sim().yield_now().await;
-            // The pass may have brought what another thread waits for.
-            helpers().iter().for_each(|_| self.host.wake(self.rank));
-            self.settle().await;
+        if !self.has_work() {
+            return;
         }
+        let helpers = || self.state().helpers.get();
+        helpers().iter().for_each(|all| all.poller.set(thread.number));
+        let mut are_tasks_due = false;
+        for work in self.state().queue.take() {
+            match work {
+                Work::Task(task) => sim.wake(task),
+                Work::Callback(callback) => {
+                    if are_tasks_due {
+                        sim.yield_now().await;
+                    }
+                    sim.call(callback);
+                }
+            }
+            are_tasks_due = matches!(work, Work::Task(_));
+        }
+        sim.yield_now().await;
+        // The pass may have brought what another thread waits for.
+        helpers().iter().for_each(|_| self.wake());
     }
 
     /// Makes progress for as long as `done` is false, and not at all if it is true. `done` may
@@ -213,6 +244,21 @@ impl Process {
         while !done() {
             if self.has_work() { self.progress().await } else { self.idle().await }
         }
+    }
+
+    /// The same, but it goes on before the CPU is through with the last pass, and says when that will
+    /// be. A caller that only books more CPU time then saves an event.
+    pub async fn poll_until(&self, mut done: impl FnMut() -> bool) -> Time {
+        let mut settled = Time::ZERO;
+        while !done() {
+            if self.has_work() {
+                self.poll().await;
+                settled = self.thread().busy_until.get();
+            } else {
+                self.idle().await;
+            }
+        }
+        settled
     }
 
     /// Whether a pass of the progress engine would find anything to do.

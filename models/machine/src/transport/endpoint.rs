@@ -7,7 +7,7 @@ use rankle_observation::Operation;
 use super::request::Request;
 use super::{
     Action, Arrival, Capabilities, CompletionEntry, CompletionQueue, Counter, Emulate, Message,
-    Route, Terms, Traffic, Transport, TransportKind, emulation,
+    Route, Sent, Terms, Traffic, Transport, TransportKind, emulation,
 };
 use crate::host::{AccessError, Location, Process};
 
@@ -63,17 +63,28 @@ impl Endpoint {
 
     #[inline]
     fn send_as(self, traffic: Traffic, message: Message, queue: &CompletionQueue) {
-        let (arrival, queue) = (self.transmit(message.wire_bytes, traffic), queue.clone());
-        self.local().sim().clone().spawn(async move {
-            arrival.await;
-            queue.write(CompletionEntry::Received(self, message));
-        });
+        let queue = queue.clone();
+        self.local().note_activity();
+        match self.transport.clone().send(&self.route, message.wire_bytes, traffic) {
+            Sent::Planned(carrier, passage) => carrier.deliver(passage, self, message, queue),
+            Sent::Unplanned(arrival) => {
+                self.local().sim().clone().spawn(async move {
+                    arrival.await;
+                    queue.write(CompletionEntry::Received(self, message));
+                });
+            }
+        }
     }
 
     /// Sends `bytes` whose meaning the caller keeps.
     pub(super) fn transmit(&self, bytes: u64, traffic: Traffic) -> Arrival {
-        self.route.from.note_activity();
-        self.transport.clone().send(self.route.clone(), bytes, traffic)
+        self.local().note_activity();
+        match self.transport.clone().send(&self.route, bytes, traffic) {
+            Sent::Planned(carrier, passage) => {
+                Box::pin(carrier.follow(passage, self.route.clone()))
+            }
+            Sent::Unplanned(arrival) => arrival,
+        }
     }
 
     /// Starts `action` on `remote`, counting it in `counter` until its completion is reported.

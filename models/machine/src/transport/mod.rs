@@ -4,8 +4,9 @@
 //! and its completion is reported. A transport's settings say which of the first three the fourth
 //! implies, and which orders it keeps. The schedule may do whatever else.
 //!
-//! Each transfer is a task of its own, so it reads as the story of one packet.
+//! Each one-sided transfer is a task of its own, so it reads as the story of one packet.
 
+mod carrier;
 mod counter;
 mod emulation;
 mod endpoint;
@@ -25,6 +26,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+use carrier::{Carrier, Passage};
 pub use counter::Counter;
 pub use emulation::{Emulate, EmulationSettings};
 pub use endpoint::Endpoint;
@@ -96,6 +98,14 @@ struct Route {
 /// message's handler.
 type Arrival = Pin<Box<dyn Future<Output = ()>>>;
 
+/// A message that has been sent.
+enum Sent {
+    /// Its whole way is known.
+    Planned(Rc<Carrier>, Passage),
+    /// It may have to wait for more than the network, as for a credit.
+    Unplanned(Arrival),
+}
+
 trait Transport {
     fn capabilities(&self) -> Capabilities;
 
@@ -127,7 +137,7 @@ trait Transport {
     /// `rank` has failed to wire up with `peer`, and so neither sends to it nor polls for it.
     fn mark_unattached(&self, _rank: Rank, _peer: Rank) {}
 
-    fn send(self: Rc<Self>, route: Route, bytes: u64, traffic: Traffic) -> Arrival;
+    fn send(self: Rc<Self>, route: &Route, bytes: u64, traffic: Traffic) -> Sent;
 
     /// Starts `request` natively, or gives it back if this transport has no such operation.
     fn start(self: Rc<Self>, route: Route, request: Request) -> Option<Request>;

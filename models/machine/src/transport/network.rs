@@ -144,10 +144,10 @@ impl Network {
         let load = |kind: TransportKind| -> Rc<dyn Transport> {
             match kind {
                 TransportKind::Loopback => {
-                    Rc::new(SharedMemory::loopback(sim, settings.shared_memory))
+                    Rc::new(SharedMemory::new(sim, settings.shared_memory, fabric).loopback())
                 }
                 TransportKind::SharedMemory => {
-                    Rc::new(SharedMemory::new(sim, settings.shared_memory))
+                    Rc::new(SharedMemory::new(sim, settings.shared_memory, fabric))
                 }
                 TransportKind::Ugni => ugni::Ugni::new(host, &driver),
                 TransportKind::Rdma => Rc::new(Rdma::new(sim, &settings.rdma, fabric, nodes)),

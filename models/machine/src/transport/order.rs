@@ -2,9 +2,12 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::rc::Rc;
 
+use hashbrown::HashMap;
 use rankle_observation::Rank;
-use rankle_sim_core::{Map, Probe, Sim, TaskId};
+use rankle_sim_core::{Probe, Sim, TaskId};
+use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use super::{Route, Terms};
@@ -70,8 +73,8 @@ pub(crate) enum Traffic {
 
 /// A transfer's place in line.
 pub(super) struct Ticket {
-    pair: (Rank, Rank),
-    number: u64,
+    line: u32,
+    number: u32,
 }
 
 struct Entry {
@@ -81,21 +84,36 @@ struct Entry {
     waiter: Option<TaskId>,
 }
 
-#[derive(Default)]
 struct Line {
-    first: u64,
+    pair: (Rank, Rank),
+    /// The number of its first entry. Numbers wrap round.
+    first: u32,
     entries: VecDeque<Entry>,
-    waiters: usize,
-    fences: usize,
+    waiters: u32,
+    fences: u32,
 }
 
-/// The lines of one transport. Only pairs with something in flight have one.
+#[derive(Default)]
+struct Lines {
+    all: Vec<Line>,
+    /// The places of those that are in use. It is never iterated.
+    by_pair: HashMap<(Rank, Rank), u32, FxBuildHasher>,
+    spare: Vec<u32>,
+}
+
+impl Line {
+    fn place(&self, ticket: &Ticket) -> usize {
+        ticket.number.wrapping_sub(self.first) as usize
+    }
+}
+
+/// The lines of one transport. Only pairs with something in flight have one. Clones share them.
+#[derive(Clone)]
 pub(super) struct Sequencer {
     sim: Sim,
     /// For each set of classes, the classes that it stays behind.
     behind: [u8; 16],
-    lines: RefCell<Map<(Rank, Rank), Line>>,
-    spare: RefCell<Vec<Line>>,
+    lines: Rc<RefCell<Lines>>,
 }
 
 impl Sequencer {
@@ -107,7 +125,7 @@ impl Sequencer {
                 behind[usize::from(classes)] |= earlier;
             });
         }
-        Self { sim: sim.clone(), behind, lines: RefCell::default(), spare: RefCell::default() }
+        Self { sim: sim.clone(), behind, lines: Rc::default() }
     }
 
     /// Joins the line, when the transfer is issued.
@@ -132,50 +150,62 @@ impl Sequencer {
 
     fn enter(&self, route: &Route, classes: u8, behind: u8) -> Ticket {
         let pair = (route.from.rank(), route.to.rank());
-        let mut lines = self.lines.borrow_mut();
-        let line =
-            lines.entry(pair).or_insert_with(|| self.spare.borrow_mut().pop().unwrap_or_default());
+        let Lines { all, by_pair, spare } = &mut *self.lines.borrow_mut();
+        let place = *by_pair.entry(pair).or_insert_with(|| {
+            spare.pop().unwrap_or_else(|| {
+                let entries = VecDeque::with_capacity(1);
+                all.push(Line { pair, first: 0, entries, waiters: 0, fences: 0 });
+                all.len() as u32 - 1
+            })
+        });
+        let line = &mut all[place as usize];
+        line.pair = pair;
         let behind = if line.fences > 0 { behind | FENCE } else { behind };
-        line.fences += usize::from(classes & FENCE != 0);
+        line.fences += u32::from(classes & FENCE != 0);
         line.entries.push_back(Entry { classes, behind, waiter: None });
-        Ticket { pair, number: line.first + line.entries.len() as u64 - 1 }
+        Ticket { line: place, number: line.first.wrapping_add(line.entries.len() as u32 - 1) }
     }
 
-    /// Waits until everything that the transfer must follow has taken effect.
+    /// Whether something that the transfer must follow has yet to take effect.
+    #[inline]
+    pub(super) fn is_blocked(&self, ticket: &Ticket) -> bool {
+        let line = &self.lines.borrow().all[ticket.line as usize];
+        let place = line.place(ticket);
+        let behind = || line.entries[place].behind;
+        place > 0
+            && behind() != 0
+            && line.entries.range(..place).any(|entry| entry.classes & behind() != 0)
+    }
+
+    /// Waits until nothing has.
     pub(super) async fn wait(&self, ticket: &Ticket) {
-        if self.enlist_if_blocked(ticket) {
+        if self.is_blocked(ticket) {
+            self.enlist(ticket);
             self.sim.park().await;
         }
     }
 
-    fn enlist_if_blocked(&self, ticket: &Ticket) -> bool {
-        let mut lines = self.lines.borrow_mut();
-        let line = lines.get_mut(&ticket.pair).expect("a line lasts as long as its tickets");
-        let place = (ticket.number - line.first) as usize;
-        let behind = line.entries[place].behind;
-        let blocked =
-            behind != 0 && line.entries.range(..place).any(|entry| entry.classes & behind != 0);
-        if blocked {
-            line.entries[place].waiter = self.sim.current();
-            line.waiters += 1;
-            KEPT_IN_ORDER.reach(&self.sim);
-        }
-        blocked
+    fn enlist(&self, ticket: &Ticket) {
+        let line = &mut self.lines.borrow_mut().all[ticket.line as usize];
+        let place = line.place(ticket);
+        line.entries[place].waiter = self.sim.current();
+        line.waiters += 1;
+        KEPT_IN_ORDER.reach(&self.sim);
     }
 
     /// Leaves the line, when the transfer has taken effect.
     pub(super) fn leave(&self, ticket: Ticket) {
-        let mut lines = self.lines.borrow_mut();
-        let (index, _, line) =
-            lines.get_full_mut(&ticket.pair).expect("a line lasts as long as its tickets");
-        if ticket.number > line.first {
+        let Lines { all, by_pair, spare } = &mut *self.lines.borrow_mut();
+        let line = &mut all[ticket.line as usize];
+        let place = line.place(&ticket);
+        if place > 0 {
             OVERTOOK.reach(&self.sim);
         }
-        let left = std::mem::take(&mut line.entries[(ticket.number - line.first) as usize].classes);
-        line.fences -= usize::from(left & FENCE != 0);
+        let left = std::mem::take(&mut line.entries[place].classes);
+        line.fences -= u32::from(left & FENCE != 0);
         while line.entries.front().is_some_and(|entry| entry.classes == 0) {
             line.entries.pop_front();
-            line.first += 1;
+            line.first = line.first.wrapping_add(1);
         }
         let mut ahead = 0;
         for entry in &mut line.entries {
@@ -190,7 +220,8 @@ impl Sequencer {
             ahead |= entry.classes;
         }
         if line.entries.is_empty() {
-            self.spare.borrow_mut().extend(lines.swap_remove_index(index).map(|(_, line)| line));
+            by_pair.remove(&line.pair);
+            spare.push(ticket.line);
         }
     }
 

@@ -7,13 +7,13 @@ use rankle_observation::Rank;
 use rankle_sim_core::{Actor, Bytes, Probe, RecordKind, Sim, Site, Time};
 use serde::{Deserialize, Serialize};
 
-use super::order::{Sequencer, Ticket};
+use super::order::Ticket;
 use super::request::{LANDED_AFTER_COMPLETION, Request, TEAR, TORN, WIRE, tear_point};
 use super::{
-    Action, Arrival, AtomicScope, Capabilities, Completion, Order, Route, Traffic, Transport,
-    TransportKind,
+    Action, AtomicScope, Capabilities, Carrier, Completion, Order, Passage, Route, Sent, Traffic,
+    Transport, TransportKind,
 };
-use crate::fabric::Fabric;
+use crate::fabric::{Fabric, Transit};
 use crate::host::{Atomic, Location, Payload, Process};
 
 pub(super) const SOURCE_READ_LATE: Probe = Probe::new("a NIC read a buffer late");
@@ -83,7 +83,7 @@ impl Default for RdmaSettings {
 pub(super) struct Rdma {
     settings: RdmaSettings,
     fabric: Rc<Fabric>,
-    order: Sequencer,
+    carrier: Rc<Carrier>,
     /// CPU time to post a request.
     posting: Time,
     /// When each NIC can begin its next atomic.
@@ -111,7 +111,7 @@ impl Rdma {
         Self {
             settings: settings.clone(),
             fabric: fabric.clone(),
-            order: Sequencer::new(sim, &settings.orders),
+            carrier: Carrier::new(sim, fabric, &settings.orders),
             posting: fabric.settings.overhead,
             atomic_units: vec![Cell::default(); nodes as usize],
         }
@@ -154,17 +154,15 @@ impl Transport for Rdma {
         true
     }
 
-    fn send(self: Rc<Self>, route: Route, bytes: u64, traffic: Traffic) -> Arrival {
-        let ticket = self.order.join(&route, traffic);
-        let Route { from, to } = route;
-        let departure = from.charge(self.fabric.settings.overhead) + self.delay(&from, &WIRE);
-        Box::pin(async move {
-            from.sim().sleep_until(departure).await;
-            self.fabric.carry(from.node(), to.node(), HEADER + bytes).await;
-            self.order.pass(ticket).await;
-            to.turn().await;
-            to.charge(self.fabric.settings.overhead);
-        })
+    fn send(self: Rc<Self>, route: &Route, bytes: u64, traffic: Traffic) -> Sent {
+        let (Route { from, to }, overhead) = (route, self.fabric.settings.overhead);
+        let passage = Passage {
+            ticket: self.carrier.order.join(route, traffic),
+            departure: from.charge(overhead) + self.delay(from, &WIRE),
+            transit: Some(Transit::new(from.node(), to.node(), HEADER + bytes)),
+            handling: overhead,
+        };
+        Sent::Planned(self.carrier.clone(), passage)
     }
 
     fn start(self: Rc<Self>, route: Route, request: Request) -> Option<Request> {
@@ -180,8 +178,8 @@ impl Transport for Rdma {
             }
         };
         let ticket = match &request.terms {
-            Some(terms) => nic.order.join_on_terms(&route, traffic, terms),
-            None => nic.order.join(&route, traffic),
+            Some(terms) => nic.carrier.order.join_on_terms(&route, traffic, terms),
+            None => nic.carrier.order.join(&route, traffic),
         };
         let (action, completes_at) = (request.action.clone(), nic.completion_for(&request));
         let flight = Flight {
@@ -251,7 +249,7 @@ impl Flight {
         if self.reported.as_ref().is_some_and(|reported| reported.get()) {
             LANDED_AFTER_COMPLETION.reach(&host.sim);
         }
-        self.nic.order.leave(ticket);
+        self.nic.carrier.order.leave(ticket);
         self.report_at(Completion::Delivery, "the data is in the target's memory");
         if let Some(arrival) = self.request.arrival() {
             self.route.to.turn().await;
@@ -270,7 +268,7 @@ impl Flight {
             self.note(&self.route.to, || format!("reads {} bytes of {remote}", end - start));
             bytes.extend_from_slice(&host.read(&remote, end - start, self.request.tag()));
         }
-        self.nic.order.leave(ticket);
+        self.nic.carrier.order.leave(ticket);
         self.travel_back(len).await;
         host.write(&local, &bytes, self.request.tag());
         self.route.from.turn().await;
@@ -294,7 +292,7 @@ impl Flight {
         host.sim.sleep(pause).await;
         self.note(&self.route.to, || format!("does {}'s {request}", self.route.from.rank()));
         host.write_element(&request.remote, atomic, old, request.tag());
-        self.nic.order.leave(ticket);
+        self.nic.carrier.order.leave(ticket);
         self.travel_back(atomic.width()).await;
         self.route.from.turn().await;
         request.counter.set_fetched(old);
@@ -315,7 +313,7 @@ impl Flight {
 
     async fn reach_memory(&self, ticket: &Ticket) {
         self.route.to.sim().sleep(self.landing).await;
-        self.nic.order.wait(ticket).await;
+        self.nic.carrier.order.wait(ticket).await;
         if self.nic.settings.landing == Landing::TargetPolls {
             self.route.to.turn().await;
         }

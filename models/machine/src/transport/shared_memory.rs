@@ -1,18 +1,17 @@
 //! Shared memory within a node, and a rank's loop-back to itself.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rankle_observation::Rank;
 use rankle_sim_core::{Bytes, Sim, Time};
 use serde::{Deserialize, Serialize};
 
-use super::order::Sequencer;
 use super::request::{Request, WIRE};
 use super::{
-    Action, Arrival, Capabilities, Completion, Order, Route, Traffic, Transport, TransportKind,
+    Action, Capabilities, Carrier, Completion, Order, Passage, Route, Sent, Traffic, Transport,
+    TransportKind,
 };
+use crate::fabric::Fabric;
 use crate::host::Process;
 
 /// Whether one process can copy straight from and to another's private memory.
@@ -57,34 +56,23 @@ impl Default for SharedMemorySettings {
 pub(super) struct SharedMemory {
     kind: TransportKind,
     settings: SharedMemorySettings,
-    order: Sequencer,
-    /// Each rank that never attached to a peer's queue, with that peer.
-    unattached: RefCell<BTreeSet<(Rank, Rank)>>,
+    carrier: Rc<Carrier>,
 }
 
 impl SharedMemory {
-    pub(super) fn new(sim: &Sim, settings: SharedMemorySettings) -> Self {
-        Self {
-            kind: TransportKind::SharedMemory,
-            settings,
-            order: Sequencer::new(sim, &Order::ALL),
-            unattached: RefCell::default(),
-        }
+    pub(super) fn new(sim: &Sim, settings: SharedMemorySettings, fabric: &Rc<Fabric>) -> Self {
+        let carrier = Carrier::new(sim, fabric, &Order::ALL);
+        Self { kind: TransportKind::SharedMemory, settings, carrier }
     }
 
     /// btl/self: the same queue, with no other core to reach.
-    pub(super) fn loopback(sim: &Sim, settings: SharedMemorySettings) -> Self {
+    pub(super) fn loopback(self) -> Self {
         let settings = SharedMemorySettings {
             latency: Time::ZERO,
             single_copy: SingleCopy::Available,
-            ..settings
+            ..self.settings
         };
-        Self { kind: TransportKind::Loopback, ..Self::new(sim, settings) }
-    }
-
-    fn handle(&self, process: &Process, bytes: u64) -> Time {
-        process.charge(self.settings.overhead);
-        process.charge_copy(bytes)
+        Self { kind: TransportKind::Loopback, settings, ..self }
     }
 }
 
@@ -105,32 +93,22 @@ impl Transport for SharedMemory {
     fn reaches(&self, from: &Process, to: Rank) -> bool {
         from.shares_node(to)
             && (from.rank() == to) == (self.kind == TransportKind::Loopback)
-            && !self.unattached.borrow().contains(&(from.rank(), to))
+            && !self.carrier.unpolled.borrow().contains(&(from.rank(), to))
     }
 
     fn mark_unattached(&self, rank: Rank, peer: Rank) {
-        self.unattached.borrow_mut().insert((rank, peer));
+        self.carrier.unpolled.borrow_mut().insert((rank, peer));
     }
 
-    fn send(self: Rc<Self>, route: Route, bytes: u64, traffic: Traffic) -> Arrival {
-        let ticket = self.order.join(&route, traffic);
-        let Route { from, to } = route;
-        let mut visible = self.handle(&from, bytes) + self.settings.latency;
-        if self.settings.latency > Time::ZERO {
-            visible += from.delay(&WIRE, self.settings.latency);
+    fn send(self: Rc<Self>, route: &Route, bytes: u64, traffic: Traffic) -> Sent {
+        let (from, SharedMemorySettings { overhead, latency, .. }) = (&route.from, self.settings);
+        let ticket = self.carrier.order.join(route, traffic);
+        let handling = overhead + from.cpu().copy.time(bytes);
+        let mut departure = from.charge(handling) + latency;
+        if latency > Time::ZERO {
+            departure += from.delay(&WIRE, latency);
         }
-        Box::pin(async move {
-            to.sim().sleep_until(visible).await;
-            while self.unattached.borrow().contains(&(to.rank(), from.rank())) {
-                from.premise(|| {
-                    format!("leaves a message in a queue that {} never polls", to.rank())
-                });
-                to.sim().park().await;
-            }
-            self.order.pass(ticket).await;
-            to.turn().await;
-            self.handle(&to, bytes);
-        })
+        Sent::Planned(self.carrier.clone(), Passage { ticket, departure, transit: None, handling })
     }
 
     fn start(self: Rc<Self>, route: Route, request: Request) -> Option<Request> {

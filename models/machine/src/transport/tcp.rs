@@ -7,12 +7,12 @@ use rankle_observation::Rank;
 use rankle_sim_core::{Bandwidth, Bytes, Sim, Time};
 use serde::{Deserialize, Serialize};
 
-use super::order::Sequencer;
 use super::request::{LANDED_AFTER_COMPLETION, Request, TEAR, TORN, WIRE, tear_point};
 use super::{
-    Action, Arrival, Capabilities, Completion, Order, Route, Traffic, Transport, TransportKind,
+    Action, Capabilities, Carrier, Completion, Order, Passage, Route, Sent, Traffic, Transport,
+    TransportKind,
 };
-use crate::fabric::Fabric;
+use crate::fabric::{Fabric, Transit};
 use crate::host::{Location, Process};
 
 /// Ethernet, IP and TCP headers, and the frame's own.
@@ -62,13 +62,12 @@ impl Default for TcpSettings {
 
 pub(super) struct Tcp {
     settings: TcpSettings,
-    fabric: Rc<Fabric>,
-    order: Sequencer,
+    carrier: Rc<Carrier>,
 }
 
 impl Tcp {
     pub(super) fn new(sim: &Sim, settings: TcpSettings, fabric: &Rc<Fabric>) -> Self {
-        Self { settings, fabric: fabric.clone(), order: Sequencer::new(sim, &Order::ALL) }
+        Self { settings, carrier: Carrier::new(sim, fabric, &Order::ALL) }
     }
 
     /// One trip of a small frame, at its slowest.
@@ -77,29 +76,30 @@ impl Tcp {
     }
 
     fn delay_scale(&self) -> Time {
-        Self::trip(&self.settings, self.fabric.settings.latency)
+        Self::trip(&self.settings, self.carrier.fabric.settings.latency)
     }
 
-    /// Books the system call that moves `bytes` to or from a socket.
+    /// What the system call takes that moves `bytes` to or from a socket.
+    fn system_call_time(&self, process: &Process, bytes: u64) -> Time {
+        self.settings.overhead + process.cpu().copy.time(bytes)
+    }
+
+    /// Books it.
     fn system_call(&self, process: &Process, bytes: u64) -> Time {
-        process.charge(self.settings.overhead);
-        process.charge_copy(bytes)
+        process.charge(self.system_call_time(process, bytes))
     }
 
-    async fn travel(&self, Route { from, to }: &Route, departure: Time, bytes: u64) {
-        if from.shares_node(to.rank()) {
-            let serialisation = self.settings.loopback_bandwidth.time(bytes);
-            from.sim()
-                .sleep_until(departure + self.settings.loopback_latency + serialisation)
-                .await;
-        } else {
-            from.sim().sleep_until(departure).await;
-            self.fabric.carry(from.node(), to.node(), HEADER + bytes).await;
+    /// How long a frame takes within a node, or else its way across the fabric.
+    fn way(&self, Route { from, to }: &Route, bytes: u64) -> (Time, Option<Transit>) {
+        let TcpSettings { loopback_latency, loopback_bandwidth, .. } = self.settings;
+        match from.shares_node(to.rank()) {
+            true => (loopback_latency + loopback_bandwidth.time(bytes), None),
+            false => (Time::ZERO, Some(Transit::new(from.node(), to.node(), HEADER + bytes))),
         }
     }
 
     fn put(self: Rc<Self>, route: Route, request: Request, local: Location, len: u64) {
-        let ticket = self.order.join(&route, Traffic::Write);
+        let ticket = self.carrier.order.join(&route, Traffic::Write);
         let late = route.from.delay(&WIRE, self.delay_scale());
         let tear = tear_point(len).map(|at| (at, route.from.delay(&TEAR, self.delay_scale())));
         let (tear, gap) = tear.filter(|&(_, gap)| gap > Time::ZERO).unwrap_or((len, Time::ZERO));
@@ -110,8 +110,9 @@ impl Tcp {
             let written = self.system_call(origin, len);
             request.complete(origin, "the socket has the bytes, and nobody acknowledges");
 
-            self.travel(&route, written + late, len).await;
-            self.order.wait(&ticket).await;
+            let (lag, transit) = self.way(&route, len);
+            self.carrier.travel(written + late + lag, transit).await;
+            self.carrier.order.wait(&ticket).await;
             let (head, tail) = bytes.split_at(bytes.len().min(tear as usize));
             let land = |offset: u64, piece: &[u8]| {
                 self.system_call(target, piece.len() as u64);
@@ -121,14 +122,14 @@ impl Tcp {
                 target.host.write(&request.remote.offset(offset), piece, tag);
             };
             if tail.is_empty() {
-                self.order.leave(ticket);
+                self.carrier.order.leave(ticket);
                 target.turn().await;
                 land(0, head);
             } else {
                 target.turn().await;
                 land(0, head);
                 target.sim().sleep(gap).await;
-                self.order.leave(ticket);
+                self.carrier.order.leave(ticket);
                 target.turn().await;
                 TORN.reach(target.sim());
                 land(tear, tail);
@@ -153,16 +154,13 @@ impl Transport for Tcp {
         from.rank() != to || self.settings.self_connection == SelfConnection::Allowed
     }
 
-    fn send(self: Rc<Self>, route: Route, bytes: u64, traffic: Traffic) -> Arrival {
-        let ticket = self.order.join(&route, traffic);
+    fn send(self: Rc<Self>, route: &Route, bytes: u64, traffic: Traffic) -> Sent {
+        let ticket = self.carrier.order.join(route, traffic);
         let written = self.system_call(&route.from, bytes);
-        let departure = written + route.from.delay(&WIRE, self.delay_scale());
-        Box::pin(async move {
-            self.travel(&route, departure, bytes).await;
-            self.order.pass(ticket).await;
-            route.to.turn().await;
-            self.system_call(&route.to, bytes);
-        })
+        let (lag, transit) = self.way(route, bytes);
+        let departure = written + route.from.delay(&WIRE, self.delay_scale()) + lag;
+        let handling = self.system_call_time(&route.to, bytes);
+        Sent::Planned(self.carrier.clone(), Passage { ticket, departure, transit, handling })
     }
 
     fn start(self: Rc<Self>, route: Route, request: Request) -> Option<Request> {

@@ -65,8 +65,8 @@ impl Comm {
         let total = schedule.combine_everywhere(self, own);
         let mut scratch = schedule.scratch()?;
         scratch[schedule.bytes(own)].copy_from_slice(data);
-        schedule.run_on(self, &mut scratch).await?;
-        data.copy_from_slice(&scratch[schedule.bytes(total)]);
+        let total = schedule.bytes(total);
+        data.copy_from_slice(&schedule.run_on(self, scratch).await?[total]);
         Ok(())
     }
 }

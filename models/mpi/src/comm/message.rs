@@ -9,7 +9,7 @@ use rankle_machine::transport::{Counter, Endpoint};
 use rankle_observation::{
     Buffer, CallId, ContextId, Envelope, Group, Match, Observation, Rank, SendMode,
 };
-use rankle_sim_core::{Map, Probe, TaskId};
+use rankle_sim_core::{Map, Probe, TaskId, Time};
 
 use super::queue::{Keyed, Place, Queue};
 use super::wire::{MATCH_HEADER, Offer, Offered, Wire};
@@ -324,20 +324,20 @@ impl Comm {
         self.send_eager(endpoint, tag, len, Payload::from_slice(data));
     }
 
-    /// Receives one of the runtime's own messages.
-    pub(crate) async fn recv_internal(&self, from: u32, tag: Tag) -> Payload {
+    /// Receives one of the runtime's own messages. The CPU may have it in hand only at the time that
+    /// comes with it.
+    pub(super) async fn recv_internal(&self, from: u32, tag: Tag) -> (Payload, Time) {
         let pattern = Pattern { from: Some(from), tag: Some(tag) };
-        let mut message = self.take(pattern);
-        if message.is_some() {
+        let mut message = None;
+        let has_come = || {
+            message = self.take(pattern);
+            message.is_some()
+        };
+        let in_hand = self.process().poll_until(has_come).await;
+        if in_hand == Time::ZERO {
             UNEXPECTED.reach(self.process().sim());
-        } else {
-            let arrived = || {
-                message = self.take(pattern);
-                message.is_some()
-            };
-            self.process().progress_until(arrived).await;
         }
-        message.expect("the wait ends when the message has come").into_internal()
+        (message.expect("the wait ends when the message has come").into_internal(), in_hand)
     }
 
     /// The same, for a nonblocking collective's task. It goes on inside the rank's progress engine.

@@ -1,6 +1,7 @@
 //! A collective as one rank's list of steps, and the one piece of code that runs such a list.
 //!
-//! A blocking collective runs its schedule in the caller. Any other runs it in the progress engine.
+//! A blocking collective runs its schedule in the caller's task, whose program is not resumed until the
+//! end. Any other runs it in the progress engine.
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -9,7 +10,7 @@ use std::rc::Rc;
 use rankle_machine::host::Payload;
 use rankle_machine::transport::{Counter, Endpoint};
 use rankle_observation::{Buffer, Element};
-use rankle_sim_core::Map;
+use rankle_sim_core::{Map, Time};
 
 use super::{Comm, Op, Tag};
 use crate::error::{Error, ErrorClass, Result, require};
@@ -169,12 +170,21 @@ impl Schedule {
     }
 
     /// Runs it to its end.
-    pub(crate) async fn run(&self, comm: &Comm) -> Result {
-        self.run_on(comm, &mut self.scratch()?).await
+    pub(crate) fn run(self, comm: &Comm) -> impl Future<Output = Result> + use<> {
+        let run = self.scratch().map(|scratch| self.run_on(comm, scratch));
+        async { run?.await.map(drop) }
     }
 
-    pub(super) fn run_on(&self, comm: &Comm, scratch: &mut [u8]) -> impl Future<Output = Result> {
-        self.execute(comm, &Runner::Caller, scratch)
+    /// The same on `scratch`, which it gives back.
+    pub(super) fn run_on(
+        self,
+        comm: &Comm,
+        mut scratch: Box<[u8]>,
+    ) -> impl Future<Output = Result<Box<[u8]>>> + use<> {
+        let own = comm.clone();
+        comm.process().sim().nest(async move {
+            self.execute(&own, &Runner::Caller, &mut scratch).await.map(|()| scratch)
+        })
     }
 
     /// Runs it until it must wait, and leaves the rest to the progress engine.
@@ -203,7 +213,12 @@ impl Schedule {
         if let Some(premise) = self.reduction.as_ref().and_then(|it| it.premise) {
             process.premise(|| premise.into());
         }
+        // Messages only queue for the CPU, so only other steps wait for it to finish a receive.
+        let mut in_hand = Time::ZERO;
         for step in &self.steps {
+            if matches!(step, Step::Pack(..) | Step::Unpack(..) | Step::Reduce(..)) {
+                process.sim().sleep_until(in_hand).await;
+            }
             match *step {
                 Step::Pack(buffer, into) => {
                     let data = process.pack(&self.buffers[buffer as usize]);
@@ -218,17 +233,21 @@ impl Schedule {
                     runner.send(comm, (peer, self.tag), data.len() as u64, data).await?;
                 }
                 Step::Recv(peer, into) => {
-                    let data = runner.recv(comm, peer, self.tag).await;
+                    let (data, time) = runner.recv(comm, peer, self.tag).await;
+                    in_hand = in_hand.max(time);
                     result = result.and(self.fill(scratch, into, &data, require_amount));
                 }
                 Step::Signal(peer, len) => runner.send(comm, (peer, self.tag), len, &[]).await?,
-                Step::AwaitSignal(peer) => drop(runner.recv(comm, peer, self.tag).await),
+                Step::AwaitSignal(peer) => {
+                    in_hand = runner.recv(comm, peer, self.tag).await.1.max(in_hand)
+                }
                 Step::Copy(from, to) => scratch.copy_within(self.bytes(from), self.bytes(to).start),
                 Step::Reduce(input, inout) => {
                     process.charge_copy(self.reduce_block(scratch, input, inout));
                 }
             }
         }
+        process.sim().sleep_until(in_hand).await;
         result
     }
 
@@ -276,11 +295,11 @@ impl Runner {
         Ok(())
     }
 
-    async fn recv(&self, comm: &Comm, from: u32, tag: Tag) -> Payload {
+    async fn recv(&self, comm: &Comm, from: u32, tag: Tag) -> (Payload, Time) {
         match self {
             Self::Caller => comm.recv_internal(from, tag).await,
             Self::ProgressEngine { number, .. } => {
-                comm.recv_in_progress_engine(from, *number).await
+                (comm.recv_in_progress_engine(from, *number).await, Time::ZERO)
             }
         }
     }

@@ -33,7 +33,7 @@ use super::order::Sequencer;
 use super::rdma::Rdma;
 use super::request::Request;
 use super::{
-    Arrival, Capabilities, Completion, OpenError, Order, RdmaSettings, Route, Traffic, Transport,
+    Capabilities, Completion, OpenError, Order, RdmaSettings, Route, Sent, Traffic, Transport,
     TransportKind,
 };
 use crate::host::{Host, Process, Registrar};
@@ -138,8 +138,8 @@ impl Transport for Ugni {
         Some(self.domain(process.rank()).clone())
     }
 
-    fn send(self: Rc<Self>, route: Route, bytes: u64, traffic: Traffic) -> Arrival {
-        self.send_message(route, bytes, traffic)
+    fn send(self: Rc<Self>, route: &Route, bytes: u64, traffic: Traffic) -> Sent {
+        Sent::Unplanned(self.send_message(route.clone(), bytes, traffic))
     }
 
     fn start(self: Rc<Self>, route: Route, request: Request) -> Option<Request> {
