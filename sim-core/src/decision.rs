@@ -1,10 +1,11 @@
 //! Stable names for the points at which a run could go another way.
 
 use std::borrow::Cow;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 /// The menu of every delay, in multiples of the cost that it stretches.
 pub(crate) const DELAY_FACTORS: [u64; 6] = [0, 1, 4, 16, 64, 1024];
@@ -48,20 +49,24 @@ impl Site {
 /// early in a run does not renumber the decisions after it.
 #[derive(Debug)]
 pub struct Agent {
-    actor: Actor,
+    role: &'static str,
+    index: u32,
     step: Cell<u32>,
-    visits: RefCell<Vec<(&'static Site, u32)>>,
+    /// Only a run with a strategy has any.
+    visits: OnceCell<Box<RefCell<Visits>>>,
 }
+
+type Visits = SmallVec<[(&'static Site, u32); 8]>;
 
 impl Agent {
     /// An agent at step 0.
-    pub fn new(actor: Actor) -> Self {
-        Self { actor, step: Cell::new(0), visits: RefCell::default() }
+    pub fn new(Actor { role, index }: Actor) -> Self {
+        Self { role, index, step: Cell::new(0), visits: OnceCell::new() }
     }
 
     /// Who this is.
     pub fn actor(&self) -> Actor {
-        self.actor
+        Actor { role: self.role, index: self.index }
     }
 
     /// The step that it is in.
@@ -72,12 +77,12 @@ impl Agent {
     /// Begins the next step.
     pub fn advance(&self) {
         self.step.set(self.step.get().wrapping_add(1));
-        self.visits.borrow_mut().clear();
+        self.visits.get().iter().for_each(|visits| visits.borrow_mut().clear());
     }
 
     /// Counts a visit, and returns how many came before it in this step.
     pub(crate) fn visit(&self, site: &'static Site) -> u32 {
-        let mut visits = self.visits.borrow_mut();
+        let mut visits = self.visits.get_or_init(Box::default).borrow_mut();
         match visits.iter_mut().find(|(seen, _)| std::ptr::eq(*seen, site)) {
             Some((_, latest)) => {
                 *latest = latest.wrapping_add(1);

@@ -26,6 +26,13 @@ impl Rng {
         Self(rng)
     }
 
+    /// The same stream, as it is after so many draws from its start.
+    #[must_use]
+    pub fn after(mut self, draws: u64) -> Self {
+        self.0.set_word_pos(2 * u128::from(draws));
+        self
+    }
+
     /// A number in `0..bound`, or 0 if that is empty. The bias is at most `bound` in 2⁶⁴.
     #[inline]
     pub fn below(&mut self, bound: u64) -> u64 {
@@ -35,5 +42,18 @@ impl Rng {
     /// A duration shorter than `limit`, all equally likely.
     pub fn time_below(&mut self, limit: Time) -> Time {
         Time::from_ps(self.below(limit.as_ps()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stream_can_be_taken_up_at_any_draw() {
+        let mut whole = Rng::new(7, "test");
+        for draws in 0..100 {
+            assert_eq!(Rng::new(7, "test").after(draws).below(u64::MAX), whole.below(u64::MAX));
+        }
     }
 }

@@ -14,8 +14,9 @@ type Opening = (Rank, ContextId, &'static str, Option<Rank>);
 
 #[derive(Default)]
 pub(super) struct Matching {
-    /// How many collectives each rank has entered on each context, and the latest.
-    entered: Map<(ContextId, Rank), (u32, Collective)>,
+    /// How many collectives each rank has entered on each context, and the latest's place in `kinds`.
+    entered: Map<(ContextId, Rank), (u32, u32)>,
+    kinds: Map<Collective, ()>,
     /// The first rank's choice for each collective, and how many ranks have yet to enter it.
     pending: Map<(ContextId, u32), (CallId, Collective, u32)>,
     open: BTreeMap<Opening, CallId>,
@@ -23,7 +24,8 @@ pub(super) struct Matching {
 
 impl Matching {
     pub(super) fn entered(&self, context: ContextId, rank: Rank) -> Option<(u32, Collective)> {
-        self.entered.get(&(context, rank)).copied()
+        let &(count, kind) = self.entered.get(&(context, rank))?;
+        Some((count, self.kinds.keys()[kind as usize]))
     }
 
     /// `epochs` has seen the observation already.
@@ -77,8 +79,8 @@ impl Matching {
         context: ContextId,
         group: &Group,
     ) -> Option<Finding> {
-        let entered = self.entered.entry((context, id.rank)).or_insert((0, kind));
-        *entered = (entered.0 + 1, kind);
+        let entered = self.entered.entry((context, id.rank)).or_default();
+        *entered = (entered.0 + 1, self.kinds.insert_full(kind, ()).0 as u32);
         let key = (context, entered.0);
         let pending = self.pending.entry(key).or_insert((id, kind, group.size()));
         pending.2 -= 1;

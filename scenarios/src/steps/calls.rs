@@ -18,9 +18,19 @@ impl State {
     /// Each family of calls is boxed, so that a rank is only as large as the call that it is in.
     pub(super) fn call<'a>(&'a mut self, step: &'a Step) -> Calling<'a> {
         match step {
-            Step::Send { .. } | Step::Recv { .. } | Step::CommSplit { .. } => {
-                Box::pin(self.communicate(step))
-            }
+            Step::Send { buffer, to, tag, comm } => Box::pin(async {
+                let (buffer, to, tag) =
+                    (self.slice(buffer)?, self.natural(to)?, self.natural(tag)?);
+                let comm = self.comm(comm)?;
+                self.mpi.send(&buffer, to, tag, comm).await
+            }),
+            Step::Recv { buffer, from, tag, comm } => Box::pin(async {
+                let (buffer, from, tag) =
+                    (self.slice(buffer)?, self.optional(from)?, self.optional(tag)?);
+                let comm = self.comm(comm)?;
+                self.mpi.recv(&buffer, from, tag, comm).await.map(drop)
+            }),
+            Step::CommSplit { .. } => Box::pin(self.split(step)),
             Step::Barrier { .. }
             | Step::Bcast { .. }
             | Step::Gather { .. }
@@ -58,40 +68,17 @@ impl State {
         }
     }
 
-    async fn communicate(&mut self, step: &Step) -> Result {
-        let mpi = &self.mpi;
-        match step {
-            Step::Send { buffer, to, tag, comm } => {
-                mpi.send(
-                    &self.slice(buffer)?,
-                    self.natural(to)?,
-                    self.natural(tag)?,
-                    self.comm(comm)?,
-                )
-                .await
-            }
-            Step::Recv { buffer, from, tag, comm } => mpi
-                .recv(
-                    &self.slice(buffer)?,
-                    self.optional(from)?,
-                    self.optional(tag)?,
-                    self.comm(comm)?,
-                )
-                .await
-                .map(drop),
-            Step::CommSplit { name, color, key, rank, size, comm } => {
-                let color = u32::try_from(self.value(color)?).ok();
-                let part = mpi.comm_split(color, self.value(key)?, self.comm(comm)?).await?;
-                let numbers =
-                    part.as_ref().map_or([-1, 0], |part| [part.rank(), part.size()].map(i64::from));
-                for (name, number) in [rank, size].into_iter().zip(numbers) {
-                    name.iter().for_each(|name| self.values.set(name, number));
-                }
-                self.comms.put(name.slot, part);
-                Ok(())
-            }
-            _ => misrouted(step),
+    async fn split(&mut self, step: &Step) -> Result {
+        let Step::CommSplit { name, color, key, rank, size, comm } = step else { misrouted(step) };
+        let color = u32::try_from(self.value(color)?).ok();
+        let part = self.mpi.comm_split(color, self.value(key)?, self.comm(comm)?).await?;
+        let numbers =
+            part.as_ref().map_or([-1, 0], |part| [part.rank(), part.size()].map(i64::from));
+        for (name, number) in [rank, size].into_iter().zip(numbers) {
+            name.iter().for_each(|name| self.values.set(name, number));
         }
+        self.comms.put(name.slot, part);
+        Ok(())
     }
 
     /// A buffer that only the root uses need exist only there.
@@ -210,7 +197,9 @@ impl State {
         let (target, window) = (self.target(&kind, place)?, self.windows.get(win)?);
         match request {
             None => self.mpi.access(kind, target, window).await?,
-            Some(name) => self.requests.set(name, self.mpi.request(kind, target, window).await?),
+            Some(name) => {
+                self.requests.set(name, Box::pin(self.mpi.request(kind, target, window)).await?)
+            }
         }
         Ok(())
     }

@@ -22,7 +22,7 @@ enum Repeat<'a> {
     Never,
     /// With the values that the counter has still to take.
     Counting(&'a New<VALUE>, Range<i64>),
-    Until(&'a Expr, Poll),
+    Until(&'a Expr, Box<Poll>),
     /// Never, and its time since then is a sample of so many bytes.
     Measured(Time, u64),
 }
@@ -37,7 +37,7 @@ impl<'a> Frame<'a> {
 
 impl Program {
     pub(crate) async fn run(&self, mpi: Mpi) -> Result {
-        let mut state = State::new(mpi);
+        let mut state = State::new(mpi, FIRST_VALUE + self.values.len());
         for (value, slot) in self.values.values().zip(FIRST_VALUE..) {
             state.values.put(slot, Some(state.value(value)?));
         }
@@ -51,7 +51,10 @@ impl State {
         while let Some(frame) = frames.last_mut() {
             if let Some(step) = frame.steps.get(frame.next) {
                 frame.next += 1;
-                frames.extend(self.step(step).await?);
+                if let Some(nested) = self.step(step).await? {
+                    frames.reserve_exact(1);
+                    frames.push(nested);
+                }
             } else if self.goes_round_again(&mut frame.repeat).await? {
                 frame.next = 0;
             } else {
@@ -68,7 +71,7 @@ impl State {
                 Ok(values.next().map(|value| self.values.set(counter, value)).is_some())
             }
             Repeat::Until(done, poll) if self.value(done)? == 0 => {
-                poll.again(self.fingerprint()).await;
+                Box::pin(poll.again(self.fingerprint())).await;
                 Ok(true)
             }
             Repeat::Measured(start, bytes) => {
@@ -81,7 +84,7 @@ impl State {
 
     /// Returns the steps nested in `step`, if they are to run next.
     async fn step<'p>(&mut self, step: &'p Step) -> Result<Option<Frame<'p>>> {
-        let mpi = &self.mpi.clone();
+        let mpi = &self.mpi;
         match step {
             Step::If { when, then, otherwise } => {
                 return Ok(Some(Frame::new(
@@ -96,7 +99,10 @@ impl State {
                 )));
             }
             Step::Poll { steps, until } => {
-                return Ok(Some(Frame::new(steps, Repeat::Until(until, mpi.poll(&until.text)))));
+                return Ok(Some(Frame::new(
+                    steps,
+                    Repeat::Until(until, Box::new(mpi.poll(&until.text))),
+                )));
             }
             Step::Measure { steps, bytes } => {
                 return Ok(Some(Frame::new(
@@ -114,14 +120,15 @@ impl State {
                 self.buffers
                     .set(name, self.windows.get(win)?.shared_query(self.natural(rank)?, *of)?);
             }
-            Step::Fill { buffer, with } => {
-                let buffer = self.slice(buffer)?;
-                mpi.store_values(
-                    &buffer,
-                    &self.for_each_index(buffer.layout.count(), with).await?,
-                )?;
+            Step::Fill { buffer, with: values } | Step::Expect { buffer, equals: values } => {
+                let whole = self.slice(buffer)?;
+                self.work(whole.layout.count()).await;
+                let values = self.for_each_index(whole.layout.count(), values)?;
+                match step {
+                    Step::Fill { .. } => self.mpi.store_values(&whole, &values)?,
+                    _ => self.expect(buffer, &self.mpi.load_values(&whole)?, &values)?,
+                }
             }
-            Step::Expect { buffer, equals } => self.expect(buffer, equals).await?,
             Step::Assert(condition) if self.value(condition)? == 0 => {
                 mpi.wrong_value(format_args!("`{}` is false", condition.text));
             }
@@ -131,8 +138,7 @@ impl State {
         Ok(None)
     }
 
-    async fn for_each_index(&mut self, count: u64, Indexed(value): &Indexed) -> Result<Vec<i64>> {
-        self.work(count).await;
+    fn for_each_index(&mut self, count: u64, Indexed(value): &Indexed) -> Result<Vec<i64>> {
         let at_index = |index| {
             self.values.put(INDEX, Some(index));
             self.value(value)
@@ -140,10 +146,7 @@ impl State {
         (0..count as i64).map(at_index).collect()
     }
 
-    async fn expect(&mut self, slice: &Slice, equals: &Indexed) -> Result {
-        let buffer = self.slice(slice)?;
-        let expected = self.for_each_index(buffer.layout.count(), equals).await?;
-        let found = self.mpi.load_values(&buffer)?;
+    fn expect(&self, slice: &Slice, found: &[i64], expected: &[i64]) -> Result {
         let mut wrong = (0..found.len()).filter(|&place| found[place] != expected[place]);
         if let Some(first) = wrong.next() {
             let (start, _, stride) = self.bounds(slice)?;

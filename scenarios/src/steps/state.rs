@@ -21,6 +21,8 @@ impl<T, const KIND: usize> Default for Slots<T, KIND> {
 impl<T, const KIND: usize> Slots<T, KIND> {
     pub(super) fn put(&mut self, slot: usize, value: Option<T>) {
         if self.0.len() <= slot {
+            // Each of a million ranks has its own.
+            self.0.reserve_exact(slot + 1 - self.0.len());
             self.0.resize_with(slot + 1, || None);
         }
         self.0[slot] = value;
@@ -59,8 +61,9 @@ fn mistake(cause: String) -> Error {
 }
 
 impl State {
-    pub(super) fn new(mpi: Mpi) -> Self {
-        let mut values = Slots(Vec::with_capacity(10));
+    /// With room for so many values, and for a loop's counter.
+    pub(super) fn new(mpi: Mpi, values: usize) -> Self {
+        let mut values = Slots(Vec::with_capacity(values + 1));
         for (slot, value) in [(RANK, mpi.rank()), (SIZE, mpi.size()), (NODE, mpi.node())] {
             values.put(slot, Some(value.into()));
         }

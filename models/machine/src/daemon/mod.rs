@@ -27,11 +27,15 @@ static BUSY: Site = Site::new("daemon-busy", "is held back, before it serves a r
 
 const HEADER: u64 = 64;
 
+/// A generator is six times the size of a daemon, so beyond this many daemons they share.
+const GENERATORS_MAX: u32 = 16_384;
+
 struct Daemon {
     agent: Agent,
     busy_until: Cell<Time>,
     queued: Cell<u64>,
-    noise: RefCell<Rng>,
+    /// How far it has got in its stream of noise.
+    draws: Cell<u64>,
 }
 
 /// One daemon's end of a direct connection.
@@ -65,6 +69,8 @@ pub(crate) struct Daemons {
     tree: Tree,
     network: Rc<Fabric>,
     all: Vec<Daemon>,
+    /// Each with the daemon whose stream it is at.
+    generators: RefCell<Vec<(u32, Rng)>>,
     sockets: RefCell<Map<(u32, u32), Socket>>,
     pub(crate) metrics: DaemonMetrics,
 }
@@ -88,14 +94,16 @@ impl Daemons {
             agent: Agent::new(Actor { role: "daemon", index }),
             busy_until: Cell::default(),
             queued: Cell::new(0),
-            noise: sim.noise("daemon", index).into(),
+            draws: Cell::new(0),
         };
+        let generator = |daemon| (daemon, sim.noise("daemon", daemon));
         Self {
             sim: sim.clone(),
             settings,
             tree: Tree { size, radix: settings.radix },
             network,
             all: (0..size).map(daemon).collect(),
+            generators: RefCell::new((0..size.min(GENERATORS_MAX)).map(generator).collect()),
             sockets: RefCell::default(),
             metrics: DaemonMetrics::default(),
         }
@@ -122,7 +130,14 @@ impl Daemons {
     }
 
     fn draw(&self, daemon: u32, limit: Time) -> Time {
-        self.all[daemon as usize].noise.borrow_mut().time_below(limit)
+        let (draws, mut generators) =
+            (&self.all[daemon as usize].draws, self.generators.borrow_mut());
+        let (user, generator) = &mut generators[(daemon % GENERATORS_MAX) as usize];
+        if *user != daemon {
+            (*user, *generator) = (daemon, self.sim.noise("daemon", daemon).after(draws.get()));
+        }
+        draws.update(|draws| draws + 1);
+        generator.time_below(limit)
     }
 
     /// `cost`, give or take the noise.

@@ -240,25 +240,31 @@ impl Process {
 
     /// Makes progress for as long as `done` is false, and not at all if it is true. `done` may
     /// depend on this rank's [`Block`](super::Block)s and on what its progress engine does.
-    pub async fn progress_until(&self, mut done: impl FnMut() -> bool) {
-        while !done() {
-            if self.has_work() { self.progress().await } else { self.idle().await }
+    #[expect(clippy::manual_async_fn, reason = "an async fn would hold its arguments twice")]
+    pub fn progress_until(&self, mut done: impl FnMut() -> bool) -> impl Future<Output = ()> {
+        async move {
+            while !done() {
+                if self.has_work() { self.progress().await } else { self.idle().await }
+            }
         }
     }
 
     /// The same, but it goes on before the CPU is through with the last pass, and says when that will
     /// be. A caller that only books more CPU time then saves an event.
-    pub async fn poll_until(&self, mut done: impl FnMut() -> bool) -> Time {
-        let mut settled = Time::ZERO;
-        while !done() {
-            if self.has_work() {
-                self.poll().await;
-                settled = self.thread().busy_until.get();
-            } else {
-                self.idle().await;
+    #[expect(clippy::manual_async_fn, reason = "an async fn would hold its arguments twice")]
+    pub fn poll_until(&self, mut done: impl FnMut() -> bool) -> impl Future<Output = Time> {
+        async move {
+            let mut settled = Time::ZERO;
+            while !done() {
+                if self.has_work() {
+                    self.poll().await;
+                    settled = self.thread().busy_until.get();
+                } else {
+                    self.idle().await;
+                }
             }
+            settled
         }
-        settled
     }
 
     /// Whether a pass of the progress engine would find anything to do.
@@ -267,7 +273,7 @@ impl Process {
     }
 
     /// Parks the rank until it is woken.
-    pub(super) fn idle(&self) -> impl Future<Output = ()> + use<> {
+    pub fn idle(&self) -> impl Future<Output = ()> + use<> {
         self.thread().idle.set(self.sim().current());
         self.sim().park()
     }

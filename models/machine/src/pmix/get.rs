@@ -78,7 +78,11 @@ impl Pmix {
         if effort == Effort::Blocking && self.stored(node, target, key).is_none() {
             let lookup = Lookup { key: key.into(), target };
             process.observe(Observation::LookingUp(process.call(), &lookup));
-            let expiry = Box::pin(self.resolve(node, target, key)).await.err();
+            let expiry = if self.placement.node(target) == node {
+                Box::pin(self.await_neighbour(target, key)).await.err()
+            } else {
+                Box::pin(self.fetch_once(node, target, key)).await.err()
+            };
             process.observe(Observation::LookedUp(process.call(), &lookup, expiry));
         }
     }
@@ -89,7 +93,7 @@ impl Pmix {
         let view = if self.placement.node(target) == node {
             View::Local
         } else {
-            let fetched = match server.trackers.borrow().get(&target) {
+            let fetched = match self.trackers.borrow().get(&(node, target)) {
                 Some(&Tracker::Cached(newest)) => newest,
                 _ => EntryId::default(),
             };
@@ -102,10 +106,7 @@ impl Pmix {
         self.store.borrow().has(target, key)
     }
 
-    async fn resolve(&self, node: Node, target: Rank, key: &str) -> Result<(), Expiry> {
-        if self.placement.node(target) != node {
-            return self.fetch_once(node, target, key).await;
-        }
+    async fn await_neighbour(&self, target: Rank, key: &str) -> Result<(), Expiry> {
         if self.settings.local_targets == LocalTargets::PassedToDaemon && self.placement.nodes > 1 {
             return self.await_key(target, key).await;
         }
@@ -119,9 +120,9 @@ impl Pmix {
 
     /// Only the first of a node's requests for a target goes out. The others join it.
     async fn fetch_once(&self, node: Node, target: Rank, key: &str) -> Result<(), Expiry> {
-        let (sim, trackers) = (&self.daemons.sim, &self.servers[node.index()].trackers);
+        let (sim, trackers) = (&self.daemons.sim, &self.trackers);
         let nothing = Tracker::Cached(EntryId::default());
-        let joined = match trackers.borrow_mut().entry(target).or_insert(nothing) {
+        let joined = match trackers.borrow_mut().entry((node, target)).or_insert(nothing) {
             Tracker::Fetching(requests) => {
                 requests.extend(sim.current());
                 true
@@ -137,13 +138,14 @@ impl Pmix {
         } else {
             let fetched = self.fetch(node, target, key).await;
             let outcome = fetched.map_or_else(|(_, after)| Tracker::Failed(after), Tracker::Cached);
-            let Some(Tracker::Fetching(requests)) = trackers.borrow_mut().insert(target, outcome)
+            let Some(Tracker::Fetching(requests)) =
+                trackers.borrow_mut().insert((node, target), outcome)
             else {
                 unreachable!("only the request that began a fetch ends it");
             };
             requests.into_iter().for_each(|request| sim.wake(request));
         }
-        let expiry = match trackers.borrow().get(&target) {
+        let expiry = match trackers.borrow().get(&(node, target)) {
             Some(&Tracker::Failed(after)) => Err((DAEMON, after)),
             _ => Ok(()),
         };

@@ -43,7 +43,6 @@ struct Server {
     /// Requests that wait for a rank of the node to commit, or with `None` for all of them.
     parked: RefCell<Vec<(Option<Rank>, TaskId)>>,
     fences: RefCell<Vec<OpenFence>>,
-    trackers: RefCell<Map<Rank, Tracker>>,
 }
 
 /// The PMIx clients and servers of a job.
@@ -53,6 +52,8 @@ pub struct Pmix {
     placement: Placement,
     daemons: Rc<Daemons>,
     servers: Vec<Server>,
+    /// What each server knows of each remote rank that it has been asked for.
+    trackers: RefCell<Map<(Node, Rank), Tracker>>,
     store: RefCell<Store>,
     /// The daemons' side of each fence that is under way, with how many are still to join it.
     exchanges: RefCell<Map<u32, (Rc<Exchange>, u32)>>,
@@ -71,6 +72,7 @@ impl Pmix {
             placement: placement.clone(),
             daemons: daemons.clone(),
             servers: (0..placement.nodes).map(|_| Server::default()).collect(),
+            trackers: RefCell::default(),
             store: RefCell::new(Store::new(placement.size)),
             exchanges: RefCell::default(),
         }
@@ -98,6 +100,9 @@ impl Pmix {
         let mut parked = server.parked.borrow_mut();
         let due = parked.extract_if(.., |(awaited, _)| awaited.map_or(all, |it| it == rank));
         due.for_each(|(_, request)| self.daemons.sim.wake(request));
+        if parked.is_empty() {
+            parked.shrink_to_fit();
+        }
     }
 
     /// Whether every rank of `node` has made a commit.

@@ -218,85 +218,94 @@ enum Source {
 }
 
 impl Flight {
-    async fn put(mut self, ticket: Ticket, source: Source) {
-        let host = self.route.from.host.clone();
-        let bytes = match source {
-            Source::Copied(bytes, posted) => {
-                host.sim.sleep_until(posted).await;
-                bytes
-            }
-            Source::Read(local, len, posted, lateness) => {
-                self.departure += lateness;
-                if lateness > Time::ZERO {
-                    SOURCE_READ_LATE.reach(&host.sim);
+    #[expect(clippy::manual_async_fn, reason = "an async fn would hold its arguments twice")]
+    fn put(mut self, ticket: Ticket, source: Source) -> impl Future<Output = ()> {
+        async move {
+            let host = self.route.from.host.clone();
+            let bytes = match source {
+                Source::Copied(bytes, posted) => {
+                    host.sim.sleep_until(posted).await;
+                    bytes
                 }
-                host.sim.sleep_until(posted + self.nic.settings.dma + lateness).await;
-                self.note(&self.route.from, || format!("reads {len} bytes of {local}"));
-                host.read(&local, len, self.request.tag())
+                Source::Read(local, len, posted, lateness) => {
+                    self.departure += lateness;
+                    if lateness > Time::ZERO {
+                        SOURCE_READ_LATE.reach(&host.sim);
+                    }
+                    host.sim.sleep_until(posted + self.nic.settings.dma + lateness).await;
+                    self.note(&self.route.from, || format!("reads {len} bytes of {local}"));
+                    host.read(&local, len, self.request.tag())
+                }
+            };
+            self.report_at(Completion::Inject, "the NIC has read the buffer");
+            let len = bytes.len() as u64;
+            self.travel(len).await;
+            self.report_at(Completion::Transmit, "the peer's NIC has the data");
+            self.reach_memory(&ticket).await;
+            for (start, end) in self.pieces(len) {
+                self.pause_before(start).await;
+                let remote = self.request.remote.offset(start);
+                self.note(&self.route.to, || format!("writes {} bytes to {remote}", end - start));
+                host.write(&remote, &bytes[start as usize..end as usize], self.request.tag());
             }
-        };
-        self.report_at(Completion::Inject, "the NIC has read the buffer");
-        let len = bytes.len() as u64;
-        self.travel(len).await;
-        self.report_at(Completion::Transmit, "the peer's NIC has the data");
-        self.reach_memory(&ticket).await;
-        for (start, end) in self.pieces(len) {
-            self.pause_before(start).await;
-            let remote = self.request.remote.offset(start);
-            self.note(&self.route.to, || format!("writes {} bytes to {remote}", end - start));
-            host.write(&remote, &bytes[start as usize..end as usize], self.request.tag());
-        }
-        if self.reported.as_ref().is_some_and(|reported| reported.get()) {
-            LANDED_AFTER_COMPLETION.reach(&host.sim);
-        }
-        self.nic.carrier.order.leave(ticket);
-        self.report_at(Completion::Delivery, "the data is in the target's memory");
-        if let Some(arrival) = self.request.arrival() {
-            self.route.to.turn().await;
-            arrival.complete(&host.sim);
+            if self.reported.as_ref().is_some_and(|reported| reported.get()) {
+                LANDED_AFTER_COMPLETION.reach(&host.sim);
+            }
+            self.nic.carrier.order.leave(ticket);
+            self.report_at(Completion::Delivery, "the data is in the target's memory");
+            if let Some(arrival) = self.request.arrival() {
+                self.route.to.turn().await;
+                arrival.complete(&host.sim);
+            }
         }
     }
 
-    async fn get(self, ticket: Ticket, local: Location, len: u64) {
-        let host = &self.route.from.host;
-        self.travel(0).await;
-        self.reach_memory(&ticket).await;
-        let mut bytes = Payload::new();
-        for (start, end) in self.pieces(len) {
-            self.pause_before(start).await;
-            let remote = self.request.remote.offset(start);
-            self.note(&self.route.to, || format!("reads {} bytes of {remote}", end - start));
-            bytes.extend_from_slice(&host.read(&remote, end - start, self.request.tag()));
+    #[expect(clippy::manual_async_fn, reason = "an async fn would hold its arguments twice")]
+    fn get(self, ticket: Ticket, local: Location, len: u64) -> impl Future<Output = ()> {
+        async move {
+            let host = &self.route.from.host;
+            self.travel(0).await;
+            self.reach_memory(&ticket).await;
+            let mut bytes = Payload::new();
+            for (start, end) in self.pieces(len) {
+                self.pause_before(start).await;
+                let remote = self.request.remote.offset(start);
+                self.note(&self.route.to, || format!("reads {} bytes of {remote}", end - start));
+                bytes.extend_from_slice(&host.read(&remote, end - start, self.request.tag()));
+            }
+            self.nic.carrier.order.leave(ticket);
+            self.travel_back(len).await;
+            host.write(&local, &bytes, self.request.tag());
+            self.route.from.turn().await;
+            self.request.complete(&self.route.from, "the data is back");
         }
-        self.nic.carrier.order.leave(ticket);
-        self.travel_back(len).await;
-        host.write(&local, &bytes, self.request.tag());
-        self.route.from.turn().await;
-        self.request.complete(&self.route.from, "the data is back");
     }
 
-    async fn atomic(self, ticket: Ticket, atomic: Atomic) {
-        let (host, request) = (&self.route.from.host, &self.request);
-        self.travel(2 * atomic.width()).await;
-        self.reach_memory(&ticket).await;
-        let mut pause = Time::ZERO;
-        if self.nic.settings.atomics == AtomicScope::NicOnly {
-            // The NIC does one at a time. The odd picosecond puts its next read after this write.
-            pause = self.nic.settings.dma + self.gap;
-            let unit = &self.nic.atomic_units[self.route.to.node().index()];
-            let begin = unit.get().max(host.sim.now());
-            unit.set(begin + pause + Time::from_ps(1));
-            host.sim.sleep_until(begin).await;
+    #[expect(clippy::manual_async_fn, reason = "an async fn would hold its arguments twice")]
+    fn atomic(self, ticket: Ticket, atomic: Atomic) -> impl Future<Output = ()> {
+        async move {
+            let (host, request) = (&self.route.from.host, &self.request);
+            self.travel(2 * atomic.width()).await;
+            self.reach_memory(&ticket).await;
+            let mut pause = Time::ZERO;
+            if self.nic.settings.atomics == AtomicScope::NicOnly {
+                // The NIC does one at a time. The odd picosecond puts its next read after this write.
+                pause = self.nic.settings.dma + self.gap;
+                let unit = &self.nic.atomic_units[self.route.to.node().index()];
+                let begin = unit.get().max(host.sim.now());
+                unit.set(begin + pause + Time::from_ps(1));
+                host.sim.sleep_until(begin).await;
+            }
+            let old = host.read_element(&request.remote, atomic, request.tag());
+            host.sim.sleep(pause).await;
+            self.note(&self.route.to, || format!("does {}'s {request}", self.route.from.rank()));
+            host.write_element(&request.remote, atomic, old, request.tag());
+            self.nic.carrier.order.leave(ticket);
+            self.travel_back(atomic.width()).await;
+            self.route.from.turn().await;
+            request.counter.set_fetched(old);
+            request.complete(&self.route.from, "the old value is back");
         }
-        let old = host.read_element(&request.remote, atomic, request.tag());
-        host.sim.sleep(pause).await;
-        self.note(&self.route.to, || format!("does {}'s {request}", self.route.from.rank()));
-        host.write_element(&request.remote, atomic, old, request.tag());
-        self.nic.carrier.order.leave(ticket);
-        self.travel_back(atomic.width()).await;
-        self.route.from.turn().await;
-        request.counter.set_fetched(old);
-        request.complete(&self.route.from, "the old value is back");
     }
 
     async fn travel(&self, bytes: u64) {

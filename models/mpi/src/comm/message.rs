@@ -11,7 +11,7 @@ use rankle_observation::{
 };
 use rankle_sim_core::{Map, Probe, TaskId, Time};
 
-use super::queue::{Keyed, Place, Queue};
+use super::queue::{Keyed, Place, Queue, Queues};
 use super::wire::{MATCH_HEADER, Offer, Offered, Wire};
 use super::{CollectiveSettings, Comm};
 use crate::error::Result;
@@ -96,14 +96,6 @@ pub(crate) struct Receive {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Held(u64);
 
-/// One rank's side of matching.
-#[derive(Default)]
-struct Queues {
-    /// What its progress engine has taken in and no receive has matched.
-    unmatched: Queue<Message>,
-    posted: Queue<Rc<Receive>>,
-}
-
 /// The job's message layer.
 pub(crate) struct Messaging {
     pub(crate) startup: Rc<Startup>,
@@ -111,7 +103,9 @@ pub(crate) struct Messaging {
     pub(crate) locks: Fairness,
     pub(crate) liberties: Liberties,
     pub(super) wire: Wire,
-    queues: Vec<RefCell<Queues>>,
+    /// What each rank's progress engine has taken in and no receive has matched.
+    unmatched: Queues<Message>,
+    posted: Queues<Rc<Receive>>,
     contexts: Cell<u32>,
     /// The nonblocking collectives that wait for a message, by their number.
     waiting: RefCell<Map<(Rank, ContextId, u32), TaskId>>,
@@ -129,14 +123,14 @@ impl Messaging {
         liberties: Liberties,
         ranks: u32,
     ) -> Rc<Self> {
-        let queues = (0..ranks).map(|_| RefCell::default()).collect();
         Rc::new_cyclic(|this| Self {
             startup,
             collectives: stack.collectives,
             locks: stack.locks,
             liberties,
             wire: Wire::new(this.clone()),
-            queues,
+            unmatched: Queues::new(ranks),
+            posted: Queues::new(ranks),
             contexts: Cell::new(0),
             waiting: RefCell::default(),
             held: RefCell::default(),
@@ -155,12 +149,13 @@ impl Messaging {
         {
             receiver.sim().wake(task);
         }
-        let mut queues = self.queues[receiver.rank().index()].borrow_mut();
-        let posted = &queues.posted;
-        let earliest = || message.keys().filter_map(|key| posted.find(key, None)).min();
-        match if posted.is_empty() { None } else { earliest() } {
-            Some(place) => self.deliver(message, receiver, queues.posted.remove(place), 0),
-            None => queues.unmatched.push(message),
+        let earliest = self.posted.with(receiver.rank(), |posted| {
+            let place = message.keys().filter_map(|key| posted.find(key, None)).min()?;
+            Some(posted.remove(place))
+        });
+        match earliest {
+            Some(receive) => self.deliver(message, receiver, receive, 0),
+            None => self.unmatched.push(receiver.rank(), message),
         }
     }
 
@@ -254,23 +249,23 @@ impl Receive {
 }
 
 impl Comm {
-    fn queues(&self) -> &RefCell<Queues> {
-        &self.0.messaging.queues[self.process().rank().index()]
+    #[inline]
+    fn unmatched<R>(&self, look: impl FnOnce(&mut Queue<Message>) -> Option<R>) -> Option<R> {
+        self.messaging().unmatched.with(self.process().rank(), look)
     }
 
+    #[inline]
     fn take(&self, pattern: Pattern) -> Option<Message> {
-        let unmatched = &mut self.queues().borrow_mut().unmatched;
-        unmatched.find((self.context(), pattern), None).map(|place| unmatched.remove(place))
+        self.unmatched(|queue| Some(queue.remove(queue.find((self.context(), pattern), None)?)))
     }
 
     pub(crate) fn has_message(&self, pattern: Pattern) -> bool {
-        self.queues().borrow().unmatched.find((self.context(), pattern), None).is_some()
+        self.unmatched(|queue| queue.find((self.context(), pattern), None)).is_some()
     }
 
     /// The place of a message that has come and fits `pattern`: the earliest of any one sender.
-    fn choose(&self, pattern: Pattern) -> Option<Place> {
-        let (unmatched, liberties) =
-            (&self.queues().borrow().unmatched, &self.messaging().liberties);
+    fn choose(&self, unmatched: &Queue<Message>, pattern: Pattern) -> Option<Place> {
+        let liberties = &self.messaging().liberties;
         if pattern.from.is_some() || !liberties.allows(Liberty::AnySender) {
             return unmatched.find((self.context(), pattern), None);
         }
@@ -286,8 +281,9 @@ impl Comm {
 
     /// A message that has come and fits `pattern`. It stays where it is.
     pub(crate) fn peek(&self, pattern: Pattern) -> Option<Status> {
-        self.choose(pattern)
-            .map(|place| self.queues().borrow().unmatched.get(place).status(self.first_peer()))
+        self.unmatched(|queue| {
+            Some(queue.get(self.choose(queue, pattern)?).status(self.first_peer()))
+        })
     }
 
     /// Takes such a message out of matching.
@@ -302,15 +298,16 @@ impl Comm {
 
     /// Takes the message for a receive, and says how many with the same envelope it overtakes.
     fn take_for_receive(&self, pattern: Pattern, may_overtake: bool) -> Option<(Message, usize)> {
-        let first = self.choose(pattern)?;
-        let (unmatched, liberties) =
-            (&mut self.queues().borrow_mut().unmatched, &self.messaging().liberties);
-        let next = || unmatched.find(unmatched.get(first).envelope(), Some(first));
-        let second = may_overtake.then(next).flatten();
-        match second.filter(|_| liberties.takes(Liberty::WaivedGuarantee, self.process())) {
-            Some(second) => Some((unmatched.remove(second), 1)),
-            None => Some((unmatched.remove(first), 0)),
-        }
+        let liberties = &self.messaging().liberties;
+        self.unmatched(|queue| {
+            let first = self.choose(queue, pattern)?;
+            let next = || queue.find(queue.get(first).envelope(), Some(first));
+            let second = may_overtake.then(next).flatten();
+            match second.filter(|_| liberties.takes(Liberty::WaivedGuarantee, self.process())) {
+                Some(second) => Some((queue.remove(second), 1)),
+                None => Some((queue.remove(first), 0)),
+            }
+        })
     }
 
     /// Sends one of the runtime's own messages, always eagerly. It is `len` bytes on the wire.
@@ -349,8 +346,7 @@ impl Comm {
                 return message.into_internal();
             }
             let task = sim.current().expect("a collective runs in a task");
-            self.0
-                .messaging
+            self.messaging()
                 .waiting
                 .borrow_mut()
                 .insert((process.rank(), self.context(), number), task);
@@ -392,23 +388,23 @@ impl Comm {
 
     /// Withdraws a send whose data has not left, unless it has been matched. Says whether it has.
     pub(crate) fn cancel_send(&self, sent: &Counter, receiver: Rank) -> bool {
-        let Messaging { wire, held, queues, .. } = self.messaging();
+        let Messaging { wire, held, unmatched, .. } = self.messaging();
         let is_held = |number| held.borrow().0.values().any(|(_, it)| it.is_offer(number));
         let Some(number) = wire.withdraw(sent, is_held) else { return false };
-        let unmatched = &mut queues[receiver.index()].borrow_mut().unmatched;
-        if let Some(place) = unmatched.position(|it| it.is_offer(number)) {
-            unmatched.remove(place);
-        }
+        unmatched
+            .with(receiver, |queue| Some(queue.remove(queue.position(|it| it.is_offer(number))?)));
         sent.complete(self.process().sim());
         true
     }
 
     /// The same for a receive.
     pub(crate) fn cancel_receive(&self, receive: &Rc<Receive>) -> bool {
-        let posted = &mut self.queues().borrow_mut().posted;
-        let place = posted.position(|it| Rc::ptr_eq(it, receive));
-        place
-            .map(|place| posted.remove(place))
+        let take = |queue: &mut Queue<_>| {
+            Some(queue.remove(queue.position(|it| Rc::ptr_eq(it, receive))?))
+        };
+        self.messaging()
+            .posted
+            .with(self.process().rank(), take)
             .inspect(|it| it.done.complete(self.process().sim()))
             .is_some()
     }
@@ -455,7 +451,7 @@ impl Comm {
             UNEXPECTED.reach(self.process().sim());
             messaging.deliver(message, process, receive.clone(), overtaken);
         } else {
-            self.queues().borrow_mut().posted.push(receive.clone());
+            messaging.posted.push(process.rank(), receive.clone());
         }
         receive
     }

@@ -37,6 +37,7 @@ use rankle_observation::{ContextId, Group, Rank};
 
 /// What the members of a communicator have in common. There is one, not one per member.
 struct Shared {
+    messaging: Rc<Messaging>,
     context: ContextId,
     group: Group,
     /// Of an intercommunicator: its two groups, which make up `group` in this order.
@@ -50,7 +51,6 @@ type Offer = (Rc<dyn Any>, u32);
 
 struct Member {
     shared: Rc<Shared>,
-    messaging: Rc<Messaging>,
     process: Process,
     rank: u32,
     shares: Cell<u32>,
@@ -72,16 +72,14 @@ impl Comm {
     /// What makes each rank's handle to an `MPI_COMM_WORLD` of `size`.
     pub(crate) fn world(messaging: Rc<Messaging>, size: u32) -> impl Fn(&Process) -> Self {
         let shared = Rc::new(Shared::new(&messaging, Group::world(size), None));
-        move |process| Self::join(shared.clone(), &messaging, process)
+        move |process| Self::join(shared.clone(), process)
     }
 
-    fn join(shared: Rc<Shared>, messaging: &Rc<Messaging>, process: &Process) -> Self {
+    fn join(shared: Rc<Shared>, process: &Process) -> Self {
         let rank = shared.group.position(process.rank()).expect("only a member joins a group");
-        let (messaging, process) = (messaging.clone(), process.clone());
         Self(Rc::new(Member {
             shared,
-            messaging,
-            process,
+            process: process.clone(),
             rank,
             shares: Cell::new(0),
             hints: Cell::default(),
@@ -149,7 +147,7 @@ impl Comm {
         usable: impl Fn(TransportKind) -> bool,
     ) -> Result<Endpoint> {
         let (from, to) = (self.process(), self.member(rank)?);
-        self.0.messaging.startup.look_up(from, to, usable).await?.ok_or_else(|| {
+        self.0.shared.messaging.startup.look_up(from, to, usable).await?.ok_or_else(|| {
             let peer = if to == from.rank() { "itself".to_owned() } else { to.to_string() };
             let cause = format!("no usable transport gives {} an endpoint to {peer}", from.rank());
             Error::runtime(ErrorClass::Intern, cause)
@@ -161,7 +159,7 @@ impl Comm {
     }
 
     pub(crate) fn messaging(&self) -> &Messaging {
-        &self.0.messaging
+        &self.0.shared.messaging
     }
 
     pub(crate) fn nodes(&self) -> &NodeMap {
@@ -180,14 +178,14 @@ impl Comm {
 
     /// The same without its topology.
     pub(crate) fn of_same_ranks(&self) -> Self {
-        let Member { shared, messaging, process, .. } = &*self.0;
-        Self::join(self.share(|| shared.under(messaging.new_context())), messaging, process)
+        let Member { shared, process, .. } = &*self.0;
+        Self::join(self.share(|| shared.under(shared.messaging.new_context())), process)
     }
 
     /// The same ranks, for messages that no receive of the program's may take. It needs no agreement.
     pub(crate) fn aside(&self) -> Self {
-        let Member { shared, messaging, process, .. } = &*self.0;
-        Self::join(Rc::new(shared.under(ContextId(!shared.context.0))), messaging, process)
+        let Member { shared, process, .. } = &*self.0;
+        Self::join(Rc::new(shared.under(ContextId(!shared.context.0))), process)
     }
 
     /// The communicator of `group`, which holds the caller. Only its members call this, and they
@@ -197,19 +195,19 @@ impl Comm {
     }
 
     fn agree_on(&self, group: &Group, sides: Option<&[Group; 2]>, tag: u32) -> Self {
-        let Member { messaging, process, .. } = &*self.0;
+        let (messaging, process) = (&self.0.shared.messaging, self.process());
         let start =
             Digest::default().with(tag.into()).with(sides.map_or(0, |it| it[0].size().into()));
         let key = group.members().fold(start, |key, it| key.with(it.0.into()));
         let make = || Shared::new(messaging, group.clone(), sides.cloned());
-        Self::join(self.share_among(group.size(), key.into(), make), messaging, process)
+        Self::join(self.share_among(group.size(), key.into(), make), process)
     }
 
     /// The ranks that give the same `color`, in order of `key` and then of rank. Of an
     /// intercommunicator, a color that only one group gives makes none.
     pub async fn split(&self, color: Option<u32>, key: i64) -> Result<Option<Self>> {
         let choices = self.allgather((color, key), 8).await?;
-        let Member { messaging, process, .. } = &*self.0;
+        let (messaging, process) = (&self.0.shared.messaging, self.process());
         let parts = self.share(|| {
             let mut members = Map::<_, Vec<_>>::default();
             for (&(color, key), member) in choices.iter().zip(self.group().members()) {
@@ -233,9 +231,7 @@ impl Comm {
                 .filter_map(|(color, members)| Some((color?, part(members)?)))
                 .collect::<Map<_, _>>()
         });
-        Ok(color
-            .and_then(|color| parts.get(&color))
-            .map(|part| Self::join(part.clone(), messaging, process)))
+        Ok(color.and_then(|color| parts.get(&color)).map(|part| Self::join(part.clone(), process)))
     }
 
     /// Gives every member the same value, made by whoever comes first. This is the simulator's
@@ -264,14 +260,28 @@ impl Comm {
 }
 
 impl Shared {
-    fn new(messaging: &Messaging, group: Group, sides: Option<[Group; 2]>) -> Self {
+    fn new(messaging: &Rc<Messaging>, group: Group, sides: Option<[Group; 2]>) -> Self {
         let (nodes, offers) = Default::default();
-        Self { context: messaging.new_context(), group, sides, nodes, offers }
+        Self {
+            messaging: messaging.clone(),
+            context: messaging.new_context(),
+            group,
+            sides,
+            nodes,
+            offers,
+        }
     }
 
     fn under(&self, context: ContextId) -> Self {
         let Self { group, sides, nodes, .. } = self;
         let (group, sides, nodes) = (group.clone(), sides.clone(), nodes.clone());
-        Self { context, group, sides, nodes, offers: RefCell::default() }
+        Self {
+            messaging: self.messaging.clone(),
+            context,
+            group,
+            sides,
+            nodes,
+            offers: RefCell::default(),
+        }
     }
 }

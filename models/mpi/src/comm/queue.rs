@@ -1,7 +1,10 @@
 //! A queue for matching, in which a search does not grow with the queue.
 
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Bound::{Excluded, Included};
+
+use rankle_observation::Rank;
 
 /// A queue is scanned until it grows past this, as few ever do.
 const SCANNED_MAX: usize = 32;
@@ -28,6 +31,46 @@ pub(super) struct Index<T: Keyed> {
     keys: BTreeSet<(T::Key, Place)>,
 }
 
+/// A queue for each rank. Nearly all are empty at any time, so those in use come from a pool, which
+/// stays small and in the cache.
+pub(super) struct Queues<T: Keyed> {
+    by_rank: Vec<Cell<Option<Box<Queue<T>>>>>,
+    #[expect(clippy::vec_box, reason = "the boxes are what is pooled")]
+    spare: RefCell<Vec<Box<Queue<T>>>>,
+}
+
+impl<T: Keyed> Queues<T> {
+    pub(super) fn new(ranks: u32) -> Self {
+        Self { by_rank: (0..ranks).map(|_| Cell::new(None)).collect(), spare: RefCell::default() }
+    }
+
+    #[inline]
+    pub(super) fn push(&self, rank: Rank, item: T) {
+        let own = &self.by_rank[rank.index()];
+        let mut queue = own.take().or_else(|| self.spare.borrow_mut().pop()).unwrap_or_default();
+        queue.push(item);
+        own.set(Some(queue));
+    }
+
+    /// Has `look` at the queue of `rank`, unless that is empty.
+    #[inline]
+    pub(super) fn with<R>(
+        &self,
+        rank: Rank,
+        look: impl FnOnce(&mut Queue<T>) -> Option<R>,
+    ) -> Option<R> {
+        let own = &self.by_rank[rank.index()];
+        let mut queue = own.take()?;
+        let found = look(&mut queue);
+        if queue.is_empty() {
+            self.spare.borrow_mut().push(queue);
+        } else {
+            assert!(own.replace(Some(queue)).is_none(), "nothing is queued during a look");
+        }
+        found
+    }
+}
+
 impl<T: Keyed> Default for Queue<T> {
     fn default() -> Self {
         Self::Scanned(VecDeque::new())
@@ -47,7 +90,7 @@ impl<T: Keyed> Queue<T> {
     pub(super) fn push(&mut self, item: T) {
         match self {
             Self::Scanned(items) if items.len() < SCANNED_MAX => {
-                // Most ranks never have a second, and there may be a million ranks.
+                // Most never have a second, and a million ranks may each have one.
                 items.reserve_exact(usize::from(items.capacity() == 0));
                 items.push_back(item);
             }

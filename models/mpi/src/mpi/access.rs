@@ -106,16 +106,31 @@ impl Mpi {
     }
 
     /// Whichever of those six calls `kind` describes.
-    pub async fn access(&self, kind: OperationKind, target: Target, window: &Window) -> Result {
-        let ((kind, target), rest) = split_off_fetch(kind, target);
-        self.issue(kind, target, window).await?;
-        match rest {
-            Some(rest) => Box::pin(self.issue(rest.0, rest.1, window)).await,
-            None => Ok(()),
+    #[expect(clippy::manual_async_fn, reason = "an async fn would hold its arguments twice")]
+    pub fn access(
+        &self,
+        kind: OperationKind,
+        target: Target,
+        window: &Window,
+    ) -> impl Future<Output = Result> {
+        async move {
+            let (first, rest) = {
+                let ((kind, target), rest) = split_off_fetch(kind, target);
+                (self.valid_access(kind, target, window)?, rest.map(Box::new))
+            };
+            self.issue(&first, window).await?;
+            let Some(rest) = rest else { return Ok(()) };
+            let second = self.valid_access(rest.0, rest.1, window)?;
+            self.issue(&second, window).await
         }
     }
 
-    async fn issue(&self, kind: OperationKind, target: Target, Window(window): &Window) -> Result {
+    fn valid_access(
+        &self,
+        kind: OperationKind,
+        target: Target,
+        Window(window): &Window,
+    ) -> Result<Rc<Operation>> {
         let function = match kind {
             OperationKind::Put { .. } => "MPI_Put",
             OperationKind::Get { .. } => "MPI_Get",
@@ -124,11 +139,13 @@ impl Mpi {
             OperationKind::FetchAndOp { .. } => "MPI_Fetch_and_op",
             OperationKind::CompareAndSwap { .. } => "MPI_Compare_and_swap",
         };
-        let operation =
-            self.validate(function, || self.operation(function, kind, target, window))?;
+        self.validate(function, || self.operation(function, kind, target, window))
+    }
+
+    async fn issue(&self, operation: &Rc<Operation>, Window(window): &Window) -> Result {
         let start = async || match operation.len() {
             0 => Ok(()),
-            _ => window.osc.access(&operation).await,
+            _ => window.osc.access(operation).await,
         };
         self.call(Call::Access(operation.clone()), start).await
     }

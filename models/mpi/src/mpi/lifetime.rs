@@ -55,12 +55,18 @@ impl Job {
 
 impl Mpi {
     /// Runs `program` between `MPI_Init` and `MPI_Finalize`.
-    pub async fn live<F: Future<Output = Result>>(self, program: Rc<impl Fn(Mpi) -> F>) -> Result {
-        // Each stage is boxed, so that a rank is only as large as the stage that it is in.
-        Box::pin(self.init()).await?;
-        Box::pin(program(self.clone())).await?;
-        self.join_all().await?;
-        Box::pin(self.finalize()).await
+    #[expect(clippy::manual_async_fn, reason = "an async fn would hold its arguments twice")]
+    pub fn live<F: Future<Output = Result>>(
+        self,
+        program: Rc<impl Fn(Mpi) -> F>,
+    ) -> impl Future<Output = Result> {
+        async move {
+            // Each stage is boxed, so that a rank is only as large as the stage that it is in.
+            Box::pin(self.init()).await?;
+            Box::pin(program(self.clone())).await?;
+            self.join_all().await?;
+            Box::pin(self.finalize()).await
+        }
     }
 
     /// `MPI_Init`.
@@ -87,7 +93,14 @@ impl Mpi {
             if job.finalizing.get() == self.size() {
                 self.world.group().members().for_each(|rank| process.peer(rank).wake());
             }
-            process.progress_until(|| job.finalizing.get() == self.size()).await;
+            // Every rank comes to wait here, and few have anything to do meanwhile.
+            while job.finalizing.get() < self.size() {
+                if process.has_work() {
+                    Box::pin(process.progress()).await;
+                } else {
+                    process.idle().await;
+                }
+            }
             Ok(())
         };
         self.call(call, meet).await?;

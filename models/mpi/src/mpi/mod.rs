@@ -133,19 +133,33 @@ impl Mpi {
     }
 
     /// Makes a call that has been found valid.
-    async fn call<T>(&self, call: Call, body: impl AsyncFnOnce() -> Result<T>) -> Result<T> {
-        self.enter(&call).await;
-        let value = body().await.map_err(|error| self.refuse(error, &call))?;
-        self.leave(&call).await;
-        Ok(value)
+    #[expect(clippy::manual_async_fn, reason = "an async fn would hold its arguments twice")]
+    fn call<T>(
+        &self,
+        call: Call,
+        body: impl AsyncFnOnce() -> Result<T>,
+    ) -> impl Future<Output = Result<T>> {
+        async move {
+            self.enter(&call).await;
+            let value = body().await.map_err(|error| self.refuse(error, &call))?;
+            self.leave(&call).await;
+            Ok(value)
+        }
     }
 
     /// Makes a test, which counts as `wait` if it succeeds and as nothing if it does not.
-    async fn attempt(&self, wait: Call, body: impl AsyncFnOnce() -> Result<bool>) -> Result<bool> {
-        self.enter(&wait).await;
-        let done = body().await.map_err(|error| self.refuse(error, &wait))?;
-        self.leave(&if done { wait } else { Call::Local(wait.function()) }).await;
-        Ok(done)
+    #[expect(clippy::manual_async_fn, reason = "an async fn would hold its arguments twice")]
+    fn attempt(
+        &self,
+        wait: Call,
+        body: impl AsyncFnOnce() -> Result<bool>,
+    ) -> impl Future<Output = Result<bool>> {
+        async move {
+            self.enter(&wait).await;
+            let done = body().await.map_err(|error| self.refuse(error, &wait))?;
+            self.leave(&if done { wait } else { Call::Local(wait.function()) }).await;
+            Ok(done)
+        }
     }
 
     /// Ends a call that has failed. It has done nothing, and the program may go on.

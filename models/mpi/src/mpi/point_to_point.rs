@@ -45,7 +45,8 @@ pub(super) enum Returns {
 impl Mpi {
     /// `MPI_Send`.
     pub async fn send(&self, buffer: &Buffer, to: u32, tag: u32, comm: &Comm) -> Result {
-        self.send_as(SendMode::Standard, buffer, Destination { rank: to, tag }, comm).await
+        let how = ("MPI_Send", SendMode::Standard, Returns::WhenComplete);
+        self.start_send(how, buffer, Destination { rank: to, tag }, comm).await.map(drop)
     }
 
     /// `MPI_Isend`.
@@ -66,7 +67,7 @@ impl Mpi {
             SendMode::Synchronous => "MPI_Ssend",
             SendMode::Ready => "MPI_Rsend",
             SendMode::Buffered => {
-                return self.bsend("MPI_Bsend", None, buffer, to, comm).await.map(drop);
+                return Box::pin(self.bsend("MPI_Bsend", None, buffer, to, comm)).await.map(drop);
             }
         };
         self.start_send((function, mode, Returns::WhenComplete), buffer, to, comm).await.map(drop)
@@ -282,7 +283,6 @@ impl Mpi {
         let peer = comm.member(to)?;
         let envelope =
             Envelope { context: comm.context(), from: self.process().rank(), to: peer, tag };
-        let call = Call::Send(function, envelope);
         let send = async || {
             self.lend(Role::Send(mode), slice::from_ref(buffer), &[]);
             let sent = comm.start_send(buffer, to, tag, mode).await?;
@@ -294,8 +294,8 @@ impl Mpi {
             }
             Ok(sent)
         };
-        let counter = self.call(call.clone(), send).await?;
-        Ok(self.new_request(call, counter, Yield::Nothing))
+        let counter = self.call(Call::Send(function, envelope), send).await?;
+        Ok(self.new_request(Call::Send(function, envelope), counter, Yield::Nothing))
     }
 
     pub(super) async fn start_recv(

@@ -112,7 +112,8 @@ impl Startup {
         }
         finish(Phase::Modex);
 
-        self.check_pml_at_init(process).await?;
+        // What few ranks wait in is boxed, so that the others are small.
+        Box::pin(self.check_pml_at_init(process)).await?;
         self.add_procs(process).await?;
         if self.network().connects_statically() {
             Box::pin(self.connect_statically(process)).await?;

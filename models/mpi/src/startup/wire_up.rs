@@ -43,7 +43,7 @@ impl Startup {
             return Ok(());
         }
         for peer in self.placement().ranks().filter(|&peer| !process.shares_node(peer)) {
-            self.add_remote(process, peer).await?;
+            Box::pin(self.add_remote(process, peer)).await?;
         }
         Ok(())
     }
@@ -54,7 +54,8 @@ impl Startup {
         let (pmix, neighbours) = (self.pmix(), self.placement().ranks_on(node));
         if !pmix.all_have_committed(node) && self.settings.slow_peer == SlowPeer::Unreachable {
             for peer in neighbours {
-                if pmix.get(process, peer, SHARED_MEMORY, Effort::Immediate).await.is_none() {
+                let address = Box::pin(pmix.get(process, peer, SHARED_MEMORY, Effort::Immediate));
+                if address.await.is_none() {
                     process.premise(|| format!("finds no address for {peer}, and takes it to be unreachable by shared memory"));
                     self.network().mark_unattached(process.rank(), peer);
                 }

@@ -90,7 +90,7 @@ impl Window {
             epoch.on_demand && !epoch.held.contains_key(&(peer.rank().0, LOCAL_LOCK.index))
         };
         if self.locks.borrow().get(&None).is_some_and(is_due) {
-            peer.acquire(SHARED).await?;
+            Box::pin(peer.acquire(SHARED)).await?;
             self.locks.borrow_mut().entry(None).or_default().keep(peer.clone(), SHARED);
         }
         Ok(())

@@ -84,7 +84,7 @@ impl Window {
         if operation.is_atomic() {
             return Box::pin(self.accumulate(access, counter)).await;
         }
-        access.move_data(counter).await
+        Box::pin(access.move_data(counter)).await
     }
 }
 
