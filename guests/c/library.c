@@ -75,9 +75,20 @@ __attribute__((constructor)) static void start(void)
         join_simulation((struct Request){0});
 }
 
+/* How many calls have been answered here since the last that rankle had. */
+static int local_answers;
+
+/* The caller's variables come after the stub's, if all of that is on the main thread's own stack. */
+static unsigned long frame_after(const long *stub)
+{
+    extern char *__libc_stack_end;
+    unsigned long above = (unsigned long)__libc_stack_end - (unsigned long)stub;
+    return !has_threads && above >= sizeof rankle_rank.letter.frame && above < 64 << 20 ? (unsigned long)stub : 0;
+}
+
 static long forward(const char *name, int language, void *site, size_t count, const long *arguments)
 {
-    struct Request request = {.site = (unsigned long)site, .language = (unsigned)language};
+    struct Request request = {.site = (unsigned long)site, .language = (unsigned)language, .frame = frame_after(arguments + count)};
     strcpy(request.name, name);
     memcpy(request.arguments, arguments, count * sizeof *arguments);
     if (!rankle_rank.channel)
@@ -86,10 +97,38 @@ static long forward(const char *name, int language, void *site, size_t count, co
         locate_in_script(&request);
     else if (has_script_failed)
         _exit(1);
-    eager_reports = EAGER_REPORTS, calls_under_way++;
+    local_answers = 0, eager_reports = EAGER_REPORTS, calls_under_way++;
     long result = call(request);
     calls_under_way--;
     return result;
+}
+
+/* Queries whose answer stays the same while the object lasts: a handle, and a pointer to an int. A loop
+ * may be waiting in them, so rankle still hears of one now and then. */
+enum { ANSWERS = 16, LOCAL_ANSWERS_MAX = 256 };
+static struct Answer { const char *name; long handle; int value; } answers[ANSWERS];
+
+static long forward_constant(const char *name, int language, void *site, size_t count, const long *arguments)
+{
+    struct Answer *known = answers;
+    while (known < answers + ANSWERS - 1 && known->name && (known->name != name || known->handle != arguments[0]))
+        known++;
+    int *result = (int *)arguments[1];
+    if (has_threads)
+        return forward(name, language, site, count, arguments);
+    if (known->name == name && known->handle == arguments[0] && result && rankle_rank.channel && ++local_answers < LOCAL_ANSWERS_MAX)
+        return *result = known->value, 0;
+    long error = forward(name, language, site, count, arguments);
+    if (!error)
+        *known = (struct Answer){name, arguments[0], *result};
+    return error;
+}
+
+static long forward_ending(const char *name, int language, void *site, size_t count, const long *arguments)
+{
+    long error = forward(name, language, site, count, arguments);
+    memset(answers, 0, sizeof answers);
+    return error;
 }
 
 static void describe_call(struct Request *request)

@@ -30,6 +30,9 @@ static struct {
     unsigned long shared_start, shared_end;
     pthread_t main_thread;
     pthread_mutex_t turn;
+    /* These two are for the thread that has the turn. There may be no mailbox. */
+    struct Slots *mailbox;
+    struct Letter letter;
 } rankle_rank = {.turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -53,7 +56,8 @@ typedef long (*Function)(long, long, long, long, long, long, long);
 /* rankle is gone if any of these three fails. */
 static void send_request(int to, const struct Request *request)
 {
-    while (send(to, request, sizeof *request, MSG_NOSIGNAL) != sizeof *request)
+    long len = request->frame ? sizeof(struct Letter) : sizeof *request;
+    while (send(to, request, (size_t)len, MSG_NOSIGNAL) != len)
         if (errno != EINTR)
             _exit(1);
 }
@@ -80,6 +84,63 @@ static void await_message(int from, void *into, size_t size, int descriptors[2])
     memcpy(descriptors, CMSG_DATA(&rights.header), 2 * sizeof(int));
 }
 
+/* Hand-overs, as guests/src/process/mailbox.rs describes them. */
+
+static _Bool change(unsigned long *state, unsigned long from, unsigned long to)
+{
+    return __atomic_compare_exchange_n(state, &from, to, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+}
+
+static void hand_over(const struct Letter *letter, struct Response *reply)
+{
+    struct Slots *slots = rankle_rank.mailbox;
+    unsigned long open = 2 * (unsigned long)rankle_rank.number + 2, full = open + 1;
+
+    _Bool is_awaited = slots && __atomic_load_n(&slots->request_state, __ATOMIC_SEQ_CST) == open;
+    if (is_awaited)
+        slots->letter = *letter;
+    if (!is_awaited || !change(&slots->request_state, open, full)) {
+        send_request(rankle_rank.channel, &letter->request);
+    } else if (change(&slots->response_state, 0, open)) {
+        syscall(SYS_sched_yield, OWN_YIELD);
+        if (!change(&slots->response_state, open, 0)) {
+            *reply = slots->response;
+            change(&slots->response_state, full, 0);
+            return;
+        }
+    }
+    await_reply(reply);
+}
+
+static __attribute__((noinline)) void exchange(struct Request *request, struct Response *reply)
+{
+    struct Letter *letter = &rankle_rank.letter;
+    char *frame = (char *)request->frame;
+
+    if (thread_channel) {
+        send_request(rankle_rank.channel, request);
+        await_reply(reply);
+        return;
+    }
+    letter->request = *request;
+    if (frame)
+        memcpy(letter->frame, frame, sizeof letter->frame);
+    hand_over(letter, reply);
+    for (unsigned char *at = (unsigned char *)reply->results, *end = at + reply->results_len; at < end; at += 3 + at[2])
+        memcpy(frame + at[0] + 256 * at[1], at + 3, at[2]);
+    memset(reply->results, 0, sizeof reply->results), reply->results_len = 0;
+}
+
+/* Which way an exchange went depends on the host, so it may leave no trace in the stack or the registers. */
+#if __has_attribute(zero_call_used_regs)
+__attribute__((zero_call_used_regs("all")))
+#endif
+static __attribute__((noinline)) void wipe(void)
+{
+    char stack[512];
+    explicit_bzero(stack, sizeof stack);
+}
+
 /* The library that has this text defines these. The first two follow the program's loads and stores. */
 static void describe_call(struct Request *request);
 static void watch(const long *bounds);
@@ -104,8 +165,8 @@ static long call(struct Request request)
     request.scratch = (long)scratch;
     for (;;) {
         describe_call(&request);
-        send_request(rankle_rank.channel, &request);
-        await_reply(&reply);
+        exchange(&request, &reply);
+        wipe();
         if (!reply.callback)
             break;
         typedef long (*Callback)(long, long, long, long, long, long, long, long, long, long, long, long, long);
@@ -258,6 +319,18 @@ static int note_load_address(struct dl_phdr_info *program, size_t size, void *ad
     return 1;
 }
 
+static void open_mailbox(int channel)
+{
+    char unused;
+    int file[2];
+    await_message(channel, &unused, 1, file);
+    if (!file[0])
+        return;
+    void *slots = mmap(NULL, sizeof(struct Slots), PROT_READ | PROT_WRITE, MAP_SHARED, file[0], 0);
+    rankle_rank.mailbox = slots == MAP_FAILED ? NULL : slots;
+    close(file[0]);
+}
+
 /* Under rankle, it returns only in a rank. */
 static void join_simulation(struct Request hello)
 {
@@ -282,6 +355,7 @@ static void join_simulation(struct Request hello)
     strcpy(hello.name, MARK);
     dl_iterate_phdr(note_load_address, &hello.site);
     send_request(channel, &hello);
+    open_mailbox(channel);
     become_rank(template ? serve_as_template(channel, fork) : channel);
 }
 

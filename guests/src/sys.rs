@@ -4,11 +4,17 @@
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::{CStr, c_int, c_long};
+use std::fs::File;
 use std::io;
+use std::num::NonZeroUsize;
+use std::ops::Deref;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::ptr::NonNull;
+use std::sync::atomic::AtomicU64;
 
+use nix::sys::mman::{MapFlags, ProtFlags, mmap, munmap};
 use nix::unistd::{ForkResult, Pid};
 
 /// Runs before `main` in every program that holds this crate, so that any of them can be started
@@ -241,4 +247,40 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for WatchedAllocator<A> {
 pub fn exit_now(status: u8) -> ! {
     // SAFETY: it takes no pointer, and runs no code of this process.
     unsafe { libc::_exit(status.into()) }
+}
+
+pub(crate) fn give_up_terminal(terminal: BorrowedFd<'_>) -> io::Result<()> {
+    // SAFETY: it takes no pointer.
+    checked(unsafe { libc::ioctl(terminal.as_raw_fd(), libc::TIOCNOTTY) }).map(drop)
+}
+
+/// Words of a file that other processes map too.
+pub(crate) struct SharedWords(NonNull<[AtomicU64]>);
+
+impl SharedWords {
+    /// Makes `file`, which must be new, hold so many words.
+    pub(crate) fn new(file: &File, count: usize) -> io::Result<Self> {
+        let len = NonZeroUsize::new(8 * count).ok_or(io::ErrorKind::InvalidInput)?;
+        file.set_len(len.get() as u64)?;
+        let access = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
+        // SAFETY: the kernel picks the address, so no other mapping is replaced.
+        let start = unsafe { mmap(None, len, access, MapFlags::MAP_SHARED, file, 0) }?;
+        Ok(Self(NonNull::slice_from_raw_parts(start.cast(), count)))
+    }
+}
+
+impl Deref for SharedWords {
+    type Target = [AtomicU64];
+
+    fn deref(&self) -> &[AtomicU64] {
+        // SAFETY: the words are aligned and stay mapped, and atomics may change at any time.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl Drop for SharedWords {
+    fn drop(&mut self) {
+        // SAFETY: this is the whole mapping, and no reference to it outlives `self`.
+        _ = unsafe { munmap(self.0.cast(), 8 * self.0.len()) };
+    }
 }

@@ -9,6 +9,7 @@ mod catalogue;
 mod commands;
 mod conformance;
 mod formats;
+mod hand_overs;
 mod host_limits;
 mod internal_errors;
 mod isolation;

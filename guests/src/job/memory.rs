@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use rankle_machine::host::{Memory, Unmapped};
+use rankle_machine::host::{Memory, Piece, Unmapped};
 use rankle_observation::{Address, Rank};
 
 use super::Job;
@@ -40,6 +40,14 @@ impl Memory for Processes {
 
     fn read(&self, rank: Rank, address: Address, into: &mut [u8]) -> Result<(), Unmapped> {
         self.0.processes().read(rank.0, address.0, into).map_err(|it| self.0.note_fault(it))
+    }
+
+    fn read_pieces(&self, rank: Rank, pieces: &[Piece], into: &mut [u8]) -> Result<(), Unmapped> {
+        self.0.processes().read_pieces(rank.0, pieces, into).map_err(|it| self.0.note_fault(it))
+    }
+
+    fn write_pieces(&mut self, rank: Rank, pieces: &[Piece], bytes: &[u8]) -> Result<(), Unmapped> {
+        self.0.processes().write_pieces(rank.0, pieces, bytes).map_err(|it| self.0.note_fault(it))
     }
 
     fn is_still(&self, rank: Rank) -> bool {

@@ -36,6 +36,7 @@ fn build(cache: &std::path::Path, flags: &[&str]) -> io::Result<std::path::PathB
         "-std=gnu11",
         "-O1",
         "-fPIC",
+        "-fno-plt",
         "-U_FORTIFY_SOURCE",
         "-fno-optimize-sibling-calls",
         "-shared",

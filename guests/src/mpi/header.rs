@@ -3,7 +3,7 @@
 use super::abi::{
     Constant, ERROR_CLASSES, HANDLES, Language, NUMBERS, POINTERS, SYNONYMS, TOOL_NUMBERS, Width,
 };
-use super::table::Function;
+use super::table::{Caching, Function};
 
 const TEMPLATE: &str = include_str!("../../c/mpi.h.in");
 
@@ -60,8 +60,13 @@ pub(super) fn forwarding(function: &Function, language: Language, arguments: &[S
     let (name, count, (returns, conversion)) =
         (function.name(), arguments.len(), function.row.returns);
     let words = String::from_iter(arguments.iter().map(|it| format!("(long){it}, ")));
+    let forward = match function.row.caching {
+        Caching::Never => "forward",
+        Caching::Constant => "forward_constant",
+        Caching::Ending => "forward_ending",
+    };
     format!(
-        "({returns})forward(\"{name}\", Language_{language:?}, __builtin_return_address(0), {count}, \
+        "({returns}){forward}(\"{name}\", Language_{language:?}, __builtin_return_address(0), {count}, \
          (long[]){{{words}0}}){conversion}"
     )
 }

@@ -59,7 +59,12 @@ impl Installation {
         let library = |name, source, more: &[&str]| {
             shared(
                 name,
-                &[&["-std=gnu11", "-O2", "-U_FORTIFY_SOURCE", source], extra_flags, more].concat(),
+                &[
+                    &["-std=gnu11", "-O2", "-fno-plt", "-U_FORTIFY_SOURCE", source],
+                    extra_flags,
+                    more,
+                ]
+                .concat(),
             )
         };
         let mut commands = vec![library(MPI_LIBRARY, "library.c", &["-pthread", "-ldl"])];

@@ -25,6 +25,16 @@ pub(super) enum Kind {
     Collective,
 }
 
+/// Whether the shim may answer a call itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Caching {
+    Never,
+    /// It takes a communicator and gives an `int`, which is the same each time.
+    Constant,
+    /// Never, and a communicator may be gone after it.
+    Ending,
+}
+
 /// How a collective is made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Form {
@@ -43,6 +53,7 @@ pub(super) struct Row {
     /// The C type of its result, and what its stub does to the word that it gets.
     pub(super) returns: (&'static str, &'static str),
     pub(super) activity: Activity,
+    pub(super) caching: Caching,
     pub(super) binding: Option<(Kind, Binding)>,
 }
 
@@ -161,6 +172,7 @@ macro_rules! functions {
                 parameters: &[$((stringify!($parameter), <$type>::TYPE)),*],
                 returns: functions!(@returns $($returns)?),
                 activity: functions!(@activity $($activity)?),
+                caching: functions!(@caching $($activity)?),
                 binding: Some((Kind::$kind, |$call| Box::pin(async move {
                     let [$($parameter,)* ..] = $call.arguments;
                     $(let $parameter = <$type>::from_word($parameter);)*
@@ -174,6 +186,7 @@ macro_rules! functions {
                 parameters: &[$((stringify!($its_parameter), <$its_type>::TYPE)),*],
                 returns: functions!(@returns),
                 activity: functions!(@activity),
+                caching: functions!(@caching),
                 binding: None,
             },)*)?
         ];
@@ -185,7 +198,12 @@ macro_rules! functions {
     (@returns) => { functions!(@returns ()) };
     (@returns $type:ty) => { (<$type as Returned>::C_TYPE, <$type as Returned>::CONVERSION) };
     (@activity) => { functions!(@activity Work) };
+    (@activity Ending) => { functions!(@activity) };
+    (@activity Constant) => { functions!(@activity LocalPoll) };
     (@activity $activity:ident) => { crate::job::Activity::$activity };
+    (@caching Ending) => { crate::mpi::table::Caching::Ending };
+    (@caching Constant) => { crate::mpi::table::Caching::Constant };
+    (@caching $($activity:ident)?) => { crate::mpi::table::Caching::Never };
 }
 
 pub(super) use functions;

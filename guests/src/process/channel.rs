@@ -9,7 +9,7 @@ use nix::unistd::Pid;
 use rankle_sim_core::Digest;
 
 use super::packet::Socket;
-use super::wire::{Request, Response};
+use super::wire::{Letter, Response};
 
 /// What a process that has made a call does next.
 pub enum Reply<'a> {
@@ -30,6 +30,24 @@ impl Reply<'_> {
         };
         Digest::default().with(first as u64).with_bytes(bytemuck::cast_slice(rest)).into()
     }
+
+    pub(super) fn response(&self) -> Response {
+        let mut response = Response::zeroed();
+        match *self {
+            Self::Return(value) => response.values[0] = value,
+            Self::ReturnAndWatch(value, ranges) => {
+                let bounds =
+                    ranges.iter().flat_map(|range| [range.start.max(1) as i64, range.end as i64]);
+                let values = response.values.iter_mut();
+                values.zip([value].into_iter().chain(bounds)).for_each(|(word, new)| *word = new);
+            }
+            Self::Callback(function, arguments) => {
+                response.callback = function;
+                response.values[..arguments.len()].copy_from_slice(arguments);
+            }
+        }
+        response
+    }
 }
 
 pub(super) struct Channel(pub(super) Socket);
@@ -40,39 +58,22 @@ impl Channel {
     }
 
     /// The next request, unless the other end is closed.
-    pub(super) fn receive(&self) -> io::Result<Option<Request>> {
-        let mut request = Request::zeroed();
-        Ok(self.0.receive_bytes(bytes_of_mut(&mut request))?.then_some(request))
+    pub(super) fn receive(&self) -> io::Result<Option<Letter>> {
+        let mut letter = Letter::zeroed();
+        Ok(self.0.receive_bytes(bytes_of_mut(&mut letter))?.then_some(letter))
     }
 
     /// The same with its sender, until the socket is told to forget those.
-    pub(super) fn receive_with_sender(&self) -> io::Result<Option<(Request, Pid)>> {
-        let mut request = Request::zeroed();
-        let Some(packet) = self.0.receive(bytes_of_mut(&mut request))? else { return Ok(None) };
+    pub(super) fn receive_with_sender(&self) -> io::Result<Option<(Letter, Pid)>> {
+        let mut letter = Letter::zeroed();
+        let Some(packet) = self.0.receive(bytes_of_mut(&mut letter))? else { return Ok(None) };
         let sender = packet.sender.ok_or_else(|| io::Error::other("a message has no sender"))?;
-        Ok(Some((request, sender)))
+        Ok(Some((letter, sender)))
     }
 
     /// A process that has died does not get it, and its end shows at the next `receive`.
-    pub(super) fn reply(&self, reply: &Reply<'_>) -> io::Result<()> {
-        let mut response = Response::zeroed();
-        match *reply {
-            Reply::Return(value) => response.values[0] = value,
-            Reply::ReturnAndWatch(value, ranges) => {
-                let bounds =
-                    ranges.iter().flat_map(|range| [range.start.max(1) as i64, range.end as i64]);
-                response
-                    .values
-                    .iter_mut()
-                    .zip([value].into_iter().chain(bounds))
-                    .for_each(|(word, new)| *word = new);
-            }
-            Reply::Callback(function, arguments) => {
-                response.callback = function;
-                response.values[..arguments.len()].copy_from_slice(arguments);
-            }
-        }
-        match self.0.send(bytes_of(&response), &[]) {
+    pub(super) fn reply(&self, response: &Response) -> io::Result<()> {
+        match self.0.send(bytes_of(response), &[]) {
             Err(cause) if is_closed(&cause) => Ok(()),
             sent => sent,
         }

@@ -12,13 +12,14 @@ use std::time::Duration;
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use rankle_sim_core::{Digest, Interrupt, Map, Time};
+use rankle_sim_core::{Interrupt, Map, Time};
 
 use super::channel::Channel;
 use super::cores::Affinity;
 use super::error::{Attempt, HostError};
+use super::frame::Frame;
 use super::input::Feed;
-use super::memory::{Fault, Memory};
+use super::mailbox::Mailbox;
 use super::output::{Capture, Remarks, Stream, Writer};
 use super::program::Program;
 use super::recent::RecentReads;
@@ -27,22 +28,18 @@ use super::sandbox::{Files, Role};
 use super::seccomp::Trap;
 use super::snapshot::Prologue;
 use super::stage::Stage;
-use super::tape::{Tape, question};
+use super::tape::Tape;
 use super::tasks::Task;
 use super::template::Image;
 use super::threads::Threads;
 use super::timers::Timers;
 use super::trap::Pending;
 use super::waits::Waits;
-use super::wire::{Helper, Request};
+use super::wire::Helper;
 use crate::sys;
 
 /// With less room than this, the copies of files are taken to have run out of it.
 const FULL_BYTES: u64 = 64 << 10;
-
-/// A rank may still be on its way from sending a call to awaiting the reply, and writing to so much of
-/// its stack below the call's frame.
-const UNSETTLED_STACK_BYTES: u64 = 1024;
 
 /// What all the runs of a job have in common. A thread keeps its sandbox while this stays the same.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -107,6 +104,8 @@ pub(super) struct Guest {
     pub(super) image: Option<Rc<Image>>,
     pub(super) has_called: bool,
     pub(super) channel: Option<Channel>,
+    /// Of the call that it is in, if nothing else can change that memory meanwhile.
+    pub(super) frame: RefCell<Option<Frame>>,
     pub(super) feed: Option<Feed>,
     pub(super) pause: Option<Pause>,
     pub(super) company: Company,
@@ -203,12 +202,13 @@ impl Job {
         template.fork(&directory, &variables, &borrow_all(&theirs))?;
         drop(theirs);
         let image = template.image.clone();
+        image.mailbox.iter().for_each(Mailbox::reset);
         // Libraries have handlers for a fork, which may make any system call.
         self.stage.await_message(&channel, self.launch.spin_limit).map_err(io::Error::other)?;
         // The template closes the channel if it cannot fork.
         let (start, pid) = channel.receive_with_sender()?.ok_or(Errno::EAGAIN)?;
         channel.0.forget_senders()?;
-        let [inner_pid, error, ..] = start.arguments.map(|word| word as i32);
+        let [inner_pid, error, ..] = start.request.arguments.map(|word| word as i32);
         guest.root = Some(Root { task: Task(pid), inner_pid, exit: None });
         guest.caller = Some(Caller { task: Task(pid), exit: None });
         (guest.image, guest.channel) = (Some(image), Some(channel));
@@ -300,78 +300,6 @@ impl Job {
             .to("share memory with a rank")
     }
 
-    /// What is aimed at a process that has ended is lost, and that is no fault.
-    fn access(
-        &self,
-        rank: u32,
-        access: impl FnOnce(Memory) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
-        let caller = self.guests.get(rank as usize).and_then(|guest| guest.caller.as_ref());
-        caller.map_or(Ok(()), |caller| access(Memory(caller.task.0)))
-    }
-
-    fn may_reuse_read(&self, rank: u32, address: u64, len: u64) -> bool {
-        RecentReads::suits(address, len) && !self.has_spinners(rank)
-    }
-
-    /// Copies bytes out of a rank.
-    pub fn read(&self, rank: u32, address: u64, into: &mut [u8]) -> Result<(), Fault> {
-        let mut tape = self.tape.borrow_mut();
-        if matches!(*tape, Tape::Off) {
-            return self.access(rank, |memory| {
-                if !self.may_reuse_read(rank, address, into.len() as u64) {
-                    return memory.read(address, into);
-                }
-                into.copy_from_slice(
-                    &self.recent_reads.borrow_mut().read(rank, memory, address)?[..into.len()],
-                );
-                Ok(())
-            });
-        }
-        let mut bytes = vec![0; into.len()];
-        let read = || self.access(rank, |memory| memory.read(address, &mut bytes)).map(|()| bytes);
-        let bytes = tape.access(|| question("read", rank, &[address, into.len() as u64]), read)?;
-        into.copy_from_slice(&bytes);
-        Ok(())
-    }
-
-    /// Copies bytes into a rank.
-    pub fn write(&self, rank: u32, address: u64, bytes: &[u8]) -> Result<(), Fault> {
-        // Another rank may have the same memory at another address.
-        self.recent_reads.borrow_mut().forget();
-        let write =
-            || self.access(rank, |memory| memory.write(address, bytes)).map(|()| Vec::new());
-        let question = || question("write", rank, &[address]).with_bytes(bytes);
-        self.tape.borrow_mut().access(question, write).map(drop)
-    }
-
-    /// Whether a rank has both ends of these bytes mapped.
-    pub fn check(&self, rank: u32, address: u64, len: u64) -> Result<(), Fault> {
-        let look = |memory: Memory| match self.may_reuse_read(rank, address, len) {
-            true => self.recent_reads.borrow_mut().read(rank, memory, address).map(drop),
-            false => memory.check(address, len),
-        };
-        let check = || self.access(rank, look).map(|()| Vec::new());
-        self.tape.borrow_mut().access(|| question("check", rank, &[address, len]), check).map(drop)
-    }
-
-    /// The C string at `address` in a rank, or its first `most` bytes.
-    pub fn string(&self, rank: u32, address: u64, most: usize) -> Result<Vec<u8>, Fault> {
-        let read = || {
-            let mut string = Vec::new();
-            self.access(rank, |memory| memory.string(address, most).map(|read| string = read))?;
-            Ok(string)
-        };
-        self.tape.borrow_mut().access(|| question("string", rank, &[address, most as u64]), read)
-    }
-
-    /// A digest of the memory of a rank that is in `call`. There is none if a timer may yet interrupt it.
-    pub fn state_digest(&self, rank: u32, call: &Request) -> Option<Digest> {
-        let (guest, frame) = (&self.guests[rank as usize], call.scratch as u64);
-        let unsettled = frame.saturating_sub(UNSETTLED_STACK_BYTES)..frame;
-        guest.wake_up.is_none().then(|| Memory(guest.caller.as_ref()?.task.0).digest(unsettled))?
-    }
-
     /// What has been remarked of a rank's output since this was last called.
     pub fn remarks(&mut self, rank: u32) -> Remarks {
         self.capture.remarks(rank)
@@ -440,6 +368,7 @@ impl Guest {
             image,
             has_called,
             channel,
+            frame: RefCell::new(None),
             feed,
             pause,
             company,
@@ -451,6 +380,18 @@ impl Guest {
             timers,
             readings,
         }
+    }
+
+    pub(super) fn mailbox(&self) -> Option<&Mailbox> {
+        self.image.as_ref()?.mailbox.as_ref()
+    }
+
+    /// Whether its caller is all that can run, with no signal or wait to come between.
+    pub(super) fn is_alone(&self) -> bool {
+        !self.company.is_present
+            && self.threads.is_none()
+            && self.waits.is_empty()
+            && self.timers.next().is_none()
     }
 
     /// The system call of this thread's that rankle has yet to answer.

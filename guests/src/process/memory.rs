@@ -9,6 +9,8 @@ use nix::sys::uio::{RemoteIoVec, process_vm_readv, process_vm_writev};
 use nix::unistd::Pid;
 use rankle_sim_core::Digest;
 
+use super::mailbox::MAILBOX;
+
 const PAGE: u64 = 4096;
 /// To read more than this again and again would take longer than to let a loop run out of budget.
 const DIGESTED_BYTES_MAX: u64 = 256 << 20;
@@ -57,6 +59,23 @@ fn transfer(len: usize, mut step: impl FnMut(usize) -> nix::Result<usize>) -> Re
     Ok(())
 }
 
+/// Calls `step` for as many pieces at a time as Linux takes, with their place in the packed data.
+fn in_batches(
+    pieces: &[(u64, usize)],
+    mut step: impl FnMut(Range<usize>, &[RemoteIoVec]) -> nix::Result<usize>,
+) -> Result<(), Fault> {
+    let mut done = 0;
+    for batch in pieces.chunks(libc::UIO_MAXIOV as usize) {
+        let remote = Vec::from_iter(batch.iter().map(|&(address, len)| span(address, 0..len)));
+        let len: usize = remote.iter().map(|piece| piece.len).sum();
+        if step(done..done + len, &remote)? != len {
+            return Err(Fault::Unmapped);
+        }
+        done += len;
+    }
+    Ok(())
+}
+
 fn span(address: u64, range: Range<usize>) -> RemoteIoVec {
     RemoteIoVec { base: (address as usize).wrapping_add(range.start), len: range.len() }
 }
@@ -74,6 +93,18 @@ impl Memory {
         transfer(bytes.len(), |done| {
             let local = IoSlice::new(&bytes[done..]);
             process_vm_writev(self.0, &[local], &[span(address, done..bytes.len())])
+        })
+    }
+
+    pub(super) fn read_pieces(self, pieces: &[(u64, usize)], into: &mut [u8]) -> Result<(), Fault> {
+        in_batches(pieces, |bytes, remote| {
+            process_vm_readv(self.0, &mut [IoSliceMut::new(&mut into[bytes])], remote)
+        })
+    }
+
+    pub(super) fn write_pieces(self, pieces: &[(u64, usize)], from: &[u8]) -> Result<(), Fault> {
+        in_batches(pieces, |bytes, remote| {
+            process_vm_writev(self.0, &[IoSlice::new(&from[bytes])], remote)
         })
     }
 
@@ -95,7 +126,9 @@ impl Memory {
             let (end, _) = rest.split_once(' ').filter(|(_, modes)| modes.starts_with("rw"))?;
             Some(u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?)
         };
-        let ranges = Vec::from_iter(String::from_utf8_lossy(&maps).lines().filter_map(writable));
+        let maps = String::from_utf8_lossy(&maps);
+        let ranges =
+            Vec::from_iter(maps.lines().filter(|it| !it.contains(MAILBOX)).filter_map(writable));
         if ranges.iter().map(|it| it.end - it.start).sum::<u64>() > DIGESTED_BYTES_MAX {
             return None;
         }

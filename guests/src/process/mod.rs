@@ -7,13 +7,16 @@
 
 #![expect(clippy::disallowed_types, clippy::disallowed_methods, reason = "processes are real")]
 
+mod access;
 mod background;
 mod channel;
 mod clock;
 mod cores;
 mod error;
+mod frame;
 mod input;
 mod job;
+mod mailbox;
 mod memory;
 mod output;
 mod packet;

@@ -35,6 +35,8 @@ pub(super) enum Test {
     AnyBit(u32, u64),
     /// Of its low half, the bits of the mask have this value.
     Masked(u32, u32, u32),
+    /// Its low half has another value than this.
+    Not(u32, u32),
 }
 
 /// A system call that a thread is stopped in.
@@ -87,6 +89,9 @@ fn guarded(test: Test, then: Vec<sock_filter>) -> Vec<sock_filter> {
             instruction(BPF_ALU | BPF_AND, mask, [0, 0]),
             jump(BPF_JEQ, value, [0, then.len()]),
         ],
+        Test::Not(index, value) => {
+            vec![load(ARGUMENTS + 8 * index), jump(BPF_JEQ, value, [then.len(), 0])]
+        }
     };
     code.extend(then);
     code

@@ -10,13 +10,14 @@ use std::path::PathBuf;
 
 use nix::errno::Errno;
 use procfs::FromRead;
-use procfs::process::{MMPermissions, MemoryMaps};
+use procfs::process::{MMPermissions, MMapPath, MemoryMaps};
 use rankle_sim_core::Digest;
 
 use super::channel::{Channel, Reply};
 use super::error::{Attempt, HostError};
 use super::input::has_taken_input;
 use super::job::Job;
+use super::mailbox::MAILBOX;
 use super::memory::Memory;
 use super::syscall::Syscall;
 use super::tape::{Entries, Tape};
@@ -63,7 +64,9 @@ pub enum Sequel {
 fn shared_memory(task: Task) -> Vec<((u64, u64), u64, usize)> {
     let maps = MemoryMaps::from_file(task.entry("maps")).into_iter().flatten();
     let shared = maps.filter(|it| it.perms.contains(MMPermissions::SHARED | MMPermissions::WRITE));
+    let is_mailbox = |name: &MMapPath| matches!(name, MMapPath::Path(path) if path.to_string_lossy().contains(MAILBOX));
     shared
+        .filter(|it| !is_mailbox(&it.pathname))
         .map(|it| ((it.inode, it.offset), it.address.0, (it.address.1 - it.address.0) as usize))
         .collect()
 }
@@ -197,7 +200,7 @@ impl Job {
             self.stage.await_message(channel, self.launch.spin_limit)?;
             let start = control.receive_with_sender().and_then(|it| Ok(it.ok_or(Errno::EAGAIN)?));
             let (start, pid) = start.to("copy a rank")?;
-            let folder = self.stage.sandbox.keep(start.arguments[0] as i32, Task(pid))?;
+            let folder = self.stage.sandbox.keep(start.request.arguments[0] as i32, Task(pid))?;
             ranks.push((Template::new(image.clone(), control), folder));
             copies.push(Task(pid));
         }
@@ -222,7 +225,10 @@ impl Job {
     /// Brings each fork to where its original was: waiting for an answer.
     fn wake_forks(&mut self) -> Result<(), HostError> {
         for channel in self.guests.iter().filter_map(|guest| guest.channel.as_ref()) {
-            channel.reply(&Reply::Return(0)).and_then(|()| channel.receive()).to("wake a rank")?;
+            channel
+                .reply(&Reply::Return(0).response())
+                .and_then(|()| channel.receive())
+                .to("wake a rank")?;
         }
         Ok(())
     }

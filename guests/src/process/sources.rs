@@ -12,11 +12,13 @@ use smallvec::SmallVec;
 
 use super::channel::Reply;
 use super::error::{Attempt, HostError};
+use super::frame::Frame;
 use super::input::Flow;
 use super::job::{Caller, Job};
 use super::memory::Memory;
 use super::output::{Stream, Writer};
 use super::stage::require_access;
+use super::tape::Tape;
 use super::tasks::Task;
 use super::template::Image;
 use super::turn::{Event, Goal};
@@ -100,11 +102,15 @@ impl Job {
         let mut polled = SmallVec::<[_; 8]>::from_iter(
             sources.clone().map(|(it, file)| PollFd::new(file, events(it))),
         );
+        let has_mail = goal == Goal::Event && guest.mailbox().is_some_and(|it| it.has_mail(rank));
+        let patience = if has_mail { Duration::ZERO } else { patience };
         match ppoll(&mut polled, Some(patience.into()), None) {
             Ok(_) | Err(Errno::EINTR) => {}
             Err(cause) => return Err(cause),
         }
-        let ready = sources.zip(polled).filter(|(_, polled)| polled.any() == Some(true));
+        let ready = sources.zip(polled).filter(|((source, _), polled)| {
+            polled.any() == Some(true) || has_mail && *source == Source::Channel
+        });
         let mut ready = Sources::from_iter(ready.map(|((source, _), _)| source));
         ready.reverse();
         Ok(ready)
@@ -150,18 +156,22 @@ impl Job {
         let guest = &mut self.guests[rank];
         let Some(channel) = &guest.channel else { unreachable!("only a channel has this source") };
         // Behind a wrapper, a greeting comes from a process that is not yet known.
+        let mail = guest.mailbox().and_then(|mailbox| mailbox.take(rank));
         let received = match self.stage.template(rank, guest.seat.program) {
+            _ if mail.is_some() => Ok(mail.map(|letter| (letter, None))),
             Some(_) => channel.receive().map(|it| it.map(|request| (request, None))),
             None => channel.receive_with_sender().map(|it| it.map(|(it, pid)| (it, Some(pid)))),
         };
         match received.to("receive from a rank")? {
-            Some((hello, Some(pid))) if hello.name() == MARK => {
-                return self.greet(rank, hello, Task(pid), now);
+            Some((hello, Some(pid))) if hello.request.name() == MARK => {
+                return self.greet(rank, hello.request, Task(pid), now);
             }
-            Some((request, _)) => {
+            Some((letter, _)) => {
                 (guest.has_called, guest.yields, guest.spun) = (true, 0, Duration::ZERO);
                 guest.caller.iter().for_each(|caller| guest.company.acquit(caller.task));
-                return Ok(Some(Event::Call(request)));
+                let is_still = guest.is_alone() && matches!(self.tape.get_mut(), Tape::Off);
+                *guest.frame.get_mut() = Frame::of(&letter).filter(|_| is_still);
+                return Ok(Some(Event::Call(letter.request)));
             }
             None => {
                 guest.channel = None;
@@ -186,7 +196,8 @@ impl Job {
             return Err(HostError::Start(program.name.clone(), cause.into()));
         }
         let file = self.stage.sandbox.executable_of(task.0).unwrap_or(program.file.clone());
-        let image = Image::new(hello, &file);
+        let Some(channel) = &guest.channel else { unreachable!("the greeting has come over it") };
+        let image = Image::new(hello, &file, channel)?;
         require_access(Memory(task.0), &image)?;
         let is_root = guest.root.as_ref().is_some_and(|root| root.task == task);
         let exit = (!is_root).then(|| sys::pidfd_open(task.0)).transpose().to("watch a rank")?;

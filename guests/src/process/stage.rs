@@ -193,9 +193,9 @@ impl Stage {
                 .to("receive from a program")?
                 .flatten()
             {
-                Some((start, _)) if start.name() == "start" => {}
-                Some((hello, pid)) if hello.name() == MARK => {
-                    let image = Image::new(hello, &program.file);
+                Some((start, _)) if start.request.name() == "start" => {}
+                Some((hello, pid)) if hello.request.name() == MARK => {
+                    let image = Image::new(hello.request, &program.file, &control)?;
                     require_access(Memory(pid), &image)?;
                     return Ok(Some(Template::new(image, control)));
                 }

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::mem::offset_of;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -12,6 +12,8 @@ use std::rc::Rc;
 use bytemuck::{Zeroable, bytes_of};
 
 use super::channel::Channel;
+use super::error::{Attempt, HostError};
+use super::mailbox::Mailbox;
 use super::places::Places;
 use super::wire::{Helper, Order, OrderKind, Request};
 
@@ -19,6 +21,7 @@ use super::wire::{Helper, Order, OrderKind, Request};
 pub(super) struct Image {
     hello: Request,
     pub(super) places: Places,
+    pub(super) mailbox: Option<Mailbox>,
 }
 
 pub(super) struct Template {
@@ -27,8 +30,18 @@ pub(super) struct Template {
 }
 
 impl Image {
-    pub(super) fn new(hello: Request, file: &Path) -> Rc<Self> {
-        Rc::new(Self { places: Places::new(file.to_owned(), hello.site), hello })
+    /// Answers the greeting `hello`, which has come over `channel`.
+    pub(super) fn new(
+        hello: Request,
+        file: &Path,
+        channel: &Channel,
+    ) -> Result<Rc<Self>, HostError> {
+        let (mailbox, shared) = Mailbox::new().unzip();
+        channel
+            .0
+            .send(&[0], shared.as_ref().map(AsFd::as_fd).as_slice())
+            .to("answer a greeting")?;
+        Ok(Rc::new(Self { places: Places::new(file.to_owned(), hello.site), hello, mailbox }))
     }
 
     pub(super) fn address(&self, helper: Helper) -> i64 {
@@ -56,7 +69,7 @@ impl Template {
 
     fn answer(&self) -> io::Result<i64> {
         let answer = self.control.receive()?.ok_or(io::ErrorKind::UnexpectedEof)?;
-        Ok(answer.arguments[0])
+        Ok(answer.request.arguments[0])
     }
 
     /// Has it fork a rank, whose `files` are its channel and any standard input.

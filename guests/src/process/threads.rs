@@ -56,7 +56,7 @@ impl Job {
         match (number, &mut self.guests[rank as usize].threads) {
             (Some(number), Some(threads)) => drop(threads.channels.insert(number, channel)),
             // A failure means that the rank has ended, which its next turn shows.
-            _ => drop(channel.reply(&Reply::Return(-1))),
+            _ => drop(channel.reply(&Reply::Return(-1).response())),
         }
     }
 

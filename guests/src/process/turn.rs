@@ -138,8 +138,14 @@ impl Job {
 
     pub(super) fn send_reply(&self, rank: u32, reply: &Reply<'_>) -> Result<(), HostError> {
         self.recent_reads.borrow_mut().forget();
-        let mut channel = self.guests[rank as usize].reply_channel().into_iter();
-        channel.try_for_each(|channel| channel.reply(reply)).to("answer a rank")
+        let (guest, mut response) = (&self.guests[rank as usize], reply.response());
+        guest.frame.take().iter().for_each(|frame| frame.enclose(&mut response));
+        if guest.threads.is_none()
+            && guest.mailbox().is_some_and(|it| it.post(rank as usize, &response))
+        {
+            return Ok(());
+        }
+        guest.reply_channel().into_iter().try_for_each(|it| it.reply(&response)).to("answer a rank")
     }
 
     fn answer_call(&mut self, rank: u32, reply: &Reply<'_>, now: Time) -> Result<Event, HostError> {
@@ -203,6 +209,10 @@ impl Job {
         self.guests[rank].company.stir();
         let mut since = Instant::now();
         let (mut looked, mut tick, mut is_silent) = (since, FIRST_TICK, false);
+        let guest = &self.guests[rank];
+        if goal == Goal::Event && guest.is_alone() {
+            guest.mailbox().iter().for_each(|mailbox| mailbox.listen(rank));
+        }
         loop {
             if self.interrupt.is_raised() {
                 return Ok(Some(Event::Interrupted));

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use rankle_observation::WATCHED_MAX;
 
 /// Declares each type in Rust, and gives the same in C as `DECLARATIONS`. A field is made of bytes or
-/// of 64-bit words, and `Pod` allows no padding, so the two languages agree on the layout.
+/// of 64-bit words or of those types, and `Pod` allows no padding, so the two languages agree on the layout.
 macro_rules! messages {
     (
         $($(#[$about:meta])* $seen:vis struct $name:ident {
@@ -45,6 +45,7 @@ macro_rules! c_field {
     ($name:ident u8) => { concat!("char ", stringify!($name)) };
     ($name:ident i64) => { concat!("long ", stringify!($name)) };
     ($name:ident u64) => { concat!("unsigned long ", stringify!($name)) };
+    ($name:ident $type:ident) => { concat!("struct ", stringify!($type), " ", stringify!($name)) };
     ($name:ident [$type:ident; $len:literal]) => { concat!(c_field!($name $type), "[", $len, "]") };
 }
 
@@ -75,6 +76,14 @@ messages! {
         pub log: u64,
         /// How many entries that has gained since the call before.
         pub logged: u64,
+        /// Where the copy of its caller's stack is from, or 0 if none comes with it.
+        pub(super) frame: u64,
+    }
+
+    /// A request with that copy.
+    pub(super) struct Letter {
+        pub(super) request: Request,
+        pub(super) frame: [u8; 512],
     }
 
     /// An entry of that log: adjacent loads or stores, from one place in the code.
@@ -95,6 +104,17 @@ messages! {
         /// bounds of the ranges in which to log accesses.
         pub(super) callback: i64,
         pub(super) values: [i64; 13],
+        /// What to store in the caller's stack first, as `frame.rs` encodes it.
+        pub(super) results_len: u64,
+        pub(super) results: [u8; 128],
+    }
+
+    /// The shared page of `mailbox.rs`. A state says which rank has the slot, and whether it is full.
+    pub(super) struct Slots {
+        pub(super) request_state: u64,
+        pub(super) letter: Letter,
+        pub(super) response_state: u64,
+        pub(super) response: Response,
     }
 
     /// What a template is to do. It is sent only as far as its text goes.
@@ -177,6 +197,13 @@ messages! {
     }
 }
 
+pub(super) const FRAME_BYTES: usize = size_of::<Letter>() - size_of::<Request>();
+pub(super) const RESULT_BYTES: usize =
+    size_of::<Response>() - std::mem::offset_of!(Response, results);
+
+/// The argument of a `sched_yield` that is the shim's own, and that the filter lets through.
+pub(super) const OWN_YIELD: u32 = 0x7261_6e6b;
+
 /// The most entries of a log.
 pub const LOG_MAX: u64 = 4096;
 
@@ -203,6 +230,8 @@ pub const SHIM: &str = joined!(
     MARK,
     "\";\nenum { SCRATCH_WORDS = ",
     SCRATCH_WORDS,
+    ", OWN_YIELD = ",
+    text(&digits(OWN_YIELD)),
     " };\n",
     include_str!("../../c/shim.c"),
     include_str!("../../c/libc.c")
@@ -275,6 +304,7 @@ mod tests {
             ("Request", size_of::<Request>()),
             ("Access", size_of::<Access>()),
             ("Response", size_of::<Response>()),
+            ("Slots", size_of::<Slots>()),
             ("Order", size_of::<Order>()),
         ];
         let checks = sizes.map(|(name, size)| {

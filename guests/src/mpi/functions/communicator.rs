@@ -38,10 +38,10 @@ functions! {
                 newgroup);
         MPI_Group_free(group: InOut<MPI_Group>) => call.free(group);
 
-        #[LocalPoll]
+        #[Constant]
         MPI_Comm_size(comm: MPI_Comm, size: Out<Int>)
             => size.write(call, call.get(comm)?.local_group().size() as Int);
-        #[LocalPoll]
+        #[Constant]
         MPI_Comm_rank(comm: MPI_Comm, rank: Out<Int>)
             => rank.write(call, call.get(comm)?.local_rank() as Int);
         MPI_Comm_group(comm: MPI_Comm, group: Out<MPI_Group>)
@@ -132,7 +132,9 @@ functions! {
                 errhandler, newcomm).await;
         MPI_Intercomm_merge(comm: MPI_Comm, high: Flag, newcomm: Out<MPI_Comm>)
             => communicators::merge(call, comm, high, newcomm).await;
+        #[Ending]
         MPI_Comm_free(comm: InOut<MPI_Comm>) => communicators::free(call, comm).await;
+        #[Ending]
         MPI_Comm_disconnect(comm: InOut<MPI_Comm>) => communicators::free(call, comm).await;
 
         MPI_Cart_create(comm: MPI_Comm, ndims: Int, dims: In<Int>, periods: In<Flag>, reorder: Flag,

@@ -49,6 +49,7 @@ functions! {
         // Sessions.
         MPI_Session_init(info: MPI_Info, errhandler: MPI_Errhandler, session: Out<MPI_Session>)
             => sessions::init(call, info, errhandler, session).await;
+        #[Ending]
         MPI_Session_finalize(session: InOut<MPI_Session>)
             => sessions::finalize(call, session).await;
         MPI_Session_get_info(session: MPI_Session, info_used: Out<MPI_Info>)
@@ -155,6 +156,7 @@ functions! {
     }
 
     Communication {
+        #[Ending]
         MPI_Finalize() => environment::finalize(call).await;
     }
 }

@@ -15,7 +15,7 @@ use nix::sched::{CloneFlags, unshare};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::sys::wait::{WaitStatus, waitpid};
-use nix::unistd::{ForkResult, Pid, setsid};
+use nix::unistd::{ForkResult, Pid, setpgid, setsid};
 
 use super::area::Area;
 use super::inherited::{self, Inherited, Substitute};
@@ -51,9 +51,18 @@ pub(crate) extern "C" fn keep_if_asked() {
     }
 }
 
+/// Ctrl-C and the terminal are for rankle alone. A session of its own would see to that too, but Linux
+/// may schedule each session apart, and a rank could then not yield to rankle.
+fn leave_terminal() -> io::Result<()> {
+    match File::open("/dev/tty").and_then(|terminal| sys::give_up_terminal(terminal.as_fd())) {
+        Err(cause) if cause.raw_os_error() != Some(libc::ENXIO) => setsid().map(drop)?,
+        _ => setpgid(Pid::from_raw(0), Pid::from_raw(0))?,
+    }
+    Ok(())
+}
+
 fn keep() -> io::Result<()> {
-    // Ctrl-C is for rankle alone.
-    setsid()?;
+    leave_terminal()?;
     nix::sys::prctl::set_child_subreaper(true)?;
 
     let mut line = Line::new(io::stdin().as_fd().try_clone_to_owned()?.into());

@@ -9,6 +9,7 @@ use nix::poll::PollFlags;
 
 use super::{ALWAYS, Decoded, Row, Syscall, equals, non_null};
 use crate::process::seccomp::{Test, Trap};
+use crate::process::wire::OWN_YIELD;
 
 use Fraction::{Micro, Nano};
 
@@ -112,7 +113,7 @@ const fn positive(index: u32) -> [Test; 2] {
 pub(super) const ROWS: &[Row] = &[
     Row(libc::SYS_clock_gettime, ALWAYS, clock_gettime),
     Row(libc::SYS_gettimeofday, ALWAYS, gettimeofday),
-    Row(libc::SYS_sched_yield, ALWAYS, |_| Ok(Syscall::Yield)),
+    Row(libc::SYS_sched_yield, &[Test::Not(0, OWN_YIELD)], |_| Ok(Syscall::Yield)),
     Row(libc::SYS_nanosleep, ALWAYS, |call| sleep(call, 0, 0)),
     Row(libc::SYS_clock_nanosleep, ALWAYS, |call| sleep(call, call.int(1), 2)),
     Row(libc::SYS_futex, &[FUTEX_WAIT], futex),

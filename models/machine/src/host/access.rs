@@ -10,7 +10,10 @@ use rankle_sim_core::Digest;
 use smallvec::SmallVec;
 
 use super::Unmapped;
-use super::{Atomic, Host, Location};
+use super::{Atomic, Host, Location, Piece};
+
+/// A buffer of more runs than this is walked, and not listed.
+const PIECES_MAX: u64 = 1 << 20;
 
 /// Bytes in flight. Most are a few words.
 pub type Payload = SmallVec<[u8; 32]>;
@@ -85,6 +88,14 @@ impl Host {
             layout.pack(&span, &mut data);
             return data;
         }
+        if let Some((pieces, data)) = self.fetch_pieces(rank, buffer, &packed) {
+            let mut rest = &data[..];
+            for &(address, len) in tag.iter().flat_map(|_| &pieces) {
+                let piece = rest.split_off(..len).expect("the pieces make up the data");
+                self.observe_effect(tag, rank, Address(address), piece, None);
+            }
+            return data;
+        }
         let read =
             |run: Run| self.read(&Location::Application(rank, *address + run.offset), run.len, tag);
         let mut pieces = layout.runs_within(packed).map(read);
@@ -100,11 +111,48 @@ impl Host {
         is_worth_it.then(|| self.fetch(rank, *address, layout.extent(), None))?
     }
 
+    /// The runs of the part `packed` of a buffer and their data, if they are many and small.
+    fn fetch_pieces(
+        &self,
+        rank: Rank,
+        buffer: &Buffer,
+        packed: &Range<u64>,
+    ) -> Option<(Vec<Piece>, Payload)> {
+        let Buffer { address, layout } = buffer;
+        if layout.run_count() < 2
+            || layout.len() / layout.run_count() > PAGE
+            || layout.run_count() > PIECES_MAX
+        {
+            return None;
+        }
+        let piece = |run: Run| ((*address + run.offset).0, run.len as usize);
+        let pieces = Vec::from_iter(layout.runs_within(packed.clone()).map(piece));
+        let mut data = Payload::from_elem(0, pieces.iter().map(|it| it.1).sum());
+        self.memory.borrow().read_pieces(rank, &pieces, &mut data).ok()?;
+        Some((pieces, data))
+    }
+
+    /// Writes those runs together. Says whether it has.
+    fn scatter_pieces(
+        &self,
+        rank: Rank,
+        buffer: &Buffer,
+        packed: &Range<u64>,
+        data: &[u8],
+    ) -> bool {
+        self.fetch_pieces(rank, buffer, packed).is_some_and(|(pieces, before)| {
+            let data = &data[..before.len()];
+            if *before != *data {
+                self.memory_changed(rank);
+            }
+            self.memory.borrow_mut().write_pieces(rank, &pieces, data).is_ok()
+        })
+    }
+
     /// Writes all of a buffer at once, and its gaps as they were. Says whether it has.
     fn scatter_span(&self, rank: Rank, buffer: &Buffer, packed: &Range<u64>, data: &[u8]) -> bool {
-        let may_rewrite = buffer.layout.is_close_set() && self.memory.borrow().is_still(rank);
-        let Some(before) = may_rewrite.then(|| self.fetch_span(rank, buffer, packed)).flatten()
-        else {
+        let is_still = |_: &Payload| self.memory.borrow().is_still(rank);
+        let Some(before) = self.fetch_span(rank, buffer, packed).filter(is_still) else {
             return false;
         };
         let mut after = Payload::from_slice(&before);
@@ -126,7 +174,10 @@ impl Host {
         tag: OnBehalfOf<'_>,
     ) {
         let packed = start..start + data.len() as u64;
-        if tag.is_none() && self.scatter_span(rank, buffer, &packed, data) {
+        if tag.is_none()
+            && (self.scatter_span(rank, buffer, &packed, data)
+                || self.scatter_pieces(rank, buffer, &packed, data))
+        {
             return;
         }
         for run in buffer.layout.runs_within(packed) {

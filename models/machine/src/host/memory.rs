@@ -9,6 +9,9 @@ use rankle_sim_core::Map;
 #[derive(Debug, Clone, Copy)]
 pub struct Unmapped;
 
+/// An address and a length.
+pub type Piece = (u64, usize);
+
 /// The application memory of every rank. Models reach it through this interface alone, and only
 /// by copying, so the bytes may as well live in other processes.
 pub trait Memory {
@@ -29,6 +32,28 @@ pub trait Memory {
     fn read(&self, rank: Rank, address: Address, into: &mut [u8]) -> Result<(), Unmapped>;
     /// Stores `bytes` at `address`. Memory that is read-only counts as unmapped.
     fn write(&mut self, rank: Rank, address: Address, bytes: &[u8]) -> Result<(), Unmapped>;
+    /// Fills `into` from `pieces`, one after another.
+    fn read_pieces(
+        &self,
+        rank: Rank,
+        pieces: &[Piece],
+        mut into: &mut [u8],
+    ) -> Result<(), Unmapped> {
+        pieces.iter().try_for_each(|&(address, len)| {
+            self.read(rank, Address(address), into.split_off_mut(..len).expect("they are as long"))
+        })
+    }
+    /// Stores `bytes` in them likewise.
+    fn write_pieces(
+        &mut self,
+        rank: Rank,
+        pieces: &[Piece],
+        mut bytes: &[u8],
+    ) -> Result<(), Unmapped> {
+        pieces.iter().try_for_each(|&(address, len)| {
+            self.write(rank, Address(address), bytes.split_off(..len).expect("they are as long"))
+        })
+    }
     /// Whether nothing but the simulation is changing it.
     fn is_still(&self, _: Rank) -> bool {
         true

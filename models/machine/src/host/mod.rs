@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 pub use access::{OnBehalfOf, Payload};
 pub use atomic::Atomic;
 pub use location::{Block, Location, Word};
-pub use memory::{Memory, SimulatedMemory, Unmapped};
+pub use memory::{Memory, Piece, SimulatedMemory, Unmapped};
 pub(crate) use pages::Pinned;
 pub use placement::Placement;
 pub use process::Process;
