@@ -6,8 +6,8 @@ use std::rc::Rc;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rankle_sim_core::{
-    Actor, Agent, Budget, Config, Decision, RandomDelays, RecordKind, Replay, Rng, Sim, Site, Stop,
-    Strategy, Summary, Time,
+    Actor, Agent, Budget, Callback, Config, Decision, Handler, RandomDelays, RecordKind, Replay,
+    Rng, Sim, Site, Stop, Strategy, Summary, Time,
 };
 
 static LATE: Site = Site::new("late", "is late");
@@ -168,6 +168,63 @@ fn a_record_knows_its_cause_and_its_waker() {
         .map(|record| [record.cause, record.woken_by].map(|link| link.map(|id| id.index())))
         .collect();
     assert_eq!(links, [[None, None], [Some(0), None], [Some(0), Some(1)]]);
+}
+
+/// Notes each record that it is called for, with the time.
+struct Diary(Sim, RefCell<Vec<(u32, u64)>>);
+
+impl Handler for Diary {
+    fn call(&self, record: u32) {
+        self.1.borrow_mut().push((record, self.0.now().as_ns()));
+    }
+
+    fn clear(&self) {}
+}
+
+#[test]
+fn callbacks_and_sleepers_go_by_deadline_and_then_by_arrival() {
+    let (sim, mut handler) = (Sim::new(Config::default()), None);
+    let diary = sim.register(|id| {
+        handler = Some(id);
+        Diary(sim.clone(), RefCell::default())
+    });
+    let callback = move |record| Callback { handler: handler.unwrap(), record };
+    spawn(&sim, async move |sim| {
+        sim.call_at(Time::from_ns(9), callback(0));
+        sim.call_at(Time::from_ns(5), callback(1));
+        sim.sleep(Time::from_ns(5)).await;
+        sim.call_at(Time::ZERO, callback(2));
+        sim.call(callback(3));
+    });
+    assert_eq!(sim.run(), Stop::Idle);
+    assert_eq!(*diary.1.borrow(), [(1, 5), (3, 5), (2, 5), (0, 9)]);
+}
+
+#[test]
+fn a_nested_future_is_part_of_its_task_and_spares_the_outer_one_its_events() {
+    let (sim, seen) = (Sim::new(Config::default()), Rc::new(RefCell::new((0, None))));
+    let (polls, result) = (seen.clone(), seen.clone());
+    let naps = async |sim: Sim| {
+        for _ in 0..10 {
+            sim.sleep(Time::from_ns(1)).await;
+        }
+        sim.current()
+    };
+    let own = sim.clone();
+    let mut outer = Box::pin(async move {
+        let twice_nested = own.clone();
+        let task = own.nest(async move { twice_nested.nest(naps(twice_nested.clone())).await });
+        let is_same_task = task.await == own.current();
+        result.borrow_mut().1 = Some((is_same_task, own.now().as_ns()));
+    });
+    sim.spawn(std::future::poll_fn(move |context| {
+        polls.borrow_mut().0 += 1;
+        outer.as_mut().poll(context)
+    }));
+    // With company, each nap is a trip through the queue.
+    spawn(&sim, async move |sim| _ = naps(sim).await);
+    sim.run();
+    assert_eq!(*seen.borrow(), (2, Some((true, 10))));
 }
 
 #[test]

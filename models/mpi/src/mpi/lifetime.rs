@@ -61,11 +61,11 @@ impl Mpi {
         program: Rc<impl Fn(Mpi) -> F>,
     ) -> impl Future<Output = Result> {
         async move {
-            // Each stage is boxed, so that a rank is only as large as the stage that it is in.
-            Box::pin(self.init()).await?;
+            self.init().await?;
+            // Boxed, so that a rank is small until it gets here.
             Box::pin(program(self.clone())).await?;
             self.join_all().await?;
-            Box::pin(self.finalize()).await
+            self.finalize().await
         }
     }
 
