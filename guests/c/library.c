@@ -78,17 +78,20 @@ __attribute__((constructor)) static void start(void)
 /* How many calls have been answered here since the last that rankle had. */
 static int local_answers;
 
-/* The caller's variables come after the stub's, if all of that is on the main thread's own stack. */
-static unsigned long frame_after(const long *stub)
+/* Whether so many bytes are on the main thread's own stack. Nothing else is mapped this near to its end. */
+static _Bool is_on_stack(const void *address, size_t len)
 {
     extern char *__libc_stack_end;
-    unsigned long above = (unsigned long)__libc_stack_end - (unsigned long)stub;
-    return !has_threads && above >= sizeof rankle_rank.letter.frame && above < 64 << 20 ? (unsigned long)stub : 0;
+    unsigned long end = (unsigned long)__libc_stack_end, frame = (unsigned long)__builtin_frame_address(0);
+    return !has_threads && end - frame < 64 << 20 && (unsigned long)address >= frame && (unsigned long)address <= end - len;
 }
 
 static long forward(const char *name, int language, void *site, size_t count, const long *arguments)
 {
-    struct Request request = {.site = (unsigned long)site, .language = (unsigned)language, .frame = frame_after(arguments + count)};
+    struct Request request = {.site = (unsigned long)site, .language = (unsigned)language};
+    /* The caller's variables come after the stub's. */
+    if (is_on_stack(arguments + count, sizeof rankle_rank.letter.frame))
+        request.frame = (unsigned long)(arguments + count);
     strcpy(request.name, name);
     memcpy(request.arguments, arguments, count * sizeof *arguments);
     if (!rankle_rank.channel)
@@ -106,7 +109,7 @@ static long forward(const char *name, int language, void *site, size_t count, co
 /* Queries whose answer stays the same while the object lasts: a handle, and a pointer to an int. A loop
  * may be waiting in them, so rankle still hears of one now and then. */
 enum { ANSWERS = 16, LOCAL_ANSWERS_MAX = 256 };
-static struct Answer { const char *name; long handle; int value; } answers[ANSWERS];
+static struct Answer { const char *name; long handle; int value, *result; } answers[ANSWERS];
 
 static long forward_constant(const char *name, int language, void *site, size_t count, const long *arguments)
 {
@@ -114,17 +117,18 @@ static long forward_constant(const char *name, int language, void *site, size_t 
     while (known < answers + ANSWERS - 1 && known->name && (known->name != name || known->handle != arguments[0]))
         known++;
     int *result = (int *)arguments[1];
-    if (has_threads)
+    if (has_threads || !rankle_rank.channel || !rankle_rank.mailbox)
         return forward(name, language, site, count, arguments);
-    if (known->name == name && known->handle == arguments[0] && result && rankle_rank.channel && ++local_answers < LOCAL_ANSWERS_MAX)
-        return *result = known->value, 0;
+    _Bool is_known = known->name == name && known->handle == arguments[0];
+    if (is_known && (result == known->result || is_on_stack(result, sizeof *result)) && ++local_answers < LOCAL_ANSWERS_MAX)
+        return rankle_rank.mailbox->local_answers++, *result = known->value, 0;
     long error = forward(name, language, site, count, arguments);
     if (!error)
-        *known = (struct Answer){name, arguments[0], *result};
+        *known = (struct Answer){name, arguments[0], *result, result};
     return error;
 }
 
-static long forward_ending(const char *name, int language, void *site, size_t count, const long *arguments)
+static long forward_invalidating(const char *name, int language, void *site, size_t count, const long *arguments)
 {
     long error = forward(name, language, site, count, arguments);
     memset(answers, 0, sizeof answers);

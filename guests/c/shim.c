@@ -127,8 +127,8 @@ static __attribute__((noinline)) void exchange(struct Request *request, struct R
         memcpy(letter->frame, frame, sizeof letter->frame);
     hand_over(letter, reply);
     for (unsigned char *at = (unsigned char *)reply->results, *end = at + reply->results_len; at < end; at += 3 + at[2])
-        memcpy(frame + at[0] + 256 * at[1], at + 3, at[2]);
-    memset(reply->results, 0, sizeof reply->results), reply->results_len = 0;
+        memcpy((char *)reply->frame + at[0] + 256 * at[1], at + 3, at[2]);
+    memset(reply->results, 0, sizeof reply->results), reply->frame = reply->results_len = 0;
 }
 
 /* Which way an exchange went depends on the host, so it may leave no trace in the stack or the registers. */
@@ -137,7 +137,7 @@ __attribute__((zero_call_used_regs("all")))
 #endif
 static __attribute__((noinline)) void wipe(void)
 {
-    char stack[512];
+    char stack[1024];
     explicit_bzero(stack, sizeof stack);
 }
 

@@ -7,11 +7,11 @@ use rankle_guests::host::{MemoryLimit, Rounded};
 use crate::scenario::Document;
 
 /// No run has been seen to take less for a rank, or for a node's daemon and PMIx server.
-const RANK_BYTES_MIN: u64 = 1700;
-const NODE_BYTES_MIN: u64 = 3000;
+const RANK_BYTES_MIN: u64 = 900;
+const NODE_BYTES_MIN: u64 = 600;
 
 /// What the simulator itself keeps for a rank that has a window and a few peers.
-const RANK_BYTES: u64 = 12 << 10;
+const RANK_BYTES: u64 = 10 << 10;
 
 /// What the process of a small C program takes besides.
 const PROCESS_BYTES: u64 = 1 << 20;

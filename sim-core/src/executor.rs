@@ -60,7 +60,7 @@ pub(crate) struct Executor {
     outer: Vec<Option<BoxedTask>>,
     /// The future that the running task is handing its place to.
     nested: Option<BoxedTask>,
-    /// That of a callback, which has no slot.
+    /// The lineage of a callback, which has no slot.
     pub(crate) borrowed_lineage: Option<Lineage>,
 }
 

@@ -123,6 +123,7 @@ impl Sim {
 
     /// Awaits `inner` as part of the running task, whose events then go straight to it. The futures
     /// that led here are not polled again until it is done, which pays if it waits many times.
+    /// Like every wait here, it must be awaited where it is made.
     pub fn nest<T: 'static, F>(&self, inner: F) -> impl Future<Output = T> + use<T, F>
     where
         F: Future<Output = T> + 'static,

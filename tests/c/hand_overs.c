@@ -20,7 +20,7 @@ static void remembered_answers(void)
             CHECK(MPI_Comm_rank(comm, &answer) == MPI_SUCCESS && answer == (round % 2 ? size - 1 - rank : rank));
             CHECK(MPI_Comm_size(comm, &answer) == MPI_SUCCESS && answer == size);
         }
-        CHECK(MPI_Comm_rank(comm, NULL) != MPI_SUCCESS);
+        CHECK(MPI_Comm_rank(comm, NULL) != MPI_SUCCESS && MPI_Comm_rank(comm, (int *)8) != MPI_SUCCESS);
         stale = comm;
         MPI_Comm_free(&comm);
         CHECK(MPI_Comm_rank(stale, &answer) != MPI_SUCCESS);

@@ -43,8 +43,8 @@ fn what_is_past_a_limit_is_refused_in_little_memory() {
         ("sweep --manifest big --out x", 2, "limit of 32 MiB"),
         ("mpirun --hostfile big ./program", 2, "limit of 32 MiB"),
         ("run deep.ron", 2, "nested too deeply"),
-        ("run fence-halo -n 4194305", 2, "at most 4194304 ranks"),
-        ("run fence-halo -n 4194304", 2, "limits this process to 1.00 GiB"),
+        ("run fence-halo -n 16777217", 2, "at most 16777216 ranks"),
+        ("run fence-halo -n 16777216", 2, "limits this process to 1.00 GiB"),
         ("run fence-halo --set program.values.count=4000000000", 2, "limit of 256 MiB"),
         ("sweep put-latency --vary ranks=2..1000 --vary nodes=1..1000 --out x", 2, "100000 points"),
     ] {

@@ -44,6 +44,15 @@ fn what_a_call_leaves_on_the_stack_does_not_depend_on_the_way_that_it_went() {
 }
 
 #[test]
+fn a_rank_that_closes_its_channel_is_not_heard_through_the_mailbox() {
+    let desk = Desk::new();
+    let body = "for (int i = 0; i < 50; i++) MPI_Barrier(MPI_COMM_SELF);\n\
+                closefrom(3); MPI_Barrier(MPI_COMM_SELF); abort();";
+    desk.program_of("closes", body);
+    desk.rankle("run -n 1 -- ./closes").assert(1, "exited with status 1");
+}
+
+#[test]
 fn ranks_have_no_terminal_even_if_rankle_has_one() {
     let desk = Desk::new();
     desk.program_of("opens", "if (open(\"/dev/tty\", O_RDONLY) >= 0) return 1;");

@@ -7,7 +7,7 @@ const CAP: &str = "ulimit -v 2500000;";
 #[test]
 fn a_job_too_large_for_the_memory_is_refused_by_every_command() {
     let desk = Desk::new();
-    let size = "-n 1600000 --ppn 64";
+    let size = "-n 3200000 --ppn 64";
     desk.write("nodes.csv", "nodes,seconds\n1,1\n4000000,200\n");
     desk.write("large.ron", &desk.succeed(&format!("show modex-scaling {size}")));
     desk.program_of("none", "");
@@ -16,7 +16,7 @@ fn a_job_too_large_for_the_memory_is_refused_by_every_command() {
         &format!("explore modex-scaling {size}"),
         &format!("matrix ugni-late-abort {size}"),
         "check large.ron",
-        "sweep modex-scaling --vary ranks=64,1600000 --ppn 64 --out grid",
+        "sweep modex-scaling --vary ranks=64,3200000 --ppn 64 --out grid",
         "calibrate nodes.csv",
     ] {
         let ran = desk.shell(&format!("{CAP} rankle {command}"));

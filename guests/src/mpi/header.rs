@@ -63,7 +63,7 @@ pub(super) fn forwarding(function: &Function, language: Language, arguments: &[S
     let forward = match function.row.caching {
         Caching::Never => "forward",
         Caching::Constant => "forward_constant",
-        Caching::Ending => "forward_ending",
+        Caching::Invalidates => "forward_invalidating",
     };
     format!(
         "({returns}){forward}(\"{name}\", Language_{language:?}, __builtin_return_address(0), {count}, \

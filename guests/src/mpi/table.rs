@@ -31,8 +31,8 @@ pub(super) enum Caching {
     Never,
     /// It takes a communicator and gives an `int`, which is the same each time.
     Constant,
-    /// Never, and a communicator may be gone after it.
-    Ending,
+    /// It may not, and it forgets its answers, since a communicator may be gone.
+    Invalidates,
 }
 
 /// How a collective is made.
@@ -198,10 +198,10 @@ macro_rules! functions {
     (@returns) => { functions!(@returns ()) };
     (@returns $type:ty) => { (<$type as Returned>::C_TYPE, <$type as Returned>::CONVERSION) };
     (@activity) => { functions!(@activity Work) };
-    (@activity Ending) => { functions!(@activity) };
+    (@activity Invalidates) => { functions!(@activity) };
     (@activity Constant) => { functions!(@activity LocalPoll) };
     (@activity $activity:ident) => { crate::job::Activity::$activity };
-    (@caching Ending) => { crate::mpi::table::Caching::Ending };
+    (@caching Invalidates) => { crate::mpi::table::Caching::Invalidates };
     (@caching Constant) => { crate::mpi::table::Caching::Constant };
     (@caching $($activity:ident)?) => { crate::mpi::table::Caching::Never };
 }

@@ -52,13 +52,13 @@ impl Frame {
         true
     }
 
-    /// Has the shim make the writes.
+    /// Has the shim make the pending writes.
     pub(super) fn enclose(&self, response: &mut Response) {
         response.results[..self.results.len()].copy_from_slice(&self.results);
-        response.results_len = self.results.len() as u64;
+        (response.frame, response.results_len) = (self.start, self.results.len() as u64);
     }
 
-    /// Makes them now.
+    /// Makes the pending writes now.
     pub(super) fn flush(&self, memory: Memory) -> Result<(), Fault> {
         let mut rest = &self.results[..];
         while let [low, high, len, after @ ..] = rest {

@@ -26,7 +26,7 @@ pub(super) const MAILBOX: &str = "rankle-mailbox";
 const YIELDS: u32 = 3;
 /// A yield that takes this long may have given a whole time slice to a stranger.
 const SLOW: Duration = Duration::from_micros(500);
-/// After that it stays closed for a number of turns, which doubles up to this.
+/// The mailbox then stays closed for some turns: more each time, up to this many.
 const CLOSED_TURNS_MAX: u32 = 8192;
 
 const CLOSED: u64 = 0;
@@ -101,6 +101,10 @@ impl Mailbox {
             self.penalty.update(|turns| CLOSED_TURNS_MAX.min(4 * turns + 8));
             self.closed_turns.set(self.penalty.get());
         }
+    }
+
+    pub(super) fn local_answers(&self) -> u64 {
+        self.at(offset_of!(Slots, local_answers))[0].load(Relaxed)
     }
 
     pub(super) fn has_mail(&self, rank: usize) -> bool {

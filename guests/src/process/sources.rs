@@ -109,6 +109,12 @@ impl Job {
             Err(cause) => return Err(cause),
         }
         let ready = sources.zip(polled).filter(|((source, _), polled)| {
+            // A rank that has closed its channel is not heard, whichever way its call would have gone.
+            if *source == Source::Channel
+                && polled.revents().is_some_and(|it| it.contains(PollFlags::POLLHUP))
+            {
+                guest.mailbox().and_then(|mailbox| mailbox.take(rank));
+            }
             polled.any() == Some(true) || has_mail && *source == Source::Channel
         });
         let mut ready = Sources::from_iter(ready.map(|((source, _), _)| source));

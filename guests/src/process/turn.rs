@@ -11,6 +11,7 @@ use rankle_sim_core::{Digest, Time};
 use super::channel::Reply;
 use super::error::{Attempt, HostError};
 use super::job::{Job, Pause};
+use super::mailbox::Mailbox;
 use super::output::Writer;
 use super::rest::Activity;
 use super::sources::{SHORT_TICK, Source};
@@ -210,6 +211,7 @@ impl Job {
         let mut since = Instant::now();
         let (mut looked, mut tick, mut is_silent) = (since, FIRST_TICK, false);
         let guest = &self.guests[rank];
+        let mut local_answers = guest.mailbox().map(Mailbox::local_answers);
         if goal == Goal::Event && guest.is_alone() {
             guest.mailbox().iter().for_each(|mailbox| mailbox.listen(rank));
         }
@@ -246,7 +248,9 @@ impl Job {
                     break;
                 }
             }
-            if is_silent && goal == Goal::Event && self.awaits_input(rank) {
+            let answers = self.guests[rank].mailbox().map(Mailbox::local_answers);
+            let has_called = std::mem::replace(&mut local_answers, answers) != answers;
+            if has_called || is_silent && goal == Goal::Event && self.awaits_input(rank) {
                 since = Instant::now();
             }
             if since.elapsed() + self.guests[rank].spun > self.launch.spin_limit {

@@ -104,7 +104,8 @@ messages! {
         /// bounds of the ranges in which to log accesses.
         pub(super) callback: i64,
         pub(super) values: [i64; 13],
-        /// What to store in the caller's stack first, as `frame.rs` encodes it.
+        /// What to store in the stack from this address first, as `frame.rs` encodes it.
+        pub(super) frame: u64,
         pub(super) results_len: u64,
         pub(super) results: [u8; 128],
     }
@@ -115,6 +116,8 @@ messages! {
         pub(super) letter: Letter,
         pub(super) response_state: u64,
         pub(super) response: Response,
+        /// How many calls the ranks have answered themselves.
+        pub(super) local_answers: u64,
     }
 
     /// What a template is to do. It is sent only as far as its text goes.

@@ -86,7 +86,7 @@ impl Default for Cluster {
 
 impl Cluster {
     /// The most ranks that a job may have.
-    pub const RANKS_MAX: u32 = 1 << 22;
+    pub const RANKS_MAX: u32 = 1 << 24;
 
     /// The default machine, with `ranks` spread over `nodes`.
     pub fn new(ranks: u32, nodes: u32) -> Self {

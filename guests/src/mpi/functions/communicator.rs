@@ -132,9 +132,9 @@ functions! {
                 errhandler, newcomm).await;
         MPI_Intercomm_merge(comm: MPI_Comm, high: Flag, newcomm: Out<MPI_Comm>)
             => communicators::merge(call, comm, high, newcomm).await;
-        #[Ending]
+        #[Invalidates]
         MPI_Comm_free(comm: InOut<MPI_Comm>) => communicators::free(call, comm).await;
-        #[Ending]
+        #[Invalidates]
         MPI_Comm_disconnect(comm: InOut<MPI_Comm>) => communicators::free(call, comm).await;
 
         MPI_Cart_create(comm: MPI_Comm, ndims: Int, dims: In<Int>, periods: In<Flag>, reorder: Flag,

@@ -49,7 +49,7 @@ functions! {
         // Sessions.
         MPI_Session_init(info: MPI_Info, errhandler: MPI_Errhandler, session: Out<MPI_Session>)
             => sessions::init(call, info, errhandler, session).await;
-        #[Ending]
+        #[Invalidates]
         MPI_Session_finalize(session: InOut<MPI_Session>)
             => sessions::finalize(call, session).await;
         MPI_Session_get_info(session: MPI_Session, info_used: Out<MPI_Info>)
@@ -156,7 +156,7 @@ functions! {
     }
 
     Communication {
-        #[Ending]
+        #[Invalidates]
         MPI_Finalize() => environment::finalize(call).await;
     }
 }

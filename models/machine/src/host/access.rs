@@ -12,8 +12,9 @@ use smallvec::SmallVec;
 use super::Unmapped;
 use super::{Atomic, Host, Location, Piece};
 
-/// A buffer of more runs than this is walked, and not listed.
+/// A buffer of more runs or bytes than this is walked, and not listed.
 const PIECES_MAX: u64 = 1 << 20;
+const PIECES_BYTES_MAX: u64 = 16 << 20;
 
 /// Bytes in flight. Most are a few words.
 pub type Payload = SmallVec<[u8; 32]>;
@@ -111,7 +112,7 @@ impl Host {
         is_worth_it.then(|| self.fetch(rank, *address, layout.extent(), None))?
     }
 
-    /// The runs of the part `packed` of a buffer and their data, if they are many and small.
+    /// The runs of the part `packed` of a buffer and their data, if there are several and they are small.
     fn fetch_pieces(
         &self,
         rank: Rank,
@@ -120,7 +121,7 @@ impl Host {
     ) -> Option<(Vec<Piece>, Payload)> {
         let Buffer { address, layout } = buffer;
         if layout.run_count() < 2
-            || layout.len() / layout.run_count() > PAGE
+            || layout.len() > PIECES_BYTES_MAX
             || layout.run_count() > PIECES_MAX
         {
             return None;

@@ -63,7 +63,7 @@ pub(super) struct Helpers {
 impl Helpers {
     pub(super) fn running(&self, sim: &Sim) -> Option<&ThreadState> {
         let task = sim.current();
-        let own = self.tasks.iter().position(|its| its.get() == task);
+        let own = task.and_then(|_| self.tasks.iter().position(|its| its.get() == task));
         self.threads.get(own.unwrap_or(self.poller.get().into()).checked_sub(1)?)
     }
 }

@@ -177,7 +177,7 @@ impl Sequencer {
             && line.entries.range(..place).any(|entry| entry.classes & behind() != 0)
     }
 
-    /// Waits until nothing has.
+    /// Waits until everything that the transfer must follow has taken effect.
     pub(super) async fn wait(&self, ticket: &Ticket) {
         if self.is_blocked(ticket) {
             self.enlist(ticket);

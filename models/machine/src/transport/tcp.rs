@@ -84,7 +84,7 @@ impl Tcp {
         self.settings.overhead + process.cpu().copy.time(bytes)
     }
 
-    /// Books it.
+    /// Books that system call.
     fn system_call(&self, process: &Process, bytes: u64) -> Time {
         process.charge(self.system_call_time(process, bytes))
     }

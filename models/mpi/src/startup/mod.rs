@@ -89,8 +89,7 @@ impl Startup {
 
     /// The body of `MPI_Init`.
     pub(crate) async fn init(&self, process: &Process) -> Result {
-        let finish = |phase: Phase| self.finish(phase, process.sim().now());
-        finish(Phase::Launch);
+        self.finish(Phase::Launch, process.sim().now());
 
         let opening = self.settings.pml.open * self.viable_pmls(process.node()).len() as u64;
         self.network().open(process)?;
@@ -99,7 +98,7 @@ impl Startup {
         self.put_addresses(process);
         self.put_pml(process);
         self.pmix().commit(process).await;
-        finish(Phase::Open);
+        self.finish(Phase::Open, process.sim().now());
 
         let modex = match self.settings.modex {
             Modex::Full => Some(Fence::Collect),
@@ -110,20 +109,23 @@ impl Startup {
         if let Some(fence) = modex {
             self.pmix().fence(process, fence).await;
         }
-        finish(Phase::Modex);
+        self.finish(Phase::Modex, process.sim().now());
 
         // What few ranks wait in is boxed, so that the others are small.
         Box::pin(self.check_pml_at_init(process)).await?;
-        self.add_procs(process).await?;
+        self.add_own_node(process).await;
+        if self.adds_everyone() {
+            Box::pin(self.add_other_nodes(process)).await?;
+        }
         if self.network().connects_statically() {
             Box::pin(self.connect_statically(process)).await?;
         }
-        finish(Phase::AddProcs);
+        self.finish(Phase::AddProcs, process.sim().now());
 
         if self.settings.closing_barrier == ClosingBarrier::Awaited {
             self.pmix().fence(process, Fence::Barrier).await;
         }
-        finish(Phase::Barrier);
+        self.finish(Phase::Barrier, process.sim().now());
         Ok(())
     }
 

@@ -28,12 +28,8 @@ impl Startup {
         self.placement().size < self.settings.add_procs_cutoff
     }
 
-    /// The add_procs of `MPI_Init`.
-    pub(super) async fn add_procs(&self, process: &Process) -> Result {
-        self.add_own_node(process).await;
-        if !self.adds_everyone() {
-            return Ok(());
-        }
+    /// What an eager add_procs does besides [`add_own_node`](Self::add_own_node).
+    pub(super) async fn add_other_nodes(&self, process: &Process) -> Result {
         let node = process.node();
         let remote = self.placement().size - self.placement().ranks_on(node).len() as u32;
         if self.pmix().has_collected(node) && self.pml_check(node) != PmlCheck::EachPeer {
@@ -43,28 +39,30 @@ impl Startup {
             return Ok(());
         }
         for peer in self.placement().ranks().filter(|&peer| !process.shares_node(peer)) {
-            Box::pin(self.add_remote(process, peer)).await?;
+            self.add_remote(process, peer).await?;
         }
         Ok(())
     }
 
     /// Reads the shared-memory addresses of the node's other ranks, as one step.
-    async fn add_own_node(&self, process: &Process) {
+    pub(super) async fn add_own_node(&self, process: &Process) {
         let node = process.node();
-        let (pmix, neighbours) = (self.pmix(), self.placement().ranks_on(node));
+        let pmix = self.pmix();
         if !pmix.all_have_committed(node) && self.settings.slow_peer == SlowPeer::Unreachable {
-            for peer in neighbours {
-                let address = Box::pin(pmix.get(process, peer, SHARED_MEMORY, Effort::Immediate));
-                if address.await.is_none() {
-                    process.premise(|| format!("finds no address for {peer}, and takes it to be unreachable by shared memory"));
-                    self.network().mark_unattached(process.rank(), peer);
-                }
-            }
-            return;
+            return Box::pin(self.add_those_ready(process)).await;
         }
         pmix.await_commits(node).await;
-        pmix.charge_lookups(process, neighbours.len() as u64 - 1);
+        pmix.charge_lookups(process, self.placement().ranks_on(node).len() as u64 - 1);
         process.settle().await;
+    }
+
+    async fn add_those_ready(&self, process: &Process) {
+        for peer in self.placement().ranks_on(process.node()) {
+            if self.pmix().get(process, peer, SHARED_MEMORY, Effort::Immediate).await.is_none() {
+                process.premise(|| format!("finds no address for {peer}, and takes it to be unreachable by shared memory"));
+                self.network().mark_unattached(process.rank(), peer);
+            }
+        }
     }
 
     pub(super) async fn connect_statically(&self, process: &Process) -> Result {
