@@ -61,19 +61,19 @@ pub use rankle_mpi::{
 /// Searches, replays, sweeps and calibration.
 pub mod analysis {
     pub use rankle_analysis::{
-        ArrayTask, Calibration, Clash, Control, Distinct, Ending, Error, Exploration, FindingGroup,
-        Fit, Interrupts, Measurements, Medium, Method, Monitor, Rate, Replayed, Residual, Results,
-        Search, Shard, Shrinking, Start, Story, Subject, Sweep, chrome_trace, replay,
-        replay_changed,
+        ArrayTask, Calibration, Cause, Clash, Control, Distinct, Ending, Error, Exploration,
+        FindingGroup, Fit, Interrupts, Measurements, Medium, Method, Monitor, Rate, Replayed,
+        Residual, Results, Search, Shard, Shrinking, Start, Story, Subject, Sweep, chrome_trace,
+        replay, replay_changed,
     };
 }
 
 /// Scenario and replay files, and the built-in catalogue.
 pub mod scenarios {
     pub use rankle_scenarios::{
-        Axis, Expect, Experiment, Generator, Grid, InternalError, LoadError, Mistake, NoRoom,
-        Overrides, Point, Preset, Recording, Scenario, Source, Unit, Variant, catalogue, presets,
-        register_protocol, stacks,
+        Aspect, Axis, Breadth, Expect, Experiment, Generator, Grid, InternalError, LoadError,
+        Mistake, NoRoom, Overrides, Point, Preset, Recipe, Recording, Reproducer, Scenario, Source,
+        Specimen, Unit, Variant, catalogue, presets, register_protocol, stacks,
     };
 }
 

@@ -34,8 +34,8 @@ pub use outputs::{Clash, Output, OwnershipTest, check_outputs, head, write_file,
 pub use page::Page;
 pub use replay::{Replayed, replay, replay_changed};
 pub use search::{
-    Control, Distinct, Ending, Exploration, FindingGroup, Interrupts, Method, Monitor, Search,
-    SearchPart, Shrinking, Subject,
+    Cause, Control, Distinct, Ending, Exploration, FindingGroup, Interrupts, Method, Monitor,
+    Search, SearchPart, Shrinking, Subject,
 };
 pub use shard::{ArrayTask, Shard};
 pub use statistics::Rate;

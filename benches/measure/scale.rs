@@ -35,8 +35,8 @@ pub(crate) fn memory() -> Outcome<()> {
         println!("  fence-halo, {ranks} ranks: {:.1} s, {bytes} bytes a rank", cost.seconds);
         Ok(bytes as f64)
     };
-    let (few, many) = (per_rank(4096)?, per_rank(65_536)?);
-    println!("  {:.2} times the memory a rank for 16 times the ranks", many / few);
+    let (few, many) = (per_rank(4096)?, per_rank(16_384)?);
+    println!("  {:.2} times the memory a rank for 4 times the ranks", many / few);
     Ok(())
 }
 

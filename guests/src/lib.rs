@@ -6,6 +6,7 @@ pub mod host;
 pub mod job;
 mod libfabric;
 mod library;
+pub mod listing;
 pub mod mpi;
 mod pmi;
 pub mod process;

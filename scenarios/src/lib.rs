@@ -31,7 +31,7 @@ mod syntax;
 pub use axis::{Axis, Unit};
 pub use catalogue::catalogue;
 pub use diagnostic::LoadError;
-pub use generate::{Generator, Mistake};
+pub use generate::{Aspect, Breadth, Generator, Mistake, Recipe, Reproducer, Specimen};
 pub use grid::{Grid, Point};
 pub use internal_error::InternalError;
 pub use mca::mca_switch;

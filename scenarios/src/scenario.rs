@@ -16,7 +16,7 @@ use crate::diagnostic::Problem;
 use crate::grid::{Grid, Sweep};
 use crate::room::{Footprint, NoRoom};
 use crate::steps::Program;
-use crate::{registry, syntax};
+use crate::{LoadError, registry, syntax};
 
 /// The newest version of the scenario format.
 pub(crate) const FORMAT: u32 = 1;
@@ -209,6 +209,14 @@ impl Scenario {
             footprint,
             nominal_output: Arc::default(),
         })
+    }
+
+    /// `document`, to be run in the same way as this.
+    pub(crate) fn rebuilt(&self, document: Document) -> Result<Self, LoadError> {
+        let valid = Self::validate(document, self.variant.clone());
+        let Self { document, footprint, nominal_output, .. } =
+            valid.map_err(|(_, problem)| problem.alone())?;
+        Ok(Self { document, footprint, nominal_output, ..self.clone() })
     }
 
     /// Its name. A file that gives none is named after itself.

@@ -27,6 +27,14 @@ pub(super) fn apply(mut overrides: Overrides) -> Overrides {
     with_own_protocol(overrides)
 }
 
+/// The variables that set a real library's parameters: those of the environment, and then those for `mca`.
+pub(super) fn library_parameters(mca: Vec<(String, String)>) -> BTreeMap<String, String> {
+    let mut parameters = variables();
+    parameters.retain(|name, _| name.starts_with(MCA_PREFIX) || name.starts_with("MPIR_CVAR_"));
+    parameters.extend(mca.into_iter().map(|(key, value)| (format!("{MCA_PREFIX}{key}"), value)));
+    parameters
+}
+
 /// The liberties of a program that has no scenario. It has none if its flags, or the fields that a sweep
 /// has `varied`, say which library it is to run on.
 pub(super) fn liberties(flags: &Overrides, varied: &[&str]) -> Vec<Liberty> {

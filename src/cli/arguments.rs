@@ -83,19 +83,18 @@ impl ScenarioArguments {
 
     /// For a sweep that varies the fields at these paths.
     pub(super) fn overrides_beside(&self, varied: &[&str]) -> Overrides {
+        ambient::apply(self.flags(varied))
+    }
+
+    /// The same without what the environment adds.
+    pub(super) fn flags(&self, varied: &[&str]) -> Overrides {
         let mut overrides = self.changes.overrides();
         (overrides.ranks, overrides.nodes, overrides.ranks_per_node) =
             (self.ranks, self.nodes, self.ppn);
         overrides.executable = self.program.executable();
-        let is_given = |names: &[&str]| {
-            let paths =
-                self.changes.set.iter().map(|it| it.0.as_str()).chain(varied.iter().copied());
-            paths.map(|path| path.trim_start_matches("cluster.")).any(|it| names.contains(&it))
-        };
-        let is_placed = self.nodes.or(self.ppn).is_some()
-            || is_given(&["cluster", "nodes", "ppn", "ranks_per_node", "node_of_rank"]);
+        let is_placed = self.gives_nodes(varied);
         // Without a scenario, each rank has a node.
-        match (self.scenario.is_some() || is_placed, is_given(&["ranks", "n"])) {
+        match (is_placed, self.sets_any(&["ranks", "n"], varied)) {
             (true, _) => {}
             (false, true) => overrides.ranks_per_node = Some(1),
             (false, false) => overrides.nodes = self.ranks,
@@ -104,7 +103,23 @@ impl ScenarioArguments {
             overrides.liberties = ambient::liberties(&overrides, varied);
             overrides.liberties.retain(|&it| it != Liberty::SharedNodes || !is_placed);
         }
-        ambient::apply(overrides)
+        overrides
+    }
+
+    fn sets_any(&self, names: &[&str], varied: &[&str]) -> bool {
+        let paths = self.changes.set.iter().map(|it| it.0.as_str()).chain(varied.iter().copied());
+        paths.map(|path| path.trim_start_matches("cluster.")).any(|it| names.contains(&it))
+    }
+
+    pub(super) fn gives_ranks(&self) -> bool {
+        self.ranks.is_some() || self.sets_any(&["ranks", "n"], &[])
+    }
+
+    /// Whether a scenario, a flag or one of the `varied` fields says where the ranks run.
+    pub(super) fn gives_nodes(&self, varied: &[&str]) -> bool {
+        self.scenario.is_some()
+            || self.nodes.or(self.ppn).is_some()
+            || self.sets_any(&["cluster", "nodes", "ppn", "ranks_per_node", "node_of_rank"], varied)
     }
 
     pub(super) fn load(&self) -> Result<Scenario, Failure> {

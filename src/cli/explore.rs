@@ -5,15 +5,17 @@ use std::path::Path;
 use indicatif::HumanCount;
 use rankle_analysis::{Distinct, Ending, Exploration, Method, Search, Shrinking, Subject};
 use rankle_mpi::Verdict;
-use rankle_scenarios::{Generator, Scenario};
+use rankle_scenarios::Scenario;
 
 use super::arguments::{ScenarioArguments, Sharding};
+use super::generation::Generation;
 use super::output::Format;
 use super::saved::Saved;
 use super::search::SearchArguments;
 use super::{Failure, colour, json, text};
 
 #[derive(clap::Args)]
+#[command(mut_arg("scenario", |it| it.required_unless_present("generate")))]
 pub(super) struct Arguments {
     #[command(flatten)]
     scenario: ScenarioArguments,
@@ -24,22 +26,22 @@ pub(super) struct Arguments {
     /// Stop after the first schedule that fails
     #[arg(long, conflicts_with = "shard")]
     stop_at_first: bool,
-    /// Run generated programs, which MPI allows, in place of the scenario's own
-    #[arg(long, conflicts_with = "command")]
-    generate: bool,
-    /// How many of the seeds go to each generated program
-    #[arg(long, value_name = "N", default_value_t = 10, requires = "generate", value_parser = clap::value_parser!(u64).range(1..))]
-    seeds_per_program: u64,
+    #[command(flatten)]
+    generation: Generation,
 }
 
 pub(super) fn explore(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
-    let scenario = arguments.scenario.load()?.with_files(arguments.search.access.files());
+    let files = arguments.search.access.files();
+    let generator = arguments.generation.generator(&arguments.scenario, files)?;
+    let scenario = match &generator {
+        Some(generator) => generator.base().clone(),
+        None => arguments.scenario.load()?.with_files(files),
+    };
     let mut search = arguments.search.search(Shrinking::On)?;
     search.stop_at_first = arguments.stop_at_first;
-    let generator = arguments.generate.then(|| Generator::new(&scenario)).transpose()?;
-    let subject = generator
-        .as_ref()
-        .map_or(Subject::One(&scenario), |it| Subject::Generated(it, arguments.seeds_per_program));
+    let subject = generator.as_ref().map_or(Subject::One(&scenario), |it| {
+        Subject::Generated(it, arguments.generation.seeds_per_program)
+    });
     let exploration = match arguments.sharding.shard(&arguments.search.out)? {
         Some(shard) => arguments.search.explore_shard(search, shard, subject)?,
         None => arguments.search.explore(search, subject)?,

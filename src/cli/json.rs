@@ -1,6 +1,7 @@
 //! The JSON documents. Scripts rely on these fields, so they may only be added to.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use rankle_analysis::{Distinct, Ending, Exploration, Rate};
 use rankle_guests::job::Library;
@@ -107,6 +108,15 @@ struct Group<'a> {
     program: Option<String>,
     output: Option<String>,
     decisions: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<CauseFields<'a>>,
+}
+
+#[derive(Serialize)]
+struct CauseFields<'a> {
+    traits: &'a BTreeSet<String>,
+    programs: u64,
+    confirmed: bool,
 }
 
 #[derive(Serialize)]
@@ -157,6 +167,11 @@ impl<'a> Explore<'a> {
                 .get(index)
                 .and_then(|saved| Some(saved.output.as_ref()?.display().to_string())),
             decisions: group.recording.decisions.len(),
+            cause: group.cause.as_ref().map(|it| CauseFields {
+                traits: &it.traits,
+                programs: it.programs,
+                confirmed: it.doubt.is_none(),
+            }),
         });
         let (Distinct::Exactly(interleavings) | Distinct::About(interleavings)) =
             exploration.interleavings;

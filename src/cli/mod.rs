@@ -7,6 +7,7 @@ mod cc;
 mod check;
 mod colour;
 mod explore;
+mod generation;
 mod host_memory;
 mod inputs;
 mod internal_error;

@@ -15,7 +15,7 @@ pub(super) const DEFAULT_FOLDER: &str = "rankle-out";
 
 pub(super) struct Saved {
     pub(super) replay: PathBuf,
-    /// A generated program, as an ordinary scenario.
+    /// A generated program, as an ordinary scenario or as a C file.
     pub(super) program: Option<PathBuf>,
     /// What a C program wrote: its standard output, and then its standard error.
     pub(super) output: Option<PathBuf>,
@@ -43,10 +43,14 @@ impl Saved {
 
     pub(super) fn replay_and_program(group: &FindingGroup, folder: &Path) -> Result<Self, Failure> {
         let scenario = &group.recording.scenario;
-        let text = scenario.to_ron();
-        let program =
-            Some(write_new_file(folder, &stem(&label(scenario), &text), "ron", text.as_bytes())?);
-        Ok(Self { program, ..Self::replay(group, folder)? })
+        let program = match &group.cause {
+            Some(cause) => write_new_file(folder, &cause.name, "c", cause.source.as_bytes())?,
+            None => {
+                let text = scenario.to_ron();
+                write_new_file(folder, &stem(&label(scenario), &text), "ron", text.as_bytes())?
+            }
+        };
+        Ok(Self { program: Some(program), ..Self::replay(group, folder)? })
     }
 
     pub(super) fn replay_command(&self) -> String {

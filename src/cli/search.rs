@@ -87,7 +87,7 @@ impl SearchArguments {
     ) -> Result<Exploration, Failure> {
         let subject = subject.into();
         let mut exploration = self
-            .supervisor(search)
+            .supervisor(search, subject)
             .run(self.jobs.on(self.access.files()), |monitor| search.explore(subject, monitor))?;
         if exploration.obstacle.is_none() {
             exploration.ending = as_asked(search, exploration.ending);
@@ -102,7 +102,7 @@ impl SearchArguments {
         shard: Shard,
         subject: Subject<'_>,
     ) -> Result<Exploration, Failure> {
-        self.supervisor(search).run(self.jobs.on(self.access.files()), |monitor| {
+        self.supervisor(search, subject).run(self.jobs.on(self.access.files()), |monitor| {
             let mut part = SearchPart::run(search, shard, subject, monitor);
             part.ending = as_asked(search, part.ending);
             part.save(&self.out)?;
@@ -110,12 +110,15 @@ impl SearchArguments {
         })?
     }
 
-    fn supervisor(&self, search: Search) -> Supervisor {
+    fn supervisor(&self, search: Search, subject: Subject<'_>) -> Supervisor {
+        // A failure on a real library is of little use before it is shrunk, and that takes minutes.
+        let is_hunt = matches!(subject, Subject::Generated(it, _) if it.recipe().mpicc.is_some());
         Supervisor::new(
             "schedules",
             Some(search.seeds).filter(|&seeds| seeds < u64::MAX),
             self.time_limit,
         )
+        .patient(is_hunt)
     }
 }
 

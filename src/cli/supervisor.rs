@@ -63,6 +63,8 @@ impl Jobs {
 pub(super) struct Supervisor {
     bar: ProgressBar,
     deadline: Option<Instant>,
+    /// Whether shrinking may outlast the deadline, for as long as it takes.
+    is_patient: bool,
     interrupts: Interrupts,
 }
 
@@ -80,8 +82,14 @@ impl Supervisor {
         Self {
             bar: bar.with_style(style),
             deadline: time_limit.and_then(|limit| Instant::now().checked_add(limit)),
+            is_patient: false,
             interrupts: Interrupts::default(),
         }
+    }
+
+    /// The same, with a time limit that ends only the schedules if it `is_patient`.
+    pub(super) fn patient(self, is_patient: bool) -> Self {
+        Self { is_patient, ..self }
     }
 
     pub(super) fn run<T: Send>(
@@ -107,13 +115,19 @@ impl Supervisor {
     /// Raises each interrupt when its time has come, until the job has `ended`.
     fn keep_time(&self, ended: &Receiver<()>) {
         let goes_on_for = |time| ended.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
-        while !was_interrupted() && self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
+        let Interrupts { schedules, shrinking, story, .. } = &self.interrupts;
+        while !was_interrupted() {
+            if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                schedules.raise();
+                if !self.is_patient {
+                    break;
+                }
+            }
             if !goes_on_for(TICK) {
                 return;
             }
         }
         SIGNALS.is_fatal.store(was_interrupted(), Ordering::Relaxed);
-        let Interrupts { schedules, shrinking, story, .. } = &self.interrupts;
         schedules.raise();
         for (grace, interrupt) in [(SHRINKING_GRACE, shrinking), (STORY_GRACE, story)] {
             if goes_on_for(grace) {

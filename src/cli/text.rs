@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use indicatif::HumanCount;
-use rankle_analysis::{FindingGroup, Story};
+use rankle_analysis::{Cause, FindingGroup, Story};
 use rankle_mpi::{Blame, Finding, Note, Outcome};
 use rankle_scenarios::Scenario;
 
@@ -153,6 +153,16 @@ pub(super) fn group(
     let share = format!("{} of {}", HumanCount(group.count), counted(schedules, "schedule"));
     let mut text = format!("\n{} in {share}\n", title(&group.finding));
     text += &story.map_or_else(|| paragraph("  ", &group.finding.message), Story::to_string);
+    if let Some(Cause { traits, programs, doubt, .. }) = &group.cause {
+        let needs = Vec::from_iter(traits.iter().map(|it| visible(it))).join(", ");
+        let needs =
+            if traits.is_empty() { "were not told apart".into() } else { format!("had {needs}") };
+        text += &paragraph(
+            "  cause: ",
+            &format!("{} that failed so {needs}", counted(*programs, "program")),
+        );
+        text.extend(doubt.iter().map(|doubt| paragraph("  the C file is not confirmed: ", doubt)));
+    }
     if let Some(saved) = saved {
         text.extend(saved.program.iter().map(|file| format!("  program: {}\n", file.display())));
         text.extend(saved.output.iter().map(|file| format!("  output: {}\n", file.display())));

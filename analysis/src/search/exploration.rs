@@ -11,9 +11,10 @@ use rankle_sim_core::{Digest, Interrupt};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::causes::Cases;
 use super::shrink::{Failure, Shrinker};
-use super::tally::{Occurrences, Tally};
-use super::{Distinct, Monitor, Shrinking, Subject};
+use super::tally::{Occurrences, Signature, Tally};
+use super::{Cause, Distinct, Monitor, Search, Shrinking, Subject, causes};
 use crate::replay::traced_run;
 use crate::{Rate, Story};
 
@@ -31,6 +32,8 @@ pub struct FindingGroup {
     pub recording: Recording,
     /// What a C program wrote under that schedule.
     pub output: Output,
+    /// Of programs that were generated for an `mpicc`: what those of the group have in common.
+    pub cause: Option<Cause>,
     /// Told during the search, unless that wanted only rates and ran to its end.
     story: Option<Story>,
 }
@@ -88,28 +91,56 @@ pub struct Exploration {
 }
 
 impl FindingGroup {
-    /// There is none if the finding does not come again.
-    fn new(
+    /// Those of one signature. There are none if the finding does not come again.
+    fn all(
         occurrences: &Occurrences,
+        cases: &Cases,
         subject: Subject<'_>,
-        shrinking: Shrinking,
+        search: &Search,
         monitor: &dyn Monitor,
-    ) -> Result<Option<Self>, InternalError> {
-        let interrupts = monitor.interrupts();
+    ) -> Result<Vec<Self>, InternalError> {
+        let (interrupts, signature, shrinking) =
+            (monitor.interrupts(), &occurrences.signature, search.shrinking);
         let shrinker = Shrinker {
-            signature: &occurrences.signature,
+            signature,
             monitor,
             interrupt: &interrupts.shrinking,
             internal_error: OnceCell::new(),
         };
-        let mut group = Self::shrunk(occurrences, subject, shrinking, &shrinker);
-        shrinker.internal_error.into_inner().map_or(Ok(()), Err)?;
-        if let Some(group) = &mut group
-            && (shrinking == Shrinking::On || interrupts.schedules.is_raised())
+        let mut groups = Vec::new();
+        if let Some(generator) =
+            subject.c_generator().filter(|_| shrinking == Shrinking::On && !cases.is_empty())
         {
-            group.story = Some(group.explain(&interrupts.story)?);
+            if cases.0.iter().all(|case| case.signature != *signature) {
+                // It only ever follows from another finding.
+                return Ok(groups);
+            }
+            groups = causes::groups(cases, generator, search.method, &shrinker);
         }
-        Ok(group)
+        if groups.is_empty() {
+            groups.extend(Self::shrunk(occurrences, subject, shrinking, &shrinker));
+        }
+        shrinker.internal_error.into_inner().map_or(Ok(()), Err)?;
+        if shrinking == Shrinking::On || interrupts.schedules.is_raised() {
+            for group in &mut groups {
+                group.story = Some(group.explain(&interrupts.story)?);
+            }
+        }
+        Ok(groups)
+    }
+
+    /// One that `failure` stands for.
+    pub(super) fn of(failure: Failure, signature: &Signature, count: u64, first_seed: u64) -> Self {
+        let Failure { scenario, seed, outcome } = failure;
+        Self {
+            finding: signature.find(&outcome).expect("a failure has its finding").clone(),
+            count,
+            first_seed,
+            recording: Recording::new(&scenario, seed, &outcome),
+            output: outcome.output,
+            cause: None,
+            story: None,
+        }
     }
 
     fn shrunk(
@@ -133,18 +164,11 @@ impl FindingGroup {
                 best = std::cmp::min_by_key(best, shrinker.schedule(other), size);
             }
             if let Subject::Generated(generator, _) = subject {
-                best = shrinker.program(generator, best.seed / subject.seeds_per_program(), best);
+                best = shrinker.program(generator, best.seed / subject.seeds_per_program(), best).0;
             }
             best = shrinker.try_other_seeds(best);
         }
-        Some(Self {
-            finding: occurrences.signature.find(&best.outcome)?.clone(),
-            count: occurrences.schedules,
-            first_seed: occurrences.first.seed,
-            recording: Recording::new(&best.scenario, best.seed, &best.outcome),
-            output: best.outcome.output,
-            story: None,
-        })
+        Some(Self::of(best, &occurrences.signature, occurrences.schedules, occurrences.first.seed))
     }
 
     /// How the finding came about. After a search without shrinking, this replays its schedule.
@@ -177,23 +201,26 @@ impl Exploration {
         model: ModelVersion,
         ending: Ending,
         subject: Subject<'_>,
-        shrinking: Shrinking,
+        search: &Search,
         monitor: &dyn Monitor,
     ) -> Self {
         let mut tally = tally.with_nominal();
         // Each try might wait out the spin limit.
-        let shrinking = if tally.obstacle.is_some() { Shrinking::Off } else { shrinking };
+        let shrinking = if tally.obstacle.is_some() { Shrinking::Off } else { search.shrinking };
+        let search = &Search { shrinking, ..*search };
         let groups: Result<Vec<_>, _> = match tally.internal_error.take() {
             Some((_, error)) => Err(error),
             None => {
                 let groups = tally.groups.par_iter();
-                let groups = groups.map(|it| FindingGroup::new(it, subject, shrinking, monitor));
+                let groups = groups
+                    .with_max_len(1)
+                    .map(|it| FindingGroup::all(it, &tally.cases, subject, search, monitor));
                 // Collected twice, so that the error is the first in order and not the first in time.
-                groups.collect::<Vec<_>>().into_iter().filter_map(Result::transpose).collect()
+                groups.collect::<Vec<_>>().into_iter().collect()
             }
         };
         let (groups, internal_error) =
-            groups.map_or_else(|error| (Vec::new(), Some(error)), |groups| (groups, None));
+            groups.map_or_else(|error| (Vec::new(), Some(error)), |groups| (groups.concat(), None));
         if groups.is_empty() && internal_error.is_none() {
             tally.count_failures_as_inconclusive(if model == ModelVersion::CURRENT {
                 "so the program is nondeterministic"

@@ -1,5 +1,6 @@
 //! Runs many schedules, on all cores, with a result that does not depend on how many there are.
 
+mod causes;
 mod distinct;
 mod exploration;
 mod part;
@@ -14,6 +15,7 @@ use rankle_scenarios::{Generator, Scenario};
 use rankle_sim_core::{Interrupt, LongHold, Portfolio, Priorities, RandomDelays, Survey};
 use serde::{Deserialize, Serialize};
 
+pub use causes::Cause;
 pub use distinct::Distinct;
 pub use exploration::{Ending, Exploration, FindingGroup};
 pub use part::SearchPart;
@@ -91,6 +93,14 @@ impl<'a> Subject<'a> {
         match self {
             Self::One(scenario) => scenario,
             Self::Generated(generator, _) => generator.base(),
+        }
+    }
+
+    /// Its generator, if that writes C programs.
+    fn c_generator(self) -> Option<&'a Generator> {
+        match self {
+            Self::Generated(generator, _) if generator.recipe().mpicc.is_some() => Some(generator),
+            _ => None,
         }
     }
 
@@ -190,6 +200,6 @@ impl Search {
     ) -> Exploration {
         let subject = subject.into();
         let (tally, ending) = workers::tally(self, Shard::WHOLE, subject, monitor);
-        Exploration::new(tally, ModelVersion::CURRENT, ending, subject, self.shrinking, monitor)
+        Exploration::new(tally, ModelVersion::CURRENT, ending, subject, self, monitor)
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rankle_mpi::ModelVersion;
-use rankle_scenarios::{Generator, Overrides, Scenario, Source};
+use rankle_scenarios::{Generator, Overrides, Recipe, Scenario, Source};
 use serde::{Deserialize, Serialize};
 
 use super::tally::Tally;
@@ -21,6 +21,8 @@ struct Job {
     model: ModelVersion,
     search: Search,
     seeds_per_program: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    recipe: Option<Recipe>,
     variant: Option<String>,
     scenario: String,
 }
@@ -40,14 +42,20 @@ impl SearchPart {
     /// Runs one shard of `search`.
     pub fn run(search: Search, shard: Shard, subject: Subject<'_>, monitor: &dyn Monitor) -> Self {
         let (tally, ending) = workers::tally(&search, shard, subject, monitor);
+        let generator =
+            if let Subject::Generated(generator, _) = subject { Some(generator) } else { None };
         let job = Job {
             rankle: env!("CARGO_PKG_VERSION").into(),
             model: ModelVersion::CURRENT,
             search,
-            seeds_per_program: matches!(subject, Subject::Generated(..))
-                .then(|| subject.seeds_per_program()),
+            seeds_per_program: generator.map(|_| subject.seeds_per_program()),
+            recipe: generator
+                .map(Generator::recipe)
+                .filter(|&it| *it != Recipe::default())
+                .cloned(),
             variant: subject.base().variant().map(String::from),
-            scenario: subject.base().to_ron_with_variants(),
+            scenario: generator
+                .map_or_else(|| subject.base().to_ron_with_variants(), Generator::base_to_ron),
         };
         Self { format: FORMAT, shard, job, ending, tally }
     }
@@ -115,7 +123,14 @@ impl SearchPart {
     pub fn scenario(&self) -> Result<Scenario, Error> {
         let scenario =
             Source::new("the shard's scenario", &self.job.scenario).load(&Overrides::default())?;
-        Ok(scenario.labelled(self.job.variant.clone()))
+        let scenario = scenario.labelled(self.job.variant.clone());
+        Ok(self.generator(&scenario)?.map_or(scenario, |it| it.base().clone()))
+    }
+
+    fn generator(&self, base: &Scenario) -> Result<Option<Generator>, Error> {
+        let recipe =
+            self.job.seeds_per_program.map(|_| self.job.recipe.clone().unwrap_or_default());
+        Ok(recipe.map(|recipe| Generator::following(base, recipe)).transpose()?)
     }
 
     /// Shrinks its failures, which are runs of `scenario` or of programs generated for it.
@@ -124,11 +139,11 @@ impl SearchPart {
         scenario: &Scenario,
         monitor: &dyn Monitor,
     ) -> Result<Exploration, Error> {
-        let generator = self.job.seeds_per_program.map(|_| Generator::new(scenario)).transpose()?;
+        let generator = self.generator(scenario)?;
         let generated = generator.as_ref().zip(self.job.seeds_per_program);
         let subject =
             generated.map_or(Subject::One(scenario), |(it, seeds)| Subject::Generated(it, seeds));
         let Job { model, search, .. } = self.job;
-        Ok(Exploration::new(self.tally, model, self.ending, subject, search.shrinking, monitor))
+        Ok(Exploration::new(self.tally, model, self.ending, subject, &search, monitor))
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use rankle_mpi::Outcome;
-use rankle_scenarios::{Generator, InternalError, Scenario};
+use rankle_scenarios::{Generator, InternalError, Scenario, Specimen};
 use rankle_sim_core::{Decision, Interrupt, Replay, Survey};
 
 use super::tally::Signature;
@@ -11,6 +11,8 @@ use super::{Control, Method, Monitor, survey};
 
 /// A smaller program numbers its calls anew, so its race must be looked for again.
 const SEEDS_PER_SMALLER_PROGRAM: u64 = 60;
+/// Runs of a C program are dear, and a failure that needs no decision is hardly a race.
+const SEEDS_WITHOUT_A_RACE: u64 = 3;
 
 /// A schedule of more decisions than this is worth so many more seeds, and so many events.
 const PLAIN_DECISIONS_MAX: usize = 3;
@@ -66,7 +68,7 @@ impl Shrinker<'_> {
         }
     }
 
-    fn may_go_on(&self) -> bool {
+    pub(super) fn may_go_on(&self) -> bool {
         self.internal_error.get().is_none() && self.monitor.control() != Control::Stop
     }
 
@@ -137,23 +139,48 @@ impl Shrinker<'_> {
         best
     }
 
+    /// Runs `scenario` as a search by `method` did under `seed`.
+    pub(super) fn repeat(&self, scenario: &Scenario, method: Method, seed: u64) -> Option<Failure> {
+        self.failure(
+            scenario,
+            seed,
+            method.run(scenario, seed, &self.survey(scenario), self.interrupt),
+        )
+    }
+
+    /// Looks for the finding in a program much like that of `known`, under its schedule and so many seeds.
+    pub(super) fn find_again(
+        &self,
+        scenario: &Scenario,
+        known: &Failure,
+        seeds: u64,
+    ) -> Option<Failure> {
+        let search = || {
+            let survey = self.survey(scenario);
+            (0..seeds).take_while(|_| self.may_go_on()).find_map(|seed| {
+                self.failure(
+                    scenario,
+                    seed,
+                    Method::Portfolio.run(scenario, seed, &survey, self.interrupt),
+                )
+            })
+        };
+        let as_before = || self.reproduce(scenario, known.seed, &known.outcome.decisions);
+        self.may_go_on().then(|| as_before().or_else(search)).flatten()
+    }
+
     /// Drops what it can of the generated program `number`, of which `best` is a run.
-    pub(super) fn program(&self, generator: &Generator, number: u64, mut best: Failure) -> Failure {
-        generator.shrink(number, |smaller| {
-            let search = || {
-                let survey = self.survey(smaller);
-                (0..SEEDS_PER_SMALLER_PROGRAM).take_while(|_| self.may_go_on()).find_map(|seed| {
-                    self.failure(
-                        smaller,
-                        seed,
-                        Method::Portfolio.run(smaller, seed, &survey, self.interrupt),
-                    )
-                })
-            };
-            let as_before = || self.reproduce(smaller, best.seed, &best.outcome.decisions);
-            let found = self.may_go_on().then(|| as_before().or_else(search)).flatten();
-            found.map(|found| best = found).is_some()
+    pub(super) fn program(
+        &self,
+        generator: &Generator,
+        number: u64,
+        mut best: Failure,
+    ) -> (Failure, Specimen) {
+        let is_race = best.scenario.executable().is_none() || !best.outcome.decisions.is_empty();
+        let seeds = if is_race { SEEDS_PER_SMALLER_PROGRAM } else { SEEDS_WITHOUT_A_RACE };
+        let specimen = generator.shrink(number, |smaller| {
+            self.find_again(smaller, &best, seeds).map(|found| best = found).is_some()
         });
-        self.schedule(best)
+        (self.schedule(best), specimen)
     }
 }

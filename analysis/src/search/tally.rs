@@ -11,6 +11,7 @@ use rankle_scenarios::InternalError;
 use rankle_sim_core::{Decision, Digest};
 use serde::{Deserialize, Serialize};
 
+use super::causes::Cases;
 use super::distinct::Sketch;
 
 /// Shrinking can end in a poor local minimum, so it starts from a few schedules.
@@ -21,7 +22,11 @@ const EXAMPLES_MAX: usize = 3;
 pub(super) struct Signature(FindingKind, Blame, Cow<'static, str>);
 
 impl Signature {
-    fn of(finding: &Finding) -> Self {
+    pub(super) fn kind(&self) -> FindingKind {
+        self.0
+    }
+
+    pub(super) fn of(finding: &Finding) -> Self {
         Self(finding.kind, finding.blame, finding.function.into())
     }
 
@@ -59,6 +64,9 @@ pub(super) struct Tally {
     pub(super) interleavings: Sketch,
     /// In order of signature.
     pub(super) groups: Vec<Occurrences>,
+    /// The generated C programs that failed.
+    #[serde(default, skip_serializing_if = "Cases::is_empty")]
+    pub(super) cases: Cases,
     /// The schedules with a finding of each kind, and those that reached each probe.
     pub(super) kinds: BTreeMap<FindingKind, u64>,
     pub(super) probes: BTreeMap<Cow<'static, str>, u64>,
@@ -202,6 +210,7 @@ impl Tally {
             group.add(schedules, first, examples);
             group.sample_run = group.sample_run.take().or(sample_run);
         }
+        other.cases.0.into_iter().for_each(|case| self.cases.add(case));
         other.kinds.into_iter().for_each(|(kind, n)| *self.kinds.entry(kind).or_default() += n);
         other.probes.into_iter().for_each(|(name, n)| *self.probes.entry(name).or_default() += n);
         other.notes.values().for_each(|(trial, note)| self.keep_note(*trial, note));

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rankle_mpi::{Outcome, Verdict};
+use rankle_mpi::{Obstacle, Outcome, Verdict};
 use rankle_scenarios::{InternalError, Scenario};
 use rankle_sim_core::{Decision, Interrupt, Replay, Survey};
 use rayon::prelude::*;
@@ -143,6 +143,10 @@ impl Workers<'_> {
         own
     }
 
+    fn is_seeded(&self) -> bool {
+        !matches!(self.search.method, Method::Systematic(_))
+    }
+
     /// Only a C program meets obstacles that the nominal schedule does not.
     fn may_end_early(&self) -> bool {
         self.search.stop_at_first || self.subject.base().executable().is_some()
@@ -179,17 +183,26 @@ impl Workers<'_> {
 
     fn run(&self, batch: Batch, tally: &mut Tally) {
         let Search { first_seed, method, stop_at_first, .. } = *self.search;
-        let count =
-            |tally: &mut Tally, trial: Trial, scenario: &Scenario, run: &dyn Fn() -> Outcome| {
-                let outcome = if scenario.executable().is_some() {
-                    repeat::checked(trial.ordinal, run)
-                } else {
-                    run()
-                };
-                self.add(tally, trial, &outcome, InternalError::of(scenario, trial.seed, &outcome));
-                self.monitor.advance();
-                outcome.obstacle.is_some() || stop_at_first && outcome.verdict() == Verdict::Fail
+        let count = |tally: &mut Tally,
+                     trial: Trial,
+                     scenario: &Scenario,
+                     run: &dyn Fn() -> Outcome| {
+            let mut outcome = if scenario.executable().is_some() {
+                repeat::checked(trial.ordinal, run)
+            } else {
+                run()
             };
+            let mut is_obstructed = outcome.obstacle.is_some();
+            if self.subject.c_generator().is_some() && self.is_seeded() {
+                tally.cases.note(trial.seed / self.subject.seeds_per_program(), trial, &outcome);
+                // Such a run is long, and says nothing of the next program.
+                is_obstructed |= outcome.verdict() == Verdict::Inconclusive;
+                outcome.obstacle.take_if(|it| *it == Obstacle::Spin);
+            }
+            self.add(tally, trial, &outcome, InternalError::of(scenario, trial.seed, &outcome));
+            self.monitor.advance();
+            is_obstructed || stop_at_first && outcome.verdict() == Verdict::Fail
+        };
         match batch {
             Batch::Schedule(ordinal, schedule) => {
                 let scenario = self.subject.scenario(first_seed);

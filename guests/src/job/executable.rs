@@ -34,6 +34,9 @@ pub struct Executable {
     /// Which ranks read rankle's standard input.
     #[serde(skip_serializing_if = "Stdin::is_default")]
     pub stdin: Stdin,
+    /// What those ranks read in place of that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input: Option<String>,
     /// What goes before each line of output. In it, `{rank}`, `{node}`, `{stream}` and `{time}` stand
     /// for the writer, its host name, `stdout` or `stderr`, and the simulated date as `ctime` gives it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -149,6 +152,7 @@ impl Default for Executable {
             inherited,
             other_apps,
             stdin,
+            input: None,
             output_prefix,
             hash,
             runtime: Runtime::default(),

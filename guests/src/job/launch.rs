@@ -10,7 +10,7 @@ use rankle_observation::Rank;
 use super::{App, Executable, StartUp, Stdin};
 use crate::host;
 use crate::mpi::Installation;
-use crate::process::{Files, Launch, Program, Seat};
+use crate::process::{Files, Input, Launch, Program, Seat};
 
 /// Scripts read these. Open MPI's launcher sets the first four, and MPICH's the others.
 const VARIABLES: &[&str] = &[
@@ -47,6 +47,12 @@ pub(super) fn plan(
     let has_snapshot = executable.library.is_some() && executable.start_up == StartUp::Nominal
         || executable.preloads_model;
     let ranks = placement.ranks().filter(|_| has_snapshot);
+    // A real library starts up differently on another NIC.
+    let nic = executable
+        .library
+        .as_ref()
+        .map(|_| format!("{:?}", stack.transports.rdma))
+        .unwrap_or_default();
     Ok(Launch {
         programs: executable.apps().into_iter().map(program).collect::<io::Result<_>>()?,
         variables: VARIABLES,
@@ -54,12 +60,14 @@ pub(super) fn plan(
         files,
         file_room: host::file_room(),
         spin_limit: Duration::from_nanos(executable.spin_limit.as_ns()),
-        version: executable.hash.map_or(0, u64::from),
+        version: executable.hash.unwrap_or_default().with_bytes(nic.as_bytes()).into(),
         has_snapshot,
     })
 }
 
 pub(super) fn seats(executable: &Executable, placement: &Placement) -> Vec<Seat> {
+    let input =
+        executable.input.as_deref().map_or(Input::Inherited, |text| Input::Text(text.into()));
     let seat = |rank: Rank| {
         let node = placement.node(rank);
         let local_rank = placement.local_rank(rank) as u32;
@@ -68,7 +76,9 @@ pub(super) fn seats(executable: &Executable, placement: &Placement) -> Vec<Seat>
             program: executable.app_number(rank),
             host_name: format!("node{}", node.0),
             values: values.repeat(2).iter().map(u32::to_string).collect(),
-            reads_input: [Stdin::All, Stdin::Rank(rank.0)].contains(&executable.stdin),
+            input: [Stdin::All, Stdin::Rank(rank.0)]
+                .contains(&executable.stdin)
+                .then(|| input.clone()),
         }
     };
     placement.ranks().map(seat).collect()

@@ -3,11 +3,13 @@
 use std::fs::{File, Metadata};
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::rc::Rc;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::unistd::{pipe2, read};
 
 use super::error::{Attempt, HostError};
@@ -18,6 +20,21 @@ const BYTES_MAX: usize = 1 << 30;
 const CHUNK_BYTES: usize = 1 << 20;
 
 static SPOOL: Mutex<Spool> = Mutex::new(Spool { bytes: Vec::new(), has_ended: false });
+
+/// What a rank reads.
+#[derive(Clone)]
+pub enum Input {
+    /// This process's standard input.
+    Inherited,
+    /// This text.
+    Text(Rc<str>),
+}
+
+/// A file without a name, at the start of `text`.
+pub(super) fn file_of(text: &str) -> io::Result<File> {
+    let file = File::from(memfd_create(c"input", MFdFlags::MFD_CLOEXEC)?);
+    file.write_all_at(text.as_bytes(), 0).map(|()| file)
+}
 
 struct Spool {
     bytes: Vec<u8>,

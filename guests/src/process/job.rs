@@ -18,7 +18,7 @@ use super::channel::Channel;
 use super::cores::Affinity;
 use super::error::{Attempt, HostError};
 use super::frame::Frame;
-use super::input::Feed;
+use super::input::{Feed, Input, file_of};
 use super::mailbox::Mailbox;
 use super::output::{Capture, Remarks, Stream, Writer};
 use super::program::Program;
@@ -56,7 +56,7 @@ pub struct Launch {
     pub file_room: u64,
     /// How long a rank may keep its turn, by the wall clock.
     pub spin_limit: Duration,
-    /// Changes whenever the programs' files do.
+    /// Changes whenever the programs' files do, or the machine that they start on.
     pub version: u64,
     /// Whether its runs come to [`Job::reach_snapshot`] by the same way, and may be forked from there.
     pub has_snapshot: bool,
@@ -70,8 +70,8 @@ pub struct Seat {
     pub host_name: String,
     /// The values of [`Launch::variables`].
     pub values: Vec<String>,
-    /// Whether its standard input is this process's, and not an empty one.
-    pub reads_input: bool,
+    /// Its standard input, unless that is empty.
+    pub input: Option<Input>,
 }
 
 /// The process that a rank started as.
@@ -107,6 +107,8 @@ pub(super) struct Guest {
     /// Of the call that it is in, if nothing else can change that memory meanwhile.
     pub(super) frame: RefCell<Option<Frame>>,
     pub(super) feed: Option<Feed>,
+    /// The text that it was given as input. Its position is the rank's.
+    pub(super) input_file: Option<File>,
     pub(super) pause: Option<Pause>,
     pub(super) company: Company,
     pub(super) threads: Option<Threads>,
@@ -370,6 +372,7 @@ impl Guest {
             channel,
             frame: RefCell::new(None),
             feed,
+            input_file: None,
             pause,
             company,
             threads: None,
@@ -418,8 +421,17 @@ impl Guest {
     /// Its channel, and its own ends of that and of any standard input.
     fn connect(&mut self) -> io::Result<(Channel, Vec<OwnedFd>)> {
         let (channel, theirs) = Channel::pair()?;
-        let (feed, stdin) = self.seat.reads_input.then(Feed::new).transpose()?.unzip();
-        self.feed = feed;
+        let stdin = match &self.seat.input {
+            None => None,
+            Some(Input::Inherited) => {
+                let (feed, pipe) = Feed::new()?;
+                self.feed = Some(feed);
+                Some(pipe)
+            }
+            Some(Input::Text(text)) => {
+                Some(self.input_file.insert(file_of(text)?).try_clone()?.into())
+            }
+        };
         Ok((channel, [theirs].into_iter().chain(stdin).collect()))
     }
 }

@@ -42,7 +42,7 @@ mod wire;
 
 pub use channel::Reply;
 pub use error::HostError;
-pub use input::has_taken_input;
+pub use input::{Input, has_taken_input};
 pub use job::{Job, Launch, Seat};
 pub use memory::Fault;
 pub(crate) use output::COMPLAINTS_MAX;

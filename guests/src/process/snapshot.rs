@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::Seek;
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 
@@ -184,7 +185,9 @@ impl Job {
             let caller = self.guests[rank].caller.as_ref();
             caller.is_some_and(|caller| self.family(rank) == [caller.task])
         };
-        !has_taken_input() && (0..self.guests.len()).all(is_lone)
+        let mut texts = self.guests.iter().filter_map(|guest| guest.input_file.as_ref());
+        let is_unread = texts.all(|mut file| file.stream_position().is_ok_and(|it| it == 0));
+        is_unread && !has_taken_input() && (0..self.guests.len()).all(is_lone)
     }
 
     fn take_snapshot(&mut self, tape: Entries) -> Result<(), HostError> {

@@ -1,5 +1,7 @@
 //! What a send, a receive or a collective is given besides its peers.
 
+use serde::{Deserialize, Serialize};
+
 use std::fmt;
 
 use super::{Buffer, CallId, Envelope, Rank, ReduceOp};
@@ -31,9 +33,10 @@ pub enum Role {
 }
 
 /// What the return of a send may depend on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SendMode {
     /// On the receive, if the message is large.
+    #[default]
     Standard,
     /// On the receive, always.
     Synchronous,

@@ -1,50 +1,122 @@
-//! Random one-sided programs that MPI allows, and that check their own results.
+//! Random programs that MPI allows, and that check their own results.
 //!
 //! A program makes one or two windows and takes them through a few *phases*, each under one style of
 //! synchronisation, with a barrier between. Operations are drawn at random and kept only if they
-//! are legal beside those already in the phase.
+//! are legal beside those already in the phase. Phases of messages and of collectives may go between.
 
+mod collectives;
+mod messages;
 mod mistake;
 mod operation;
 mod oracle;
+mod parameters;
 mod passive;
+mod payload;
 mod phase;
+mod program;
 mod sampler;
+mod setting;
+mod specimen;
 mod window;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rankle_guests::job::{Executable, Stdin};
+use rankle_guests::listing::{Compiler, Listing};
 use rankle_mpi::settings::{Checks, Liberty};
+use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Problem;
 use crate::scenario::Document;
-use crate::steps::Program;
+use crate::steps::{Lowered, Program, Spellings};
 use crate::{Expect, LoadError, Scenario, syntax};
 pub use mistake::Mistake;
-use phase::Phase;
-use sampler::Sampler;
-use window::Window;
+use sampler::{Sampler, Topic};
+pub use setting::Aspect;
+pub use specimen::{Reproducer, Specimen};
 
-/// Each rank's steps are written out, so a program grows with their number.
-const RANKS_MAX: u32 = 64;
+/// A polling loop keeps a hung library from looking hung, and only this ends such a run.
+const EVENTS_MAX: u64 = 500_000;
+
+/// How much of MPI the programs use.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Breadth {
+    /// Small one-sided operations, under every kind of synchronisation.
+    #[default]
+    OneSided,
+    /// Also derived datatypes, info hints, sizes round thresholds, messages and collectives.
+    All,
+}
+
+/// What a generator writes, and what runs it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Recipe {
+    /// How much of MPI.
+    pub breadth: Breadth,
+    /// The compiler wrapper of the library that runs them. Without one, they run on the model.
+    pub mpicc: Option<String>,
+    /// The variables that such a library is always given.
+    pub environment: BTreeMap<String, String>,
+    /// What is chosen along with each program, in this order.
+    pub varied: Vec<Aspect>,
+}
 
 /// Writes programs for the cluster and the stack of one scenario.
 #[derive(Debug, Clone)]
 pub struct Generator {
     base: Scenario,
+    recipe: Recipe,
+    compiler: Option<Compiler>,
+}
+
+/// A program before it is parsed.
+struct Text {
+    steps: String,
+    spellings: Spellings,
+    /// Everything else of its scenario.
+    setting: Document,
+}
+
+impl Text {
+    fn is_same_as(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|Self { steps, spellings, setting }| {
+            (steps, spellings, &setting.cluster, &setting.stack, &setting.executable)
+        });
+        ours == theirs
+    }
 }
 
 impl Generator {
-    /// A generator that takes everything but the program from `base`.
+    /// A generator of one-sided programs, which takes everything but the program from `base`.
     pub fn new(base: &Scenario) -> Result<Self, LoadError> {
-        match base.cluster().ranks {
-            ..=RANKS_MAX => Ok(Self { base: base.clone() }),
-            ranks => Err(Problem::new(format!(
-                "programs are generated for at most {RANKS_MAX} ranks, not {ranks}"
-            ))
-            .alone()),
+        Self::following(base, Recipe::default())
+    }
+
+    /// One that follows `recipe`. With an `mpicc`, this builds the interpreter that runs the programs.
+    pub fn following(base: &Scenario, recipe: Recipe) -> Result<Self, LoadError> {
+        let (ranks, most) = (base.cluster().ranks, Listing::RANKS_MAX);
+        if ranks > most {
+            let cause = format!("programs are generated for at most {most} ranks, not {ranks}");
+            return Err(Problem::new(cause).alone());
         }
+        let (mut document, mut compiler) = (Document::clone(&base.document), None);
+        document.executable = None;
+        if let Some(mpicc) = &recipe.mpicc {
+            let built = Compiler::new(mpicc).and_then(|it| compiler.insert(it).interpreter());
+            let built = built.map_err(|cause| {
+                Problem::new(cause.to_string().trim()).within(&format!("--mpicc {mpicc}"))
+            })?;
+            let mut executable = Executable::default();
+            executable.path = built.display().to_string();
+            (executable.environment, executable.stdin) = (recipe.environment.clone(), Stdin::All);
+            document.executable = Some(executable);
+            document.limits.events.get_or_insert(EVENTS_MAX);
+        }
+        Ok(Self { base: base.rebuilt(document)?, recipe, compiler })
     }
 
     /// The scenario that they are written for.
@@ -52,106 +124,129 @@ impl Generator {
         &self.base
     }
 
+    /// That as a file, without the path at which this host keeps the interpreter.
+    pub fn base_to_ron(&self) -> String {
+        syntax::write(&Document { executable: None, ..Document::clone(&self.base.document) }, 4)
+    }
+
+    /// What it follows.
+    pub fn recipe(&self) -> &Recipe {
+        &self.recipe
+    }
+
     /// The program with this `number`, as a scenario that a sound stack passes.
     pub fn program(&self, number: u64) -> Scenario {
-        self.scenario(number, &self.text(number, &BTreeSet::new()).0)
+        self.specimen(number).scenario
+    }
+
+    /// The same, with its traits.
+    pub fn specimen(&self, number: u64) -> Specimen {
+        self.parse(number, &self.write(number, &mut self.sampler(number, &BTreeSet::new())))
     }
 
     /// That program with one error planted in it, unless it offers no chance for any.
     pub fn erroneous_program(&self, number: u64) -> Option<(Scenario, Mistake)> {
-        let [mut trial, mut sampler] = [(); 2].map(|()| Sampler::new(number, &BTreeSet::new()));
-        self.write(&mut trial);
+        let [mut trial, mut sampler] = [(); 2].map(|()| self.sampler(number, &BTreeSet::new()));
+        self.write(number, &mut trial);
         let mistake;
         (sampler.planter, mistake) = trial.planter.choose(number)?;
-        Some((self.scenario(number, &self.write(&mut sampler)), mistake))
+        Some((self.parse(number, &self.write(number, &mut sampler)).scenario, mistake))
     }
 
-    /// That program, less every window, phase, epoch and operation without which it `still_fails`.
+    /// That program, less every part of it and of its setting without which it `still_fails`.
     /// Each candidate is a program that MPI allows, and the last one accepted is returned.
-    pub fn shrink(&self, number: u64, mut still_fails: impl FnMut(&Scenario) -> bool) -> Scenario {
+    pub fn shrink(&self, number: u64, mut still_fails: impl FnMut(&Scenario) -> bool) -> Specimen {
         let mut omitted = BTreeSet::new();
-        let (mut text, parts) = self.text(number, &omitted);
+        let mut sampler = self.sampler(number, &omitted);
+        let mut text = self.write(number, &mut sampler);
         loop {
-            let omitted_before = omitted.len();
-            for part in 0..parts {
+            let mut has_shrunk = false;
+            for part in 0..sampler.parts {
                 if !omitted.insert(part) {
                     continue;
                 }
-                let (smaller, _) = self.text(number, &omitted);
-                if smaller == text || still_fails(&self.scenario(number, &smaller)) {
-                    text = smaller;
+                let smaller = self.write(number, &mut self.sampler(number, &omitted));
+                if smaller.is_same_as(&text) {
+                    continue;
+                }
+                if still_fails(&self.parse(number, &smaller).scenario) {
+                    (text, has_shrunk) = (smaller, true);
                 } else {
                     omitted.remove(&part);
                 }
             }
-            if omitted.len() == omitted_before {
-                return self.scenario(number, &text);
+            if !has_shrunk {
+                return self.parse(number, &text);
             }
         }
     }
 
-    /// The program as RON, and its number of parts.
-    fn text(&self, number: u64, omitted: &BTreeSet<usize>) -> (String, usize) {
-        let mut sampler = Sampler::new(number, omitted);
-        (self.write(&mut sampler), sampler.parts)
+    fn sampler(&self, number: u64, omitted: &BTreeSet<usize>) -> Sampler {
+        Sampler::new(number, self.recipe.breadth, omitted)
     }
 
-    fn write(&self, sampler: &mut Sampler) -> String {
-        let cluster = self.base.cluster();
-        format!("(steps: [{}])", steps(sampler, cluster.ranks, cluster.nodes_in_use()).join(",\n"))
-    }
-
-    fn scenario(&self, number: u64, text: &str) -> Scenario {
-        let Document { name, cluster, stack, protocol, limits, .. } = &*self.base.document;
-        let program = syntax::parse::<Program>(text)
-            .ok()
-            .and_then(|mut program| program.resolve().is_ok().then_some(program));
-        let mut stack = stack.clone();
-        // They count on the zeroes that their steps promise.
-        stack.liberties.retain(|&it| it != Liberty::GarbageMemory);
-        let document = Document {
+    fn write(&self, number: u64, sampler: &mut Sampler) -> Text {
+        let Document { name, cluster, stack, protocol, limits, executable, .. } =
+            &*self.base.document;
+        let mut setting = Document {
             name: format!("{name}-program-{number}"),
             about: format!("generated program {number}"),
             cluster: cluster.clone(),
-            stack,
+            stack: stack.clone(),
             protocol: protocol.clone(),
             limits: *limits,
             checks: Checks::Full,
-            program: program.expect("a generated program is well formed"),
+            executable: executable.clone(),
             expect: Expect::Pass,
             ..Document::default()
         };
-        Scenario { document: Arc::new(document), ..self.base.clone() }
+        // They count on the zeroes that their steps promise.
+        setting.stack.liberties.retain(|&it| it != Liberty::GarbageMemory);
+        setting::vary(sampler, number, &self.recipe.varied, &mut setting);
+        let steps = program::steps(sampler, setting.cluster.ranks, setting.cluster.nodes_in_use());
+        let spellings =
+            self.compiler.as_ref().map(|_| program::spellings(sampler)).unwrap_or_default();
+        Text { steps: format!("(steps: [{}])", steps.join(",\n")), spellings, setting }
     }
-}
 
-fn steps(sampler: &mut Sampler, ranks: u32, nodes: u32) -> Vec<String> {
-    let mut windows: Vec<_> = ["a", "b"][..sampler.between(1, 2)]
-        .iter()
-        .map(|name| Window::new(sampler, name, ranks, nodes))
-        .collect();
-    let mut steps: Vec<_> =
-        windows.iter().filter(|it| it.is_kept).flat_map(Window::creation).collect();
-    for _ in 0..sampler.between(1, 4) {
-        if sampler.one_in(2) {
-            windows.reverse();
+    fn parse(&self, number: u64, Text { steps, spellings, setting }: &Text) -> Specimen {
+        let program = syntax::parse::<Program>(steps)
+            .map_err(|(problem, _)| problem)
+            .and_then(|mut it| it.resolve().map(|()| it).map_err(|(_, problem)| problem));
+        let program = program
+            .unwrap_or_else(|problem| unreachable!("program {number} is ill formed: {problem:?}"));
+        let (mut document, mut traits, mut listing) = (setting.clone(), BTreeSet::new(), None);
+        if let Some(executable) = &mut document.executable {
+            let Lowered { listing: calls, traits: own } =
+                program.lower(setting.cluster.ranks, *spellings);
+            executable.input = Some(listing.insert(calls).to_script());
+            traits = own;
+            traits.extend([setting::variables(setting), setting::nic_changes(setting)].concat());
+            traits.extend(setting::placement_traits(&setting.cluster));
+        } else {
+            document.program = program;
         }
-        let Some((first, others)) = windows.split_first_mut() else { break };
-        let outer = Phase::generate(sampler, first);
-        steps.extend(outer.opening);
-        // An active-target epoch holds nobody up, so another window can go through a phase inside it.
-        if let Some(second) = others.first_mut().filter(|_| outer.can_enclose && sampler.one_in(2))
-        {
-            let inner = Phase::generate(sampler, second);
-            steps.extend(inner.opening.into_iter().chain(inner.closing));
-        }
-        steps.extend(outer.closing);
+        let scenario = Scenario { document: Arc::new(document), ..self.base.clone() };
+        Specimen { scenario, traits, listing }
     }
-    steps.extend(windows.iter().filter(|it| it.is_kept).flat_map(Window::destruction));
-    steps
 }
 
 /// `steps`, for the ranks of which `condition` holds.
 fn when(condition: &str, steps: &[String]) -> Option<String> {
     (!steps.is_empty()).then(|| format!("If(when: {condition:?}, then: [{}])", steps.join(", ")))
+}
+
+/// For each of so many ranks of the world, that rank's `steps`.
+fn on_each(ranks: usize, steps: impl Fn(usize) -> Vec<String>) -> Vec<String> {
+    (0..ranks).filter_map(|rank| when(&format!("rank == {rank}"), &steps(rank))).collect()
+}
+
+/// A step that completes `request`, by waiting or by testing.
+fn any_wait(sampler: &mut Sampler, request: &str) -> String {
+    match sampler.pick(&[false, true]) & sampler.keeps() && sampler.has(Topic::Polling) {
+        true => format!(
+            "Poll(steps: [TestRequest(request: {request:?}, flag: \"done\")], until: \"done\")"
+        ),
+        false => format!("WaitRequest(request: {request:?})"),
+    }
 }

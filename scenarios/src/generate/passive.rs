@@ -2,10 +2,12 @@
 
 use rankle_mpi::{LockType, ReduceOp};
 
+use super::any_wait;
 use super::mistake::Mistake;
 use super::operation::{Kind, Operation, SyncPosition};
 use super::oracle::Value;
 use super::phase::{Draft, Line, Phase};
+use super::sampler::Topic;
 use super::window::Flavor;
 
 /// Which locks a phase's ranks may take, so that `NoCheck` is true and no two can deadlock.
@@ -107,7 +109,10 @@ impl Draft<'_> {
         };
         script.position.exclusive = kind == LockType::Exclusive;
         let (place, first) = (script.lines.len(), self.operations.len());
-        self.accesses(&targets, script);
+        let used = self.accesses(&targets, script);
+        let is_needed =
+            |target: &usize| self.sampler.keeps() || used.is_empty() || used.contains(target);
+        let targets = Vec::from_iter(targets.into_iter().filter(is_needed));
         let fields = |target| format!("rank: {target}, assert: [{mode}], {win}");
         let lock = |target| Line::Lock(kind, fields(target), first..self.operations.len());
         script.lines.splice(place..place, targets.iter().map(lock));
@@ -119,54 +124,69 @@ impl Draft<'_> {
         script.position.completions += 1;
     }
 
-    fn accesses(&mut self, targets: &[usize], script: &mut Script) {
-        let win = self.window.win();
+    /// Returns the targets that its steps name.
+    fn accesses(&mut self, targets: &[usize], script: &mut Script) -> Vec<usize> {
+        let (win, mut used) = (self.window.win(), Vec::new());
+        // Operations may count on a flush before them, so they are left out along with it.
+        let mut is_cut = false;
         for _ in 0..self.sampler.between(0, 5) {
             let target = self.sampler.pick(targets);
             let Some(operation) = self.draw(script.position, target) else { continue };
-            let (kept, written) = (self.sampler.keeps(), script.lines.len());
-            let awaited =
-                self.operations[operation].kind.can_have_request() && self.sampler.one_in(5);
-            script.lines.extend(self.preparation(operation));
-            script.incomplete.push(operation);
-            script.step(self.call(operation, if awaited { ", request: \"request\"" } else { "" }));
-            script.lines.push(Line::Issued(operation));
-            if awaited {
-                let test = "Poll(steps: [TestRequest(request: \"request\", flag: \"done\")], until: \"done\")";
-                script.complete(
-                    self.sampler.pick(&["WaitRequest(request: \"request\")", test]).into(),
-                    |it| it == operation,
-                );
-            }
-            if !kept {
+            let (kept, written) = (self.sampler.keeps() && !is_cut, script.lines.len());
+            let has_request = self.issue(operation, script);
+            if kept {
+                used.push(target);
+            } else {
                 script.lines.truncate(written);
                 self.omitted.push(operation);
             }
-            if awaited {
+            if has_request {
                 continue;
             }
             let on_target = |operation: usize| self.operations[operation].target == target;
-            match self.sampler.between(0, 11) {
+            let sequel = match self.sampler.between(0, 11) {
+                odd @ (1 | 3) if !self.sampler.has(Topic::FlushAll) => odd - 1,
+                sequel => sequel,
+            };
+            let (position, is_kept) = (script.position, self.sampler.keeps() && !is_cut);
+            let is_whole = sequel == 3 || sequel == 2 && targets.iter().all(|&it| it == target);
+            script.position.completions += usize::from(is_whole);
+            is_cut |= is_whole && !is_kept && !used.is_empty();
+            used.extend((is_kept && matches!(sequel, 0 | 2)).then_some(target));
+            match sequel {
+                _ if !is_kept => {}
                 0 => script.complete(format!("FlushLocal(rank: {target}, {win})"), on_target),
                 1 => script.complete(format!("FlushLocalAll({win})"), |_| true),
-                2 => {
-                    script.deliver(Line::Flush(script.position, Some(target)), on_target);
-                    script.position.completions +=
-                        usize::from(targets.iter().all(|&it| it == target));
-                }
-                3 => {
-                    script.deliver(Line::Flush(script.position, None), |_| true);
-                    script.position.completions += 1;
-                }
+                2 => script.deliver(Line::Flush(position, Some(target)), on_target),
+                3 => script.deliver(Line::Flush(position, None), |_| true),
                 4 => script.step(format!("Sync({win})")),
                 _ => {}
             }
         }
+        used
+    }
+
+    /// Writes the call of `operation`. Returns whether it was drawn with a request, to be awaited at once.
+    fn issue(&mut self, operation: usize, script: &mut Script) -> bool {
+        let has_request =
+            self.operations[operation].kind.can_have_request() && self.sampler.one_in(5);
+        let wait = has_request.then(|| any_wait(self.sampler, "request"));
+        let wait = self.sampler.or_plain(wait, None);
+        script.lines.extend(self.preparation(operation));
+        script.incomplete.push(operation);
+        script
+            .step(self.call(operation, if wait.is_some() { ", request: \"request\"" } else { "" }));
+        script.lines.push(Line::Issued(operation));
+        wait.into_iter().for_each(|wait| script.complete(wait, |it| it == operation));
+        has_request
     }
 
     /// What a rank may do between epochs, while others go on.
     fn between_epochs(&mut self, script: &mut Script) {
-        if self.window.flavor == Flavor::Dynamic && self.sampler.one_in(2) {
+        if self.window.drawn.flavor == Flavor::Dynamic && self.sampler.one_in(2) {
+            if !self.sampler.keeps() || self.window.flavor != Flavor::Dynamic {
+                return;
+            }
             let fields = format!("buffer: \"{}_spare\", {}", self.window.name, self.window.win());
             script.step(format!("Attach({fields})"));
             script.step("Compute(\"2us\")".into());
@@ -221,12 +241,16 @@ impl Draft<'_> {
     /// waited for its update already.
     fn finish(&mut self, scripts: &[Vec<Line>], poller: Option<usize>) -> Phase {
         self.compute_values();
+        let inspections = self.inspections();
         let inspected = self.sampler.keeps();
         let (win, barrier) = (self.window.win(), self.window.on_all(&[self.window.barrier()]));
-        let inspect = |rank| {
+        let inspect = |rank: usize| {
             let lock = format!("Lock(kind: Shared, rank: {rank}, {win})");
-            [vec![lock], self.inspection(rank), vec![format!("Unlock(rank: {rank}, {win})")]]
-                .concat()
+            let unlock = format!("Unlock(rank: {rank}, {win})");
+            match &inspections[rank][..] {
+                [] => Vec::new(),
+                checks => [&[lock], checks, &[unlock]].concat(),
+            }
         };
         let is_rival = |it: &Operation| {
             it.position.origin != it.target

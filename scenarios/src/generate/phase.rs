@@ -6,9 +6,11 @@ use rankle_mpi::{LockType, ReduceOp};
 
 use super::Sampler;
 use super::mistake::Mistake;
-use super::operation::{Kind, Operation, SyncPosition, any_op};
+use super::operation::{Operation, SyncPosition, any_op};
 use super::oracle::{Cell, Value, compute_values, expectations};
+use super::sampler::Topic;
 use super::window::Window;
+use crate::steps::Hint;
 
 /// The steps of a phase, for all ranks.
 pub(super) struct Phase {
@@ -38,20 +40,42 @@ pub(super) struct Draft<'a> {
     pub(super) operations: Vec<Operation>,
     /// Those that are drawn, and then left out of a shrunk program.
     pub(super) omitted: Vec<usize>,
+    /// Each of them before shrinking, and the number in the names of its buffers.
+    drawn: Vec<(Operation, usize)>,
     favourite: ReduceOp,
+    /// Whether shrinking has made every reduction a sum.
+    has_only_sums: bool,
+    is_kept: bool,
     fetched: Vec<Vec<Cell>>,
 }
 
 impl Phase {
     pub(super) fn generate(sampler: &mut Sampler, window: &mut Window) -> Self {
-        let before = (!(sampler.keeps() && window.is_kept)).then(|| window.contents.clone());
-        let favourite = any_op(sampler, window.element);
-        let (operations, omitted, fetched) = Default::default();
-        let mut draft = Draft { sampler, window, operations, omitted, favourite, fetched };
-        let phase = match draft.sampler.between(0, 7) {
+        let is_kept = sampler.keeps() && window.is_kept;
+        let before = (!is_kept).then(|| window.contents.clone());
+        let (favourite, has_only_sums) = (any_op(sampler, window.drawn.element), !sampler.keeps());
+        let style =
+            sampler.between(0, if window.drawn.hints.contains(&Hint::NoLocks) { 1 } else { 7 });
+        let (operations, omitted, drawn, fetched) = Default::default();
+        let mut draft = Draft {
+            sampler,
+            window,
+            operations,
+            omitted,
+            drawn,
+            favourite,
+            has_only_sums,
+            is_kept,
+            fetched,
+        };
+        let phase = match style {
             0 => draft.fence(),
             1 => draft.pscw(),
-            2 => draft.signal(),
+            2 if draft.sampler.has(Topic::Polling)
+                && !draft.window.drawn.hints.contains(&Hint::SameOp) =>
+            {
+                draft.signal()
+            }
             _ => draft.locks(),
         };
         let Some(contents) = before else { return phase };
@@ -62,21 +86,28 @@ impl Phase {
 
 impl Draft<'_> {
     fn id(&self, operation: usize) -> String {
-        format!("_{}{operation}", self.window.name)
+        self.drawn[operation].1.to_string()
     }
 
     /// Draws an operation on `target` that is legal in the phase, if one comes up in a few tries.
     pub(super) fn draw(&mut self, position: SyncPosition, target: usize) -> Option<usize> {
+        let breadth = self.sampler.breadth;
         let mut candidates = (0..4).filter_map(|_| {
             Operation::any(self.sampler, self.window, position, target, self.favourite)
         });
-        let legal =
-            candidates.find(|new| self.operations.iter().all(|old| new.is_legal_beside(old)))?;
+        let legal = candidates.find(|new| {
+            self.drawn.iter().all(|(old, _)| new.is_legal_beside(old, self.window, breadth))
+        })?;
         Some(self.add(legal))
     }
 
     pub(super) fn add(&mut self, operation: Operation) -> usize {
-        self.operations.push(operation);
+        self.drawn.push((operation, self.sampler.fresh_name()));
+        self.operations.push(operation.shrunk(
+            self.sampler,
+            self.window.element,
+            self.has_only_sums,
+        ));
         self.operations.len() - 1
     }
 
@@ -98,7 +129,8 @@ impl Draft<'_> {
     /// Works out the values, once every operation is drawn.
     pub(super) fn compute_values(&mut self) {
         let mut operations = self.operations.clone();
-        self.omitted.iter().for_each(|&id| operations[id].count = 0);
+        let is_omitted = |id: &usize| !self.is_kept || self.omitted.contains(id);
+        (0..operations.len()).filter(is_omitted).for_each(|id| operations[id].count = 0);
         self.fetched = compute_values(&operations, &mut self.window.contents, self.window.element);
     }
 
@@ -138,29 +170,27 @@ impl Draft<'_> {
         steps.collect()
     }
 
-    /// The steps that check what an operation fetched, and overwrite what it sent. A late read of that would show.
     fn reuse(&self, id: usize) -> Vec<String> {
-        let kind = self.operations[id].kind;
-        let results = if kind.fetches() { &self.fetched[id][..] } else { &[] };
-        let overwrite =
-            (kind != Kind::Get).then(|| format!("Fill(buffer: \"from{}\", with: 9)", self.id(id)));
-        expectations(&self.result_of(id), results, self.window.element)
-            .into_iter()
-            .chain(overwrite)
-            .collect()
+        self.operations[id].reuse(self.window, &self.id(id), &self.fetched[id])
     }
 
-    /// The steps by which `rank` checks its own part of the window.
-    pub(super) fn inspection(&self, rank: usize) -> Vec<String> {
-        expectations(self.window.name, &self.window.contents[rank], self.window.element)
+    /// The steps by which each rank checks its own part of the window.
+    pub(super) fn inspections(&mut self) -> Vec<Vec<String>> {
+        let Window { name, element, ref contents, .. } = *self.window;
+        let inspection = |cells: &Vec<_>| match self.sampler.keeps() && self.is_kept {
+            true => expectations(name, cells, element),
+            false => Vec::new(),
+        };
+        contents.iter().map(inspection).collect()
     }
 
     /// The steps by which each rank stores to its own part, if it does, just before it exposes that.
     fn local_stores(&mut self) -> Vec<Vec<String>> {
         let (name, element) = (self.window.name, self.window.element);
-        let values: Vec<_> = (0..self.window.ranks())
-            .map(|_| self.sampler.one_in(2).then(|| Value::any(self.sampler, element)))
-            .collect();
+        let values = Vec::from_iter((0..self.window.ranks()).map(|_| {
+            let value = self.sampler.one_in(2).then(|| Value::any(self.sampler, element));
+            self.sampler.or_plain(value, None)
+        }));
         for (contents, value) in
             self.window.contents.iter_mut().zip(&values).filter(|(_, value)| value.is_some())
         {
@@ -168,16 +198,17 @@ impl Draft<'_> {
         }
         values
             .iter()
-            .map(|it| it.map(|value| value.fill(name, element)).unwrap_or_default())
+            .map(|it| it.map(|value| value.fill(name, 1, element)).unwrap_or_default())
             .collect()
     }
 
-    /// An epoch that follows `stores` and `openers`, in which each rank accesses some of its `targets`.
+    /// An epoch that follows `stores` and `openers`, in which each rank accesses some of those of
+    /// its `targets` that shrinking has kept.
     fn active(
         &mut self,
         stores: &[Vec<String>],
         openers: Vec<String>,
-        targets: &[Vec<usize>],
+        [targets, kept_targets]: [&[Vec<usize>]; 2],
         mut closers: Vec<String>,
     ) -> Phase {
         let (mut issues, mut completions) = (Vec::new(), Vec::new());
@@ -188,7 +219,7 @@ impl Draft<'_> {
                 if let Some(operation) =
                     self.draw(SyncPosition { origin, ..SyncPosition::default() }, target)
                 {
-                    if !self.sampler.keeps() {
+                    if !self.sampler.keeps() || !kept_targets[origin].contains(&target) {
                         self.omitted.push(operation);
                         continue;
                     }
@@ -203,6 +234,7 @@ impl Draft<'_> {
             completions.push(completed);
         }
         self.compute_values();
+        let inspections = self.inspections();
         let aimed_at =
             |rank| self.operations.iter().filter(move |it| it.target == rank && it.count > 0);
         let is_fence = closers.len() == 1;
@@ -231,15 +263,23 @@ impl Draft<'_> {
             self.window.on_each(|rank| self.render(&issues[rank])),
         ]
         .concat();
-        let mut closing = self.window.on_each(|rank| {
-            let mut steps =
-                [closers.clone(), self.render(&completions[rank]), self.inspection(rank)];
-            if self.plants(Mistake::EarlyLoad, aimed_at(rank).any(|it| self.is_inspected(it))) {
-                steps.rotate_right(1);
-            }
-            steps.concat()
-        });
-        closing.extend(self.window.on_all(&[self.window.barrier()]));
+        let is_early =
+            |rank| self.plants(Mistake::EarlyLoad, aimed_at(rank).any(|it| self.is_inspected(it)));
+        let (completions, early): (Vec<_>, Vec<_>) =
+            (0..stores.len()).map(|rank| (self.render(&completions[rank]), is_early(rank))).unzip();
+        let inspect = |is_early| {
+            self.window.on_each(|rank| {
+                if early[rank] == is_early { inspections[rank].clone() } else { Vec::new() }
+            })
+        };
+        let closing = [
+            inspect(true),
+            self.window.on_all(&closers),
+            self.window.on_each(|rank| completions[rank].clone()),
+            inspect(false),
+            self.window.on_all(&[self.window.barrier()]),
+        ]
+        .concat();
         Phase { opening, closing, can_enclose: true }
     }
 
@@ -248,16 +288,20 @@ impl Draft<'_> {
         let [open, close] = ["NoPrecede", "NoSucceed"]
             .map(|mode| format!("Fence(assert: [{}], {win})", self.sampler.maybe(mode)));
         let (stores, opening) = (self.local_stores(), self.window.on_all(&[open]));
-        self.active(&stores, opening, &vec![Vec::from_iter(0..ranks); ranks], vec![close])
+        let everyone = vec![Vec::from_iter(0..ranks); ranks];
+        self.active(&stores, opening, [&everyone; 2], vec![close])
     }
 
     fn pscw(&mut self) -> Phase {
         let (win, ranks) = (self.window.win(), self.window.ranks());
-        let targets: Vec<Vec<_>> =
+        let drawn: Vec<Vec<_>> =
             (0..ranks).map(|_| (0..ranks).filter(|_| !self.sampler.one_in(3)).collect()).collect();
+        let kept =
+            drawn.iter().map(|all| all.iter().copied().filter(|_| self.sampler.keeps()).collect());
+        let targets: Vec<Vec<_>> = kept.collect();
         let origins =
             |target| Vec::from_iter((0..ranks).filter(|&origin| targets[origin].contains(&target)));
-        let mode = if self.sampler.one_in(4) { "NoCheck" } else { "" };
+        let mode = if self.sampler.one_in(4) & self.sampler.keeps() { "NoCheck" } else { "" };
         let (stores, mut opening) = (self.local_stores(), Vec::new());
         opening.extend(self.window.on_each(|rank| {
             vec![format!("Post(group: {:?}, assert: [{mode}], {win})", origins(rank))]
@@ -268,10 +312,12 @@ impl Draft<'_> {
         opening.extend(self.window.on_each(|rank| {
             vec![format!("Start(group: {:?}, assert: [{mode}], {win})", targets[rank])]
         }));
-        let wait = match self.sampler.one_in(3) {
+        let wait = match self.sampler.one_in(3) & self.sampler.keeps()
+            && self.sampler.has(Topic::Polling)
+        {
             true => format!("Poll(steps: [Test(flag: \"done\", {win})], until: \"done\")"),
             false => format!("Wait({win})"),
         };
-        self.active(&stores, opening, &targets, vec![format!("Complete({win})"), wait])
+        self.active(&stores, opening, [&drawn, &targets], vec![format!("Complete({win})"), wait])
     }
 }

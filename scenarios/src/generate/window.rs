@@ -2,8 +2,12 @@
 
 use rankle_mpi::Element;
 
-use super::oracle::{Cell, Value};
-use super::{Sampler, when};
+use super::oracle::{Cell, Value, expectations};
+use super::sampler::Topic;
+use super::{Breadth, Sampler, when};
+use crate::steps::Hint;
+
+const ELEMENTS_MAX: usize = 9000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Flavor {
@@ -13,11 +17,22 @@ pub(super) enum Flavor {
     Dynamic,
 }
 
+pub(super) struct Drawn {
+    pub(super) flavor: Flavor,
+    pub(super) element: Element,
+    pub(super) hints: Vec<Hint>,
+}
+
 pub(super) struct Window {
     /// The name of the window, and of its memory.
     pub(super) name: &'static str,
     pub(super) flavor: Flavor,
     pub(super) element: Element,
+    hints: Vec<Hint>,
+    /// Phases are drawn for these, so that they stay the same when shrinking makes the window plainer.
+    pub(super) drawn: Drawn,
+    /// The number of elements of each rank, of which `contents` may cover only the first.
+    sizes: Vec<usize>,
     /// The world rank of each of its ranks. They are all of the world or some of it, in reverse.
     members: Vec<u32>,
     is_world: bool,
@@ -29,23 +44,41 @@ impl Window {
     pub(super) fn new(sampler: &mut Sampler, name: &'static str, ranks: u32, nodes: u32) -> Self {
         let flavors =
             [Flavor::Create, Flavor::Create, Flavor::Allocate, Flavor::Dynamic, Flavor::Shared];
-        let flavor = sampler.pick(&flavors[..if nodes == 1 { 5 } else { 4 }]);
-        let element = if sampler.one_in(2) {
-            sampler.pick(&[Element::Int, Element::Long])
-        } else {
-            sampler.pick(Element::ALL)
+        let may_share = nodes == 1 || sampler.breadth == Breadth::All;
+        let flavor = match sampler.pick(&flavors[..if may_share { 5 } else { 4 }]) {
+            Flavor::Dynamic if !sampler.has(Topic::Dynamic) => Flavor::Create,
+            Flavor::Shared if nodes > 1 => Flavor::Allocate,
+            flavor => flavor,
         };
+        let element = sampler.element();
         let is_world = !sampler.one_in(4);
         let first = if is_world { 0 } else { sampler.between(0, ranks as usize / 2) as u32 };
+        let is_world = sampler.or_plain(is_world, first == 0);
         let members: Vec<_> =
             if is_world { (0..ranks).collect() } else { (first..ranks).rev().collect() };
         // Small windows make operations meet. The others pass 32 elements, and 4 KiB.
-        let usual = sampler.pick(&[1, 2, 4, 4, 8, 8, 40, 4200 / element.size() as usize]);
+        let mut usual = sampler.pick(&[1, 2, 4, 4, 8, 8, 40, 4200 / element.size() as usize]);
+        if sampler.has(Topic::Thresholds) {
+            usual = sampler.threshold(element, ELEMENTS_MAX) + 8;
+        }
         let uneven = sampler.one_in(3);
         let size = |_| if uneven { sampler.pick(&[0, usual, usual + 3]) } else { usual };
-        let contents =
-            members.iter().map(size).map(|size| vec![Some(Value::default()); size]).collect();
-        Self { name, flavor, element, members, is_world, is_kept: sampler.keeps(), contents }
+        let sizes = Vec::from_iter(members.iter().map(size));
+        let contents = sizes.iter().map(|&size| vec![Some(Value::default()); size]).collect();
+        let largest = sizes.iter().copied().max().expect("a window has a rank");
+        let drawn = Drawn { flavor, element, hints: any_hints(sampler, uneven) };
+        Self {
+            name,
+            is_kept: sampler.keeps(),
+            flavor: sampler.or_plain(flavor, Flavor::Create),
+            element: sampler.or_plain(element, Element::Int),
+            hints: drawn.hints.iter().copied().filter(|_| sampler.keeps()).collect(),
+            sizes: sampler.or_plain(sizes, vec![largest; members.len()]),
+            drawn,
+            members,
+            is_world,
+            contents,
+        }
     }
 
     pub(super) fn ranks(&self) -> usize {
@@ -103,13 +136,9 @@ impl Window {
 
     pub(super) fn creation(&self) -> Vec<String> {
         let (name, win, comm) = (self.name, self.win(), self.comm());
+        let fields = format!("hints: {:?}, {win}, {comm}", self.hints);
         let memory = format!("name: {name:?}, of: {:?}, count: \"count\"", self.element);
-        let mut steps = self.on_each(|rank| {
-            vec![
-                format!("Let(\"count\", {})", self.contents[rank].len()),
-                format!("Let(\"me\", {rank})"),
-            ]
-        });
+        let mut steps = self.on_each(|rank| vec![format!("Let(\"count\", {})", self.sizes[rank])]);
         if !self.is_world {
             steps.push(format!(
                 "CommSplit(name: \"{name}_comm\", color: \"{} ? 0 : -1\", key: \"-rank\")",
@@ -117,23 +146,36 @@ impl Window {
             ));
         }
         steps.extend(self.on_all(&match self.flavor {
-            Flavor::Create => vec![
-                format!("Buffer({memory})"),
-                format!("WinCreate(buffer: {name:?}, {win}, {comm})"),
-            ],
-            Flavor::Allocate => vec![format!("WinAllocate({memory}, {win}, {comm})")],
-            Flavor::Shared => vec![format!("WinAllocateShared({memory}, {win}, {comm})")],
+            Flavor::Create => {
+                vec![format!("Buffer({memory})"), format!("WinCreate(buffer: {name:?}, {fields})")]
+            }
+            Flavor::Allocate => vec![format!("WinAllocate({memory}, {fields})")],
+            Flavor::Shared => vec![format!("WinAllocateShared({memory}, {fields})")],
             Flavor::Dynamic => vec![
                 format!("Buffer(name: \"{name}_spare\", count: 1)"),
                 format!("Buffer({memory})"),
-                format!("WinCreateDynamic({win}, {comm})"),
+                format!("WinCreateDynamic({fields})"),
                 format!("Attach(buffer: {name:?}, {win})"),
                 format!("Buffer(name: \"{name}_at\", of: Long, count: {})", self.ranks()),
-                format!("Fill(buffer: \"{name}_at[me]\", with: \"&{name}\")"),
-                format!("Allreduce(buffer: \"{name}_at\", {comm})"),
+                format!("Buffer(name: \"{name}_own\", of: Long, count: 1)"),
+                format!("Fill(buffer: \"{name}_own\", with: \"&{name}\")"),
+                format!("Allgather(from: \"{name}_own\", into: \"{name}_at\", {comm})"),
             ],
         }));
         steps
+    }
+
+    /// Of a shared window: the steps by which each rank loads the part of the next.
+    pub(super) fn inspection_by_neighbours(&self) -> Vec<String> {
+        let (name, win, element) = (format!("{}_next", self.name), self.win(), self.element);
+        let loads = self.on_each(|rank| {
+            let next = (rank + 1) % self.ranks();
+            let query =
+                format!("SharedQuery(name: {name:?}, rank: {next}, of: {element:?}, {win})");
+            [vec![query], expectations(&name, &self.contents[next], element)].concat()
+        });
+        let fence = self.on_all(&[format!("Fence({win})")]);
+        [fence.clone(), loads, fence].concat()
     }
 
     pub(super) fn destruction(&self) -> Vec<String> {
@@ -141,4 +183,11 @@ impl Window {
             .then(|| format!("Detach(buffer: {:?}, {})", self.name, self.win()));
         self.on_all(&Vec::from_iter(detach.into_iter().chain([format!("WinFree({})", self.win())])))
     }
+}
+
+fn any_hints(sampler: &mut Sampler, has_uneven_sizes: bool) -> Vec<Hint> {
+    let hints =
+        [Hint::NoLocks, Hint::SameDispUnit, Hint::Noncontiguous, Hint::Unordered, Hint::SameOp];
+    let hints = hints.into_iter().chain((!has_uneven_sizes).then_some(Hint::SameSize));
+    hints.filter(|_| sampler.has(Topic::Hints) && sampler.one_in(3)).collect()
 }

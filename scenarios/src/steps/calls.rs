@@ -2,11 +2,13 @@
 
 use std::pin::Pin;
 
-use rankle_mpi::{CollectiveCall, Flush, Layout, OperationKind, Result, Target};
+use rankle_mpi::{
+    CollectiveCall, Destination, ErrorClass, Flush, Layout, OperationKind, Result, Target,
+};
 
 use super::expression::Expr;
 use super::state::State;
-use super::{Request, Step, Win};
+use super::{Hint, Request, Step, Win};
 
 type Calling<'a> = Pin<Box<dyn Future<Output = Result> + 'a>>;
 
@@ -18,30 +20,22 @@ impl State {
     /// Each family of calls is boxed, so that a rank is only as large as the call that it is in.
     pub(super) fn call<'a>(&'a mut self, step: &'a Step) -> Calling<'a> {
         match step {
-            Step::Send { buffer, to, tag, comm } => Box::pin(async {
-                let (buffer, to, tag) =
-                    (self.slice(buffer)?, self.natural(to)?, self.natural(tag)?);
-                let comm = self.comm(comm)?;
-                self.mpi.send(&buffer, to, tag, comm).await
-            }),
-            Step::Recv { buffer, from, tag, comm } => Box::pin(async {
-                let (buffer, from, tag) =
-                    (self.slice(buffer)?, self.optional(from)?, self.optional(tag)?);
-                let comm = self.comm(comm)?;
-                self.mpi.recv(&buffer, from, tag, comm).await.map(drop)
-            }),
+            Step::Send { .. } | Step::Recv { .. } => Box::pin(self.message(step)),
             Step::CommSplit { .. } => Box::pin(self.split(step)),
-            Step::Barrier { .. }
-            | Step::Bcast { .. }
-            | Step::Gather { .. }
-            | Step::Scatter { .. }
-            | Step::Allgather { .. }
-            | Step::Alltoall { .. }
-            | Step::Reduce { .. }
-            | Step::Allreduce { .. }
-            | Step::Scan { .. } => match self.collective(step) {
-                Ok(call) => call.into_future(),
-                Err(error) => Box::pin(async { Err(error) }),
+            Step::Barrier { request, .. }
+            | Step::Bcast { request, .. }
+            | Step::Gather { request, .. }
+            | Step::Scatter { request, .. }
+            | Step::Allgather { request, .. }
+            | Step::Alltoall { request, .. }
+            | Step::Reduce { request, .. }
+            | Step::Allreduce { request, .. }
+            | Step::Scan { request, .. } => match (self.collective(step), request) {
+                (Ok(call), None) => call.into_future(),
+                (Ok(call), Some(name)) => {
+                    Box::pin(async { call.start().await.map(|it| self.requests.set(name, it)) })
+                }
+                (Err(error), _) => Box::pin(async { Err(error) }),
             },
             Step::WinCreate { .. }
             | Step::WinAllocate { .. }
@@ -66,6 +60,31 @@ impl State {
             | Step::OverwriteNicHandle { .. } => Box::pin(self.call_library(step)),
             _ => Box::pin(self.synchronise(step)),
         }
+    }
+
+    async fn message(&mut self, step: &Step) -> Result {
+        let mpi = &self.mpi;
+        let (name, started) = match step {
+            Step::Send { buffer, to, tag, mode, request, comm } => {
+                let to = Destination { rank: self.natural(to)?, tag: self.natural(tag)? };
+                let (buffer, comm) = (self.slice(buffer)?, self.comm(comm)?);
+                let Some(name) = request else {
+                    return mpi.send_as(*mode, &buffer, to, comm).await;
+                };
+                (name, mpi.isend_as(*mode, &buffer, to, comm).await?)
+            }
+            Step::Recv { buffer, from, tag, request, comm } => {
+                let (from, tag) = (self.optional(from)?, self.optional(tag)?);
+                let (buffer, comm) = (self.slice(buffer)?, self.comm(comm)?);
+                let Some(name) = request else {
+                    return mpi.recv(&buffer, from, tag, comm).await.map(drop);
+                };
+                (name, mpi.irecv(&buffer, from, tag, comm).await?)
+            }
+            _ => misrouted(step),
+        };
+        self.requests.set(name, started);
+        Ok(())
     }
 
     async fn split(&mut self, step: &Step) -> Result {
@@ -93,32 +112,33 @@ impl State {
             ))
         };
         Ok(match step {
-            Step::Barrier { comm } => mpi.barrier(self.comm(comm)?),
-            Step::Bcast { buffer, root, comm } => {
+            Step::Barrier { comm, .. } => mpi.barrier(self.comm(comm)?),
+            Step::Bcast { buffer, root, comm, .. } => {
                 mpi.bcast(&self.slice(buffer)?, self.natural(root)?, self.comm(comm)?)
             }
-            Step::Gather { from, into, root, comm } => {
+            Step::Gather { from, into, root, comm, .. } => {
                 let (into, root, comm) = at_root(into, root, comm)?;
                 mpi.gather(Some(&self.slice(from)?), into.as_ref(), root, comm)
             }
-            Step::Scatter { from, into, root, comm } => {
+            Step::Scatter { from, into, root, comm, .. } => {
                 let (from, root, comm) = at_root(from, root, comm)?;
                 mpi.scatter(from.as_ref(), Some(&self.slice(into)?), root, comm)
             }
-            Step::Allgather { from, into, comm } => {
+            Step::Allgather { from, into, comm, .. } => {
                 mpi.allgather(Some(&self.slice(from)?), &self.slice(into)?, self.comm(comm)?)
             }
-            Step::Alltoall { from, into, comm } => {
+            Step::Alltoall { from, into, comm, .. } => {
                 mpi.alltoall(Some(&self.slice(from)?), &self.slice(into)?, self.comm(comm)?)
             }
-            Step::Reduce { buffer, op, root, comm } => {
+            Step::Reduce { buffer, op, root, comm, .. } => {
                 let (total, root, comm) = at_root(buffer, root, comm)?;
-                mpi.reduce(Some(&self.slice(buffer)?), total.as_ref(), *op, root, comm)
+                let part = total.is_none().then(|| self.slice(buffer)).transpose()?;
+                mpi.reduce(part.as_ref(), total.as_ref(), *op, root, comm)
             }
-            Step::Allreduce { buffer, op, comm } => {
+            Step::Allreduce { buffer, op, comm, .. } => {
                 mpi.allreduce(&self.slice(buffer)?, *op, self.comm(comm)?)
             }
-            Step::Scan { buffer, op, comm } => {
+            Step::Scan { buffer, op, comm, .. } => {
                 mpi.scan(None, &self.slice(buffer)?, *op, self.comm(comm)?)
             }
             _ => misrouted(step),
@@ -127,25 +147,28 @@ impl State {
 
     async fn create_window(&mut self, step: &Step) -> Result {
         let mpi = &self.mpi;
-        let (win, window) = match step {
-            Step::WinCreate { buffer, win, comm } => {
-                (win, mpi.win_create(&self.slice(buffer)?, self.comm(comm)?).await?)
+        let (win, hints, window) = match step {
+            Step::WinCreate { buffer, hints, win, comm } => {
+                (win, hints, mpi.win_create(&self.slice(buffer)?, self.comm(comm)?).await?)
             }
-            Step::WinCreateDynamic { win, comm } => {
-                (win, mpi.win_create_dynamic(self.comm(comm)?).await?)
+            Step::WinCreateDynamic { hints, win, comm } => {
+                (win, hints, mpi.win_create_dynamic(self.comm(comm)?).await?)
             }
-            Step::WinAllocate { name, count, of, win, comm }
-            | Step::WinAllocateShared { name, count, of, win, comm } => {
+            Step::WinAllocate { name, count, of, hints, win, comm }
+            | Step::WinAllocateShared { name, count, of, hints, win, comm } => {
                 let (count, comm) = (self.natural(count)?, self.comm(comm)?);
                 let (window, memory) = match step {
                     Step::WinAllocate { .. } => mpi.win_allocate(*of, count, comm).await?,
                     _ => mpi.win_allocate_shared(*of, count, comm).await?,
                 };
                 self.buffers.set(name, memory);
-                (win, window)
+                (win, hints, window)
             }
             _ => misrouted(step),
         };
+        if !hints.is_empty() {
+            mpi.win_set_hints("MPI_Win_set_info", Hint::combine(hints), &window)?;
+        }
         self.windows.set(win, window);
         Ok(())
     }
@@ -228,6 +251,15 @@ impl State {
         match step {
             Step::Attach { buffer, win } => {
                 mpi.win_attach(&self.slice(buffer)?, windows.get(win)?).await
+            }
+            Step::TryAttach { buffer, flag, win } => {
+                let is_attached =
+                    match mpi.win_attach(&self.slice(buffer)?, windows.get(win)?).await {
+                        Err(error) if error.class() == ErrorClass::RmaAttach => false,
+                        attached => attached.map(|()| true)?,
+                    };
+                self.values.set(flag, is_attached.into());
+                Ok(())
             }
             Step::Detach { buffer, win } => {
                 mpi.win_detach(self.slice(buffer)?.address, windows.get(win)?).await

@@ -3,8 +3,10 @@
 mod calls;
 mod expression;
 mod footprint;
+mod hint;
 mod interpreter;
 mod libraries;
+mod lowering;
 mod name;
 mod parser;
 mod resolve;
@@ -13,11 +15,13 @@ mod state;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rankle_mpi::{Assertion, Element, LockType, ReduceOp};
+use rankle_mpi::{Assertion, Element, LockType, ReduceOp, SendMode};
 use rankle_sim_core::Time;
 use serde::{Deserialize, Serialize};
 
 use expression::{Expr, Indexed, Ranks, Slice};
+pub(crate) use hint::Hint;
+pub(crate) use lowering::{Lowered, Spelling, Spellings};
 use name::{BUFFER, COMM, DOMAIN, Known, MUTEX, New, REQUEST, THREAD, VALUE, WINDOW};
 use resolve::{Resolve, Resolved, Resolver};
 
@@ -77,6 +81,7 @@ macro_rules! steps {
 type Win = Known<WINDOW>;
 type Comm = Known<COMM>;
 type Assertions = Vec<Assertion>;
+type Hints = Vec<Hint>;
 type Request = Option<New<REQUEST>>;
 
 steps! {
@@ -94,25 +99,26 @@ steps! {
     Fill { buffer: Slice, with: Indexed; }
     Expect { buffer: Slice, equals: Indexed; }
 
-    Send { buffer: Slice, to: Expr; tag: Expr, comm: Comm }
-    Recv { buffer: Slice; from: Option<Expr>, tag: Option<Expr>, comm: Comm }
-    Barrier { ; comm: Comm }
-    Bcast { buffer: Slice; root: Expr, comm: Comm }
-    Gather { from: Slice, into: Slice; root: Expr, comm: Comm }
-    Scatter { from: Slice, into: Slice; root: Expr, comm: Comm }
-    Allgather { from: Slice, into: Slice; comm: Comm }
-    Alltoall { from: Slice, into: Slice; comm: Comm }
-    Reduce { buffer: Slice; op: ReduceOp, root: Expr, comm: Comm }
-    Allreduce { buffer: Slice; op: ReduceOp, comm: Comm }
-    Scan { buffer: Slice; op: ReduceOp, comm: Comm }
+    Send { buffer: Slice, to: Expr; tag: Expr, mode: SendMode, request: Request, comm: Comm }
+    Recv { buffer: Slice; from: Option<Expr>, tag: Option<Expr>, request: Request, comm: Comm }
+    Barrier { ; request: Request, comm: Comm }
+    Bcast { buffer: Slice; root: Expr, request: Request, comm: Comm }
+    Gather { from: Slice, into: Slice; root: Expr, request: Request, comm: Comm }
+    Scatter { from: Slice, into: Slice; root: Expr, request: Request, comm: Comm }
+    Allgather { from: Slice, into: Slice; request: Request, comm: Comm }
+    Alltoall { from: Slice, into: Slice; request: Request, comm: Comm }
+    Reduce { buffer: Slice; op: ReduceOp, root: Expr, request: Request, comm: Comm }
+    Allreduce { buffer: Slice; op: ReduceOp, request: Request, comm: Comm }
+    Scan { buffer: Slice; op: ReduceOp, request: Request, comm: Comm }
     CommSplit { name: New<COMM>, color: Expr; key: Expr, rank: Option<New<VALUE>>, size: Option<New<VALUE>>, comm: Comm }
 
-    WinCreate { buffer: Slice; win: New<WINDOW>, comm: Comm }
-    WinAllocate { name: New<BUFFER>, count: Expr; of: Element, win: New<WINDOW>, comm: Comm }
-    WinAllocateShared { name: New<BUFFER>, count: Expr; of: Element, win: New<WINDOW>, comm: Comm }
-    WinCreateDynamic { ; win: New<WINDOW>, comm: Comm }
+    WinCreate { buffer: Slice; hints: Hints, win: New<WINDOW>, comm: Comm }
+    WinAllocate { name: New<BUFFER>, count: Expr; of: Element, hints: Hints, win: New<WINDOW>, comm: Comm }
+    WinAllocateShared { name: New<BUFFER>, count: Expr; of: Element, hints: Hints, win: New<WINDOW>, comm: Comm }
+    WinCreateDynamic { ; hints: Hints, win: New<WINDOW>, comm: Comm }
     SharedQuery { name: New<BUFFER>, rank: Expr; of: Element, win: Win }
     Attach { buffer: Slice; win: Win }
+    TryAttach { buffer: Slice, flag: New<VALUE>; win: Win }
     Detach { buffer: Slice; win: Win }
     WinFree { ; win: Win }
 

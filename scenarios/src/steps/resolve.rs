@@ -4,12 +4,12 @@
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rankle_mpi::{Assertion, Element, LockType, ReduceOp};
+use rankle_mpi::{Assertion, Element, LockType, ReduceOp, SendMode};
 use rankle_sim_core::Time;
 
 use super::expression::{Expr, Indexed, Ranks, Slice, Term};
 use super::name::{BUFFER, COMM, KINDS, Known, New, VALUE};
-use super::{Program, parser};
+use super::{Hint, Program, parser};
 use crate::diagnostic::Problem;
 use crate::scenario::Invalid;
 
@@ -73,8 +73,10 @@ impl Resolver {
 
 impl Resolve for Assertion {}
 impl Resolve for Element {}
+impl Resolve for Hint {}
 impl Resolve for LockType {}
 impl Resolve for ReduceOp {}
+impl Resolve for SendMode {}
 impl Resolve for Time {}
 
 impl<T: Resolve> Resolve for Option<T> {
