@@ -187,21 +187,23 @@ impl Workers<'_> {
                      trial: Trial,
                      scenario: &Scenario,
                      run: &dyn Fn() -> Outcome| {
-            let mut outcome = if scenario.executable().is_some() {
+            let is_hunt = self.subject.c_generator().is_some() && self.is_seeded();
+            // The failures of a hunt are repeated when they are told apart.
+            let mut outcome = if scenario.executable().is_some() && !is_hunt {
                 repeat::checked(trial.ordinal, run)
             } else {
                 run()
             };
-            let mut is_obstructed = outcome.obstacle.is_some();
-            if self.subject.c_generator().is_some() && self.is_seeded() {
+            let mut is_last = outcome.obstacle.is_some();
+            if is_hunt {
                 tally.cases.note(trial.seed / self.subject.seeds_per_program(), trial, &outcome);
-                // Such a run is long, and says nothing of the next program.
-                is_obstructed |= outcome.verdict() == Verdict::Inconclusive;
+                // A program that has not passed needs no more seeds, and says nothing of the next.
+                is_last |= outcome.verdict() != Verdict::Pass;
                 outcome.obstacle.take_if(|it| *it == Obstacle::Spin);
             }
             self.add(tally, trial, &outcome, InternalError::of(scenario, trial.seed, &outcome));
             self.monitor.advance();
-            is_obstructed || stop_at_first && outcome.verdict() == Verdict::Fail
+            is_last || stop_at_first && outcome.verdict() == Verdict::Fail
         };
         match batch {
             Batch::Schedule(ordinal, schedule) => {

@@ -46,7 +46,7 @@ impl Compiler {
         let mut compile = Command::new(&self.program);
         compile.args(&self.arguments).args([&file, "-o", name]).args(flags);
         compile.args(folders.map(|folder| format!("-Wl,-rpath,{folder}")));
-        let files = [(&*file, source), ("compiler.txt", &format!("{self:?}"))];
+        let files = [(&*file, source), ("compiler.txt", &format!("{compile:?}\n{}", self.shown))];
         cache::built(&cache::default_folder(), "generated", &files, &mut [&mut compile])
             .map(|folder| folder.join(name))
     }

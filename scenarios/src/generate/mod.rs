@@ -79,11 +79,13 @@ struct Text {
     spellings: Spellings,
     /// Everything else of its scenario.
     setting: Document,
+    /// So many of the sampler's parts, the first ones, are of that.
+    setting_parts: usize,
 }
 
 impl Text {
     fn is_same_as(&self, other: &Self) -> bool {
-        let [ours, theirs] = [self, other].map(|Self { steps, spellings, setting }| {
+        let [ours, theirs] = [self, other].map(|Self { steps, spellings, setting, .. }| {
             (steps, spellings, &setting.cluster, &setting.stack, &setting.executable)
         });
         ours == theirs
@@ -161,7 +163,8 @@ impl Generator {
         let mut text = self.write(number, &mut sampler);
         loop {
             let mut has_shrunk = false;
-            for part in 0..sampler.parts {
+            // Another setting needs another snapshot, which is worth it only once the program is small.
+            for part in (text.setting_parts..sampler.parts).chain(0..text.setting_parts) {
                 if !omitted.insert(part) {
                     continue;
                 }
@@ -203,13 +206,19 @@ impl Generator {
         // They count on the zeroes that their steps promise.
         setting.stack.liberties.retain(|&it| it != Liberty::GarbageMemory);
         setting::vary(sampler, number, &self.recipe.varied, &mut setting);
+        let setting_parts = sampler.parts;
         let steps = program::steps(sampler, setting.cluster.ranks, setting.cluster.nodes_in_use());
         let spellings =
             self.compiler.as_ref().map(|_| program::spellings(sampler)).unwrap_or_default();
-        Text { steps: format!("(steps: [{}])", steps.join(",\n")), spellings, setting }
+        Text {
+            steps: format!("(steps: [{}])", steps.join(",\n")),
+            spellings,
+            setting,
+            setting_parts,
+        }
     }
 
-    fn parse(&self, number: u64, Text { steps, spellings, setting }: &Text) -> Specimen {
+    fn parse(&self, number: u64, Text { steps, spellings, setting, .. }: &Text) -> Specimen {
         let program = syntax::parse::<Program>(steps)
             .map_err(|(problem, _)| problem)
             .and_then(|mut it| it.resolve().map(|()| it).map_err(|(_, problem)| problem));

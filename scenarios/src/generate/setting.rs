@@ -36,7 +36,7 @@ pub(super) fn vary(
     for aspect in aspects {
         let rng = Rng::new(program / PROGRAMS_PER_SETTING, &format!("{aspect:?}"));
         sampler.drawing_from(rng, |sampler| match aspect {
-            Aspect::Ranks => document.cluster.ranks = sampler.pick(&[2, 2, 3, 3, 4, 5]),
+            Aspect::Ranks => document.cluster.ranks = sampler.pick(&[2, 2, 2, 3, 3, 3, 4, 5]),
             Aspect::Nodes => {
                 let ranks = document.cluster.ranks;
                 let nodes = sampler.pick(&[ranks, ranks, ranks.min(2), 1]);
