@@ -39,7 +39,9 @@
 
 pub mod cli;
 
-pub use rankle_guests::job::{App, Executable, ExecutableError, Family, Library, StartUp, Stdin};
+pub use rankle_guests::job::{
+    App, Executable, ExecutableError, Family, Library, Polling, StartUp, Stdin,
+};
 pub use rankle_guests::mpi::{FortranModules, Installation, Instrumentation};
 pub use rankle_guests::process::{Echo, Files};
 pub use rankle_mpi::{protocol, settings};

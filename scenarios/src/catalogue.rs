@@ -22,6 +22,8 @@ pub(crate) const ENTRIES: &[(&str, &str)] = embed!["catalogue":
     "unlock-wipes-reader",
     "flush-local-no-progress",
     "noprecede-fence",
+    "flush-all-skips-locks",
+    "refused-attach",
     "pml-check-stall",
     "pml-mismatch",
     "modex-read-before-commit",

@@ -20,7 +20,7 @@ type Entries = &'static [(&'static str, &'static str)];
 const ENTRIES: Entries = embed!["presets": "ethernet-tcp", "shared-memory", "edr", "hdr", "omni-path", "efa", "aries", "slingshot"];
 
 const STACKS: Entries = embed!["stacks":
-    "osc-rdma", "osc-ucx", "ompi-2020-02", "ompi-4.1.1", "ompi-2021-09", "ompi-5.0"];
+    "osc-rdma", "osc-ucx", "ompi-2020-02", "ompi-4.1.1", "ompi-2021-09", "ompi-4.1.4", "ompi-5.0"];
 
 /// Settings that a scenario takes on by naming them in its `preset`, or with `--stack`.
 #[derive(Debug, Clone, Serialize, Deserialize)]

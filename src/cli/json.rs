@@ -35,6 +35,8 @@ struct Setting<'a> {
     nodes: u32,
     stack: String,
     library: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model_of: Option<&'a str>,
     paths: Vec<String>,
     model: ModelVersion,
 }
@@ -48,6 +50,7 @@ impl<'a> Setting<'a> {
             nodes: scenario.cluster().nodes_in_use(),
             stack: text::stack(scenario),
             library: scenario.library().map(Library::version_string),
+            model_of: scenario.stack().release.as_deref().filter(|_| scenario.library().is_none()),
             paths: paths.iter().map(ToString::to_string).collect(),
             model: ModelVersion::CURRENT,
         }

@@ -74,9 +74,22 @@ pub(super) fn stack(scenario: &Scenario) -> String {
     if let Some(library) = scenario.library() {
         return visible(&format!("the real {library}"));
     }
-    let transports: Vec<_> =
-        scenario.stack().transports.loaded.iter().map(|kind| kind.name()).collect();
-    format!("{} over {}", scenario.protocol().name(), transports.join(", "))
+    let transports = scenario.stack().transports.in_use(scenario.cluster().nodes_in_use());
+    let names = Vec::from_iter(transports.into_iter().map(|kind| kind.name()));
+    format!("{} over {}", scenario.protocol().name(), names.join(", "))
+}
+
+/// What the verdict on a model of a real release must add.
+pub(super) fn caveat(scenario: &Scenario) -> String {
+    let release = scenario.stack().release.iter().filter(|_| scenario.library().is_none());
+    String::from_iter(release.map(|release| {
+        let text = format!(
+            "This is a model of {}, with only those of its bugs that rankle knows. To run the real \
+             library, build the program with its own mpicc and give that to rankle without --stack.",
+            visible(release)
+        );
+        paragraph("", &text)
+    }))
 }
 
 /// What was simulated: the scenario, the placement, the stack and the paths taken.
@@ -92,6 +105,7 @@ pub(super) fn heading(scenario: &Scenario, paths: &[impl ToString]) -> String {
     if !scenario.stack().liberties.is_empty() {
         text += "schedules may take the liberties of any conforming MPI\n";
     }
+    text += &caveat(scenario);
     if !paths.is_empty() {
         text += &paragraph(
             "paths: ",

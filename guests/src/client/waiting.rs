@@ -36,6 +36,10 @@ impl Client {
     pub(crate) fn set_in_library(&self, is_in_library: bool) {
         self.guest.is_in_library.set(is_in_library);
         self.waiting.rounds.take();
+        if self.guest.polls_until_done() {
+            // The rounds of such a loop are one wait.
+            return self.note_news();
+        }
         self.waiting.repeats.take();
         self.waiting.posted.borrow_mut().clear();
         self.waiting.poller.set(None);

@@ -87,7 +87,7 @@ impl Watchdog {
         let clients = self.clients.borrow();
         let living = Vec::from_iter(clients.iter().filter_map(Weak::upgrade));
         if clients.len() < process.placement().size as usize
-            || living.iter().any(|it| !it.guest.is_in_library.get())
+            || living.iter().any(|it| !it.guest.is_in_library.get() && !it.guest.polls_until_done())
         {
             return Ok(());
         }

@@ -56,6 +56,9 @@ pub struct Executable {
     /// Whether a schedule reaches into that library's `MPI_Init`.
     #[serde(skip_serializing_if = "StartUp::is_default")]
     pub start_up: StartUp,
+    /// Whether its polling loops ever give up. On a real library, only one that does not can be a hang.
+    #[serde(skip_serializing_if = "Polling::is_default")]
+    pub polling: Polling,
     /// A regular expression. A line of output that matches it is a `wrong-value`.
     pub fail_on_output: Option<String>,
     /// Whether it is a finding if a rank prints something else than under the nominal schedule.
@@ -128,6 +131,23 @@ impl StartUp {
     }
 }
 
+/// What is known of a program's polling loops.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Polling {
+    /// One may end after so many rounds, or after some time.
+    #[default]
+    MayGiveUp,
+    /// Each goes on until what it waits for has come.
+    UntilDone,
+}
+
+impl Polling {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 impl Default for Stdin {
     fn default() -> Self {
         Self::Rank(0)
@@ -159,6 +179,7 @@ impl Default for Executable {
             preloads_model: false,
             library,
             start_up,
+            polling: Polling::default(),
             fail_on_output,
             same_output: false,
             spin_limit: Time::from_secs(10),

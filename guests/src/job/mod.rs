@@ -20,7 +20,7 @@ use rankle_observation::{CodeSite, Finding, Note, NoteKind, Rank};
 use rankle_sim_core::{Interrupt, Map, RecordKind};
 use smallvec::SmallVec;
 
-pub use executable::{App, Executable, ExecutableError, Runtime, StartUp, Stdin};
+pub use executable::{App, Executable, ExecutableError, Polling, Runtime, StartUp, Stdin};
 pub(crate) use pace::Activity;
 pub(crate) use rank::{Ended, GuestRank, INSTANT_CLOCK_STEP, Stage, Turn};
 

@@ -8,6 +8,7 @@ use rankle_machine::host::Process;
 use rankle_observation::{Address, CallId, Obstacle};
 use rankle_sim_core::{Map, Time};
 
+use super::Polling;
 use super::cycle::Cycle;
 use super::pace::Pause;
 use super::threads::Threads;
@@ -231,6 +232,13 @@ impl GuestRank {
             }
             Pause::Sleep(duration) | Pause::Doze(duration) => sim.sleep(duration).await,
         }
+    }
+
+    /// Whether it is in a polling loop that only another rank or the library can end.
+    pub(crate) fn polls_until_done(&self) -> bool {
+        let history = &self.job.histories[self.number() as usize];
+        self.job.executable.polling == Polling::UntilDone
+            && history.borrow_mut().pace(self.thread()).polls.is_long()
     }
 
     /// Takes down a call of an MPI function, and paces it.

@@ -125,10 +125,12 @@ impl Library {
         let uses_tcp = self.uses_tcp(environment, stack);
         let shares_memory = placement.nodes < placement.size
             && stack.transports.loaded.contains(&TransportKind::SharedMemory);
+        let transports = &stack.transports;
+        let has_network = uses_tcp || transports.in_use(placement.nodes) == transports.loaded;
         let btls = [
             Some("self"),
             shares_memory.then_some("vader"),
-            Some(if uses_tcp { "tcp" } else { "ofi" }),
+            has_network.then_some(if uses_tcp { "tcp" } else { "ofi" }),
         ];
         let uses_cm = environment.get("OMPI_MCA_pml").is_some_and(|list| !allows(list, &["ob1"]));
         let (is_async, collects) = match stack.startup.modex {

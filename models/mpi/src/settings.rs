@@ -16,7 +16,7 @@ pub use rankle_machine::transport::ugni::{
     Notification, Overrun, Pids, ThreadSafety, UgniSettings,
 };
 pub use rankle_machine::transport::{
-    AtomicScope, Completion, Emulate, EmulationSettings, Landing, Order, RdmaSettings,
+    AtomicScope, Completion, Emulate, EmulationSettings, Landing, OneNode, Order, RdmaSettings,
     SelfConnection, SharedMemorySettings, SingleCopy, TcpSettings, TransportKind,
     TransportSettings,
 };
@@ -30,6 +30,7 @@ pub use crate::osc::rdma::{
     Accelerated, Alternates, CompareAndSwap, CpuAtomics, FlushAll, FlushLocal, Locking,
     OpeningFence, OscRdmaSettings, StateRoute,
 };
+pub use crate::osc::sm::SmWindows;
 pub use crate::osc::ucx::{
     AccumulateMode, ExclusiveRelease, GetAccumulate, HardwareAtomics, NoCheckType, OscUcxSettings,
     Overlap, TrailingFlush,
@@ -172,6 +173,9 @@ impl Cluster {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Stack {
+    /// The release of a real library that it is a model of, if any, such as `Open MPI 5.0`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release: Option<String>,
     /// Launch and wire-up.
     pub startup: StartupSettings,
     /// The transports.
@@ -184,7 +188,10 @@ pub struct Stack {
     pub osc_rdma: OscRdmaSettings,
     /// The settings of osc/ucx.
     pub osc_ucx: OscUcxSettings,
-    /// Whether the locks of those two let in a rank that others keep overtaking.
+    /// The windows that go to osc/sm, in place of either.
+    #[serde(skip_serializing_if = "SmWindows::is_default")]
+    pub osc_sm: SmWindows,
+    /// Whether the locks of osc/rdma and osc/ucx let in a rank that others keep overtaking.
     pub locks: Fairness,
     /// What the schedule may do besides, because the standard allows it. A program that is given no
     /// scenario and no stack has them all.
@@ -252,10 +259,11 @@ impl Stack {
 
     /// The one-sided protocol that it selects.
     pub fn protocol(&self) -> Arc<dyn Protocol> {
-        match self.osc {
+        let general: Arc<dyn Protocol> = match self.osc {
             OscKind::Rdma => Arc::new(self.osc_rdma),
             OscKind::Ucx => Arc::new(self.osc_ucx),
-        }
+        };
+        self.osc_sm.before(general)
     }
 }
 

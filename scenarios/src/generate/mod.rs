@@ -22,7 +22,7 @@ mod window;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rankle_guests::job::{Executable, Stdin};
+use rankle_guests::job::{Executable, Polling, Stdin};
 use rankle_guests::listing::{Compiler, Listing};
 use rankle_mpi::settings::{Checks, Liberty};
 use serde::{Deserialize, Serialize};
@@ -36,7 +36,7 @@ use sampler::{Sampler, Topic};
 pub use setting::Aspect;
 pub use specimen::{Reproducer, Specimen};
 
-/// A polling loop keeps a hung library from looking hung, and only this ends such a run.
+/// A loop that polls with messages keeps a hung library from looking hung, and only this ends such a run.
 const EVENTS_MAX: u64 = 500_000;
 
 /// How much of MPI the programs use.
@@ -115,6 +115,7 @@ impl Generator {
             let mut executable = Executable::default();
             executable.path = built.display().to_string();
             (executable.environment, executable.stdin) = (recipe.environment.clone(), Stdin::All);
+            executable.polling = Polling::UntilDone;
             document.executable = Some(executable);
             document.limits.events.get_or_insert(EVENTS_MAX);
         }

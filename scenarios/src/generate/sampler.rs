@@ -20,7 +20,7 @@ pub(super) enum Topic {
     Dynamic,
     FlushAll,
     Swaps,
-    /// Loops that wait. A hang in one is not told from a long wait, so they are rarer than the others.
+    /// Loops that wait. A hang beside one is not always told from a long wait, so they are rarer than the others.
     Polling,
     Thresholds,
     Datatypes,

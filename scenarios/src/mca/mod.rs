@@ -3,7 +3,7 @@
 mod parameters;
 mod value;
 
-use rankle_mpi::settings::{OscKind, Pml, Routing, Stack, TransportKind};
+use rankle_mpi::settings::{Alternates, OscKind, Pml, Routing, SmWindows, Stack, TransportKind};
 use serde::Serialize;
 
 use parameters::{BTLS, COLLS, KEEP, MODEXES, OSCS, PARAMETERS, PMLS, ROUTEDS, Reading, SMSCS};
@@ -27,7 +27,7 @@ pub(crate) fn warning(key: &str, value: &str) -> Option<String> {
     };
     let list = Components::parse(value).ok()?;
     let unknown = match reading {
-        Reading::Osc => list.unknown(OSCS),
+        Reading::Osc => list.unknown(OSCS).into_iter().filter(|&name| name != "sm").collect(),
         Reading::Btl => list.unknown(BTLS),
         Reading::Pml => list.unknown(PMLS),
         Reading::Coll => list.unknown(COLLS),
@@ -112,6 +112,20 @@ impl Reading {
                 MODEXES.iter().find(|it| it.1 == switches).map(|it| ron(&it.0))
             }
             Self::Osc => one_of(list.select(OSCS, &[OscKind::Rdma, OscKind::Ucx]), stack.osc)?,
+            Self::OscSm if !list.allows("sm") => Some(ron(&SmWindows::Never)),
+            Self::OscSm if OSCS.iter().all(|it| !list.allows(it.0)) => {
+                Some(ron(&SmWindows::SharedOrAllocated))
+            }
+            Self::OscSm => None,
+            Self::OscPt2pt => {
+                let is_lost = stack.osc_rdma.alternates == Alternates::SharedMemoryOrPt2pt
+                    && !list.allows("pt2pt");
+                is_lost.then(|| ron(&Alternates::SharedMemoryOnly))
+            }
+            Self::BtlNic => {
+                let named = list.select(BTLS, &[]).unwrap_or_default();
+                named.contains(&TransportKind::Rdma).then(|| "KeepsNic".into())
+            }
             Self::Routed => {
                 let allowed = list.select(ROUTEDS, &[Routing::Tree, Routing::Direct]);
                 one_of(allowed, stack.startup.daemons.routing)?

@@ -19,6 +19,10 @@ pub(super) enum Reading {
     /// Lists of components.
     Osc,
     Btl,
+    /// Whether the list of those lets osc/sm and osc/pt2pt in, and whether it asks for a NIC.
+    OscSm,
+    OscPt2pt,
+    BtlNic,
     Pml,
     Coll,
     Routed,
@@ -29,6 +33,9 @@ pub(super) enum Reading {
 #[rustfmt::skip]
 pub(super) const PARAMETERS: &[(&str, &str, Reading)] = &[
     ("osc", "osc", Reading::Osc),
+    ("osc", "osc_sm", Reading::OscSm),
+    ("osc", "osc_rdma.alternates", Reading::OscPt2pt),
+    ("osc_rdma_max_attach", "osc_rdma.dynamic.max_attach", Reading::Number),
     ("osc_rdma_locking_mode", "osc_rdma.locking", Reading::OneOf(LOCKING_MODES)),
     ("osc_ucx_enable_nonblocking_accumulate", "osc_ucx.accumulate", Reading::Switch("Blocking", "Nonblocking")),
     ("osc_ucx_acc_single_intrinsic", "osc_ucx.hardware_atomics", Reading::Switch(KEEP, "SingleIntrinsic")),
@@ -49,6 +56,7 @@ pub(super) const PARAMETERS: &[(&str, &str, Reading)] = &[
     ("rml_base_radix", "startup.daemons.radix", Reading::Number),
 
     ("btl", "transports.loaded", Reading::Btl),
+    ("btl", "transports.one_node", Reading::BtlNic),
     ("btl_tcp_eager_limit", "transports.tcp.eager_limit", Reading::Bytes),
     ("btl_tcp_max_send_size", "transports.tcp.max_send", Reading::Bytes),
 

@@ -129,6 +129,7 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Status, Failure>
         text::counted(scenario.cluster().nodes_in_use(), "node"),
         text::stack(&scenario)
     ));
+    text::caveat(&scenario).lines().for_each(print_to_stderr);
     Ok(Verdict::Pass.into())
 }
 
@@ -143,6 +144,15 @@ fn scenario(words: &[String]) -> Result<(Scenario, Files), Failure> {
     job.map_to_display.iter().for_each(|map| print_to_stderr(map));
     let mut overrides = job.overrides;
     overrides.stack = overrides.stack.or(variable("RANKLE_STACK", str::parse::<String>)?);
+    // Whoever runs a job of one node, and names no transport, has a workstation in mind.
+    let names_transports = overrides.mca.iter().any(|it| it.0 == "btl")
+        || overrides
+            .assignments
+            .iter()
+            .any(|it| it.0 == "preset" || it.0.starts_with("stack.transports"));
+    if overrides.stack.is_none() && !names_transports {
+        overrides = overrides.set("stack.transports.one_node", "HasNoNic");
+    }
     let mut name = String::new();
     if let Some(executable) = &mut overrides.executable {
         name.clone_from(&executable.path);

@@ -31,7 +31,7 @@ pub use counter::Counter;
 pub use emulation::{Emulate, EmulationSettings};
 pub use endpoint::Endpoint;
 pub use message::Message;
-pub use network::{Network, TransportKind, TransportSettings};
+pub use network::{Network, OneNode, TransportKind, TransportSettings};
 pub use order::Order;
 use order::Traffic;
 pub use queue::{CompletionEntry, CompletionQueue};

@@ -52,6 +52,17 @@ impl TransportKind {
     }
 }
 
+/// What a job has when all its ranks are on one node.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum OneNode {
+    /// Every transport that is loaded, as on a node of a cluster.
+    #[default]
+    KeepsNic,
+    /// No RDMA NIC, if there is shared memory, as on a workstation.
+    HasNoNic,
+}
+
 /// Which transports are loaded, and how each behaves.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -59,6 +70,9 @@ impl TransportKind {
 pub struct TransportSettings {
     /// The transports in use, as with `--mca btl`.
     pub loaded: Vec<TransportKind>,
+    /// Whether a job of one node goes without the NIC.
+    #[serde(skip_serializing_if = "OneNode::is_default")]
+    pub one_node: OneNode,
     /// The RDMA NIC.
     pub rdma: RdmaSettings,
     /// uGNI.
@@ -75,6 +89,7 @@ impl Default for TransportSettings {
     fn default() -> Self {
         Self {
             loaded: vec![TransportKind::Loopback, TransportKind::SharedMemory, TransportKind::Rdma],
+            one_node: OneNode::default(),
             rdma: RdmaSettings::default(),
             ugni: UgniSettings::default(),
             tcp: TcpSettings::default(),
@@ -84,7 +99,24 @@ impl Default for TransportSettings {
     }
 }
 
+impl OneNode {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 impl TransportSettings {
+    /// Those that a job of so many `nodes` has.
+    pub fn in_use(&self, nodes: u32) -> Vec<TransportKind> {
+        let has_no_nic = (nodes, self.one_node) == (1, OneNode::HasNoNic)
+            && self.loaded.contains(&TransportKind::SharedMemory);
+        self.loaded
+            .iter()
+            .copied()
+            .filter(|&kind| !has_no_nic || kind != TransportKind::Rdma)
+            .collect()
+    }
+
     pub(crate) fn validate(&self) -> Result<(), SettingError> {
         self.ugni.validate()?;
         require_room("stack.transports.rdma.max_send", self.rdma.max_send)?;
@@ -154,7 +186,8 @@ impl Network {
                 TransportKind::Tcp => Rc::new(Tcp::new(sim, settings.tcp, fabric)),
             }
         };
-        let loaded = TransportKind::ALL.into_iter().filter(|kind| settings.loaded.contains(kind));
+        let in_use = settings.in_use(nodes);
+        let loaded = TransportKind::ALL.into_iter().filter(|kind| in_use.contains(kind));
         let transports = loaded.map(load).collect();
         let providers: Vec<Box<dyn Provider>> = vec![Box::new(ugni::Provider::new(driver))];
         Self { transports, emulation: settings.emulation, providers }
@@ -216,6 +249,11 @@ impl Network {
     pub fn offering_all_of_rdma(&self, least: Completion) -> Option<Capabilities> {
         let mut offers = self.transports.iter().map(|transport| transport.capabilities());
         offers.find(|offer| offer.put >= Some(least) && offer.get && offer.atomics.is_some())
+    }
+
+    /// Whether it has this transport.
+    pub fn has(&self, kind: TransportKind) -> bool {
+        self.transports.iter().any(|transport| transport.capabilities().kind == kind)
     }
 
     /// What the emulation by active messages says of its atomics.

@@ -7,6 +7,7 @@ mod lock;
 mod peer;
 pub(crate) mod pscw;
 pub(crate) mod rdma;
+pub(crate) mod sm;
 mod state;
 pub(crate) mod ucx;
 

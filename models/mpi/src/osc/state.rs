@@ -31,6 +31,11 @@ pub(super) const REGION_COUNT: Field = field(40, "region_count");
 /// A base and a size for each region.
 pub(super) const REGIONS: Field = field(41, "region table");
 
+/// osc/sm has a ticket lock where the others have their global and local locks, and no regions.
+pub(super) const NEXT_TICKET: Field = field(0, "lock.counter");
+pub(super) const WRITER_TICKET: Field = field(1, "lock.write");
+pub(super) const READER_TICKET: Field = field(38, "lock.read");
+
 pub(super) const fn post_slot(slot: u32) -> Field {
     field(4 + slot, "post_peers slot")
 }

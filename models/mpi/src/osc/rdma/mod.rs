@@ -24,11 +24,12 @@ use super::dynamic::Regions;
 use super::pscw::Pscw;
 use super::{Flavor, Osc, Protocol, Region};
 use crate::comm::Comm;
-use crate::error::Result;
+use crate::error::{Error, ErrorClass, Result};
 use locking::LockEpoch;
 use peers::Peers;
 use rankle_machine::transport::Counter;
 use rankle_observation::{Address, Assertion, Flush, Group, LockType, Operation};
+use selection::Selection;
 
 /// Up to this many ranks, Open MPI keeps a window's locks in an array, and beyond it in a table.
 const LOCK_ARRAY_RANKS_MAX: u32 = 256;
@@ -40,6 +41,14 @@ impl Protocol for OscRdmaSettings {
     }
 
     async fn create(&self, comm: Comm, flavor: Flavor, region: Region) -> Result<Box<dyn Osc>> {
+        if !Selection::new(*self, &comm).can_serve(&comm) {
+            if self.alternates != Alternates::SharedMemoryOrPt2pt {
+                let cause = "osc/rdma finds no transport with atomics that reaches all its ranks";
+                return Err(Error::runtime(ErrorClass::Win, cause));
+            }
+            comm.process().note_path(["a sound osc/rdma", "in the place of", "osc/pt2pt"]);
+            return Self::default().create(comm, flavor, region).await;
+        }
         let peers = Peers::new(*self, &comm, flavor, region).await?;
         Ok(Box::new(Window {
             settings: *self,

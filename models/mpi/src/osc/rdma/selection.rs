@@ -34,12 +34,29 @@ impl Selection {
         Self { settings, accelerated: accelerated.map(|offer| offer.kind), atomics, cpu_atomics }
     }
 
+    /// Whether the transports that it may use serve every rank of `comm`.
+    pub(super) fn can_serve(&self, comm: &Comm) -> bool {
+        let needs_shared_memory = matches!(
+            self.settings.alternates,
+            Alternates::SharedMemoryOnly | Alternates::SharedMemoryOrPt2pt
+        );
+        let is_shared = || {
+            comm.size() > 1
+                && comm.nodes().count() == 1
+                && comm.messaging().startup.network().has(TransportKind::SharedMemory)
+        };
+        self.accelerated.is_some() || !needs_shared_memory || is_shared()
+    }
+
     pub(super) async fn connect(&self, comm: &Comm, rank: u32) -> Result<Endpoint> {
         let usable = |kind| match (self.accelerated, self.settings.alternates) {
             (Some(accelerated), _) => kind == accelerated,
             (None, Alternates::AllLoaded) => true,
             (None, Alternates::SharedMemoryAndTcp) => {
                 matches!(kind, TransportKind::SharedMemory | TransportKind::Tcp)
+            }
+            (None, Alternates::SharedMemoryOnly | Alternates::SharedMemoryOrPt2pt) => {
+                kind == TransportKind::SharedMemory
             }
         };
         let emulate =

@@ -57,6 +57,12 @@ pub enum Alternates {
     AllLoaded,
     /// Those two, so a rank has no endpoint to itself.
     SharedMemoryAndTcp,
+    /// Shared memory alone, between two or more ranks of a node. Any other window is refused, as by
+    /// Open MPI 4.1 under `--mca osc rdma`.
+    SharedMemoryOnly,
+    /// The same, but a window that is refused goes to osc/pt2pt, as it does by default there. A sound
+    /// osc/rdma stands in for that.
+    SharedMemoryOrPt2pt,
 }
 
 /// The `use_cpu_atomics` decision.
