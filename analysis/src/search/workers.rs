@@ -199,7 +199,10 @@ impl Workers<'_> {
                 tally.cases.note(trial.seed / self.subject.seeds_per_program(), trial, &outcome);
                 // A program that has not passed needs no more seeds, and says nothing of the next.
                 is_last |= outcome.verdict() != Verdict::Pass;
-                outcome.obstacle.take_if(|it| *it == Obstacle::Spin);
+                // A library that cannot run at all shows that at once.
+                outcome.obstacle.take_if(|it| {
+                    *it == Obstacle::Spin || *it == Obstacle::Unsupported && trial.seed > first_seed
+                });
             }
             self.add(tally, trial, &outcome, InternalError::of(scenario, trial.seed, &outcome));
             self.monitor.advance();

@@ -43,6 +43,8 @@ struct Message {
     data: u64,
     bytes: Block,
     len: u64,
+    /// Its send, if that is complete only once it is matched.
+    awaited: Option<Rc<transmit::Posted>>,
 }
 
 /// One transfer between the memory of two ranks.

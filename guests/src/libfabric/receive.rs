@@ -86,7 +86,7 @@ impl Provider {
             FI_ADDR_UNSPEC
         };
         if receive.flags & FI_PEEK != 0 {
-            endpoint.peek(&receive);
+            endpoint.peek(client, &receive);
         } else if is_claim {
             endpoint.claim(client, receive)?;
         } else {
@@ -122,16 +122,18 @@ impl Endpoint {
         Ok(())
     }
 
-    fn peek(&self, receive: &Receive) {
+    fn peek(&self, client: &Client, receive: &Receive) {
         let mut inbox = self.inbox.borrow_mut();
         let Some(place) = inbox.unexpected.iter().position(|it| receive.takes(it)) else {
             return self.receive.report(receive.failure(libc::ENOMSG), FI_COMPLETION);
         };
         self.receive.report(receive.entry(&inbox.unexpected[place]), FI_COMPLETION);
         if receive.flags & (FI_CLAIM | FI_DISCARD) != 0 {
-            let message =
-                inbox.unexpected.remove(place).filter(|_| receive.flags & FI_DISCARD == 0);
-            inbox.claimed.extend(message.map(|it| (receive.context, it)));
+            let message = inbox.unexpected.remove(place).expect("it was just found");
+            match receive.flags & FI_DISCARD {
+                0 => inbox.claimed.push((receive.context, message)),
+                _ => message.note_match(client),
+            }
         }
     }
 
@@ -141,6 +143,7 @@ impl Endpoint {
         match claimed {
             None => self.receive.report(receive.failure(libc::ENOMSG), FI_COMPLETION),
             Some((_, message)) if receive.flags & FI_DISCARD != 0 => {
+                message.note_match(client);
                 self.receive.report(receive.entry(&message), receive.flags);
             }
             Some((_, message)) => drop(self.deliver(client, &mut receive, &message, 0)?),
@@ -181,6 +184,7 @@ impl Endpoint {
         let is_used_up = receive.flags & FI_MULTI_RECV == 0 || buffer.iov_len < room_min.max(1);
         entry.flags |= if is_used_up { receive.flags & FI_MULTI_RECV } else { 0 };
         self.receive.report(entry, receive.flags);
+        message.note_match(client);
         Ok(is_used_up)
     }
 }

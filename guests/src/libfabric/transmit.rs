@@ -53,7 +53,7 @@ pub(super) struct Atomics {
 }
 
 /// A call's operation. It is over when each of its parts is.
-struct Posted {
+pub(super) struct Posted {
     endpoint: Rc<Endpoint>,
     peer: Rc<Endpoint>,
     nic: transport::Endpoint,
@@ -85,6 +85,13 @@ impl Post {
 }
 
 impl Posted {
+    fn end_part(&self) {
+        self.parts_left.update(|parts| parts - 1);
+        if self.parts_left.get() == 0 {
+            self.endpoint.transmit.report(self.entry.get(), self.flags);
+        }
+    }
+
     /// With no flag for it, a completion means that the peer's NIC has the data.
     fn terms(&self) -> Terms {
         let mut terms = Terms::new(match self.flags {
@@ -113,6 +120,16 @@ impl Posted {
     }
 }
 
+impl Message {
+    /// Tells its sender, if that has asked, that `receiver` has matched it. The word takes no time.
+    pub(super) fn note_match(&self, receiver: &Client) {
+        if let Some(send) = &self.awaited {
+            send.end_part();
+            receiver.process().peer(send.endpoint.owner).wake();
+        }
+    }
+}
+
 impl Provider {
     fn begin(&self, client: &Client, post: Post, kind: u64) -> Served<Rc<Posted>> {
         let endpoint = self.endpoint(post.ep)?;
@@ -123,8 +140,8 @@ impl Provider {
             Flags::Inject => side.usual_flags & !FI_COMPLETION | FI_INJECT,
             Flags::Given(flags) => side.completed(flags),
         };
-        if flags & (FI_TRIGGER | FI_MATCH_COMPLETE) != 0
-            || kind & FI_SEND == 0 && flags & FI_REMOTE_CQ_DATA != 0
+        if flags & FI_TRIGGER != 0
+            || kind & FI_SEND == 0 && flags & (FI_REMOTE_CQ_DATA | FI_MATCH_COMPLETE) != 0
         {
             return unserved(format!("with the flags {flags:#x}"));
         }
@@ -189,10 +206,7 @@ impl Provider {
         if of.attempt.get() == Attempt::First {
             client.note_progress();
         }
-        of.parts_left.update(|parts| parts - 1);
-        if of.parts_left.get() == 0 {
-            of.endpoint.transmit.report(of.entry.get(), of.flags);
-        }
+        of.end_part();
     }
 
     pub(super) async fn send(
@@ -222,8 +236,10 @@ impl Provider {
         let flags = kind | data.map_or(0, |_| FI_REMOTE_CQ_DATA);
         let (tag, data, room) = (tag.unwrap_or(0), data.unwrap_or(0), Block::new(to.owner, len));
         let request = (Action::Put(source, len), room.word(0, "receive queue").into());
+        let awaited = (posted.flags & FI_MATCH_COMPLETE != 0).then(|| posted.clone());
+        posted.parts_left.set(awaited.is_some().into());
         let message =
-            Message { to, from: posted.endpoint.name, flags, tag, data, bytes: room, len };
+            Message { to, from: posted.endpoint.name, flags, tag, data, bytes: room, len, awaited };
         let number = mailbox.sent.replace(mailbox.sent.get() + 1);
         mailbox.messages.borrow_mut().insert(number, message);
         let mut terms = posted.terms();

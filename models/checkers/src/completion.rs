@@ -181,6 +181,10 @@ impl Transfer {
         let Self { operation, unread, unfetched, undelivered, .. } = self;
         let (left, missing) = match side {
             Side::Origin if *unread > 0 => (unread, "had not been read from the origin buffer"),
+            // A real library may fetch into a buffer of its own, and then only the read is seen.
+            Side::Origin if *unfetched == 0 && !operation.must_write() => {
+                (undelivered, "had not been read from the window")
+            }
             Side::Origin => (unfetched, "had not reached the result buffer"),
             Side::Target if operation.must_write() => (undelivered, "had not reached the window"),
             Side::Target => (undelivered, "had not been read from the window"),

@@ -24,13 +24,13 @@ pub use rankle_machine::{SettingError, ensure};
 
 pub use crate::comm::{CollectiveSettings, Signedness};
 pub use crate::liberty::Liberty;
-pub use crate::osc::dynamic::{DynamicSettings, FullTable, RegionCount, Translation};
+pub use crate::osc::dynamic::{DynamicSettings, EmptyRegion, FullTable, RegionCount, Translation};
 pub use crate::osc::pscw::FullPostSlot;
 pub use crate::osc::rdma::{
-    Accelerated, Alternates, CompareAndSwap, CpuAtomics, FlushAll, FlushLocal, Locking,
-    OpeningFence, OscRdmaSettings, StateRoute,
+    Accelerated, Alternates, CompareAndSwap, CpuAtomics, EmptyStart, EmulatedLogic, FlushAll,
+    FlushLocal, Locking, NicOperations, OpeningFence, OscRdmaSettings, ScatteredFetch, StateRoute,
 };
-pub use crate::osc::sm::SmWindows;
+pub use crate::osc::sm::{NoCheckPost, OscSmSettings, SmWindows};
 pub use crate::osc::ucx::{
     AccumulateMode, ExclusiveRelease, GetAccumulate, HardwareAtomics, NoCheckType, OscUcxSettings,
     Overlap, TrailingFlush,
@@ -188,9 +188,9 @@ pub struct Stack {
     pub osc_rdma: OscRdmaSettings,
     /// The settings of osc/ucx.
     pub osc_ucx: OscUcxSettings,
-    /// The windows that go to osc/sm, in place of either.
-    #[serde(skip_serializing_if = "SmWindows::is_default")]
-    pub osc_sm: SmWindows,
+    /// The settings of osc/sm, which may take some windows from either.
+    #[serde(skip_serializing_if = "OscSmSettings::is_default")]
+    pub osc_sm: OscSmSettings,
     /// Whether the locks of osc/rdma and osc/ucx let in a rank that others keep overtaking.
     pub locks: Fairness,
     /// What the schedule may do besides, because the standard allows it. A program that is given no

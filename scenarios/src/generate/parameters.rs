@@ -95,10 +95,13 @@ const MPICH: &[Parameter] = &[
 /// Some of the parameters of a library of this family, each as a variable and its value.
 pub(super) fn any(sampler: &mut super::Sampler, family: Family) -> Vec<(String, &'static str)> {
     let mut draw = |parameters: &[Parameter], one_in| {
-        let drawn = parameters.iter().filter_map(|&(name, values)| {
-            sampler.one_in(one_in).then(|| (name, sampler.pick(&Vec::from_iter(values.split(' ')))))
-        });
-        Vec::from_iter(drawn)
+        let mut drawn = Vec::new();
+        for &(name, values) in parameters {
+            if sampler.one_in(one_in) {
+                drawn.push((name, sampler.pick(&Vec::from_iter(values.split(' ')))));
+            }
+        }
+        drawn
     };
     let (prefix, mut drawn) = match family {
         Family::OpenMpi => ("OMPI_MCA_", draw(OPEN_MPI, 5)),

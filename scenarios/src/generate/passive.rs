@@ -187,7 +187,7 @@ impl Draft<'_> {
             if !self.sampler.keeps() || self.window.flavor != Flavor::Dynamic {
                 return;
             }
-            let fields = format!("buffer: \"{}_spare\", {}", self.window.name, self.window.win());
+            let fields = format!("buffer: {:?}, {}", self.window.spare(), self.window.win());
             script.step(format!("Attach({fields})"));
             script.step("Compute(\"2us\")".into());
             script.step(format!("Detach({fields})"));

@@ -8,6 +8,8 @@ use super::{Breadth, Sampler, when};
 use crate::steps::Hint;
 
 const ELEMENTS_MAX: usize = 9000;
+/// So that the element which is attached now and then has a page to itself.
+const SPARE_AT: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Flavor {
@@ -90,6 +92,11 @@ impl Window {
         format!("win: {:?}", self.name)
     }
 
+    /// The slice that is attached now and then. Its capital letter puts it below the window's memory.
+    pub(super) fn spare(&self) -> String {
+        format!("{}_spare[{SPARE_AT}]", self.name.to_uppercase())
+    }
+
     fn comm(&self) -> String {
         format!(
             "comm: {:?}",
@@ -152,7 +159,7 @@ impl Window {
             Flavor::Allocate => vec![format!("WinAllocate({memory}, {fields})")],
             Flavor::Shared => vec![format!("WinAllocateShared({memory}, {fields})")],
             Flavor::Dynamic => vec![
-                format!("Buffer(name: \"{name}_spare\", count: 1)"),
+                format!("Buffer(name: \"{}_spare\", count: {})", name.to_uppercase(), 2 * SPARE_AT),
                 format!("Buffer({memory})"),
                 format!("WinCreateDynamic({fields})"),
                 format!("Attach(buffer: {name:?}, {win})"),

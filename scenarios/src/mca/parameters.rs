@@ -33,7 +33,7 @@ pub(super) enum Reading {
 #[rustfmt::skip]
 pub(super) const PARAMETERS: &[(&str, &str, Reading)] = &[
     ("osc", "osc", Reading::Osc),
-    ("osc", "osc_sm", Reading::OscSm),
+    ("osc", "osc_sm.windows", Reading::OscSm),
     ("osc", "osc_rdma.alternates", Reading::OscPt2pt),
     ("osc_rdma_max_attach", "osc_rdma.dynamic.max_attach", Reading::Number),
     ("osc_rdma_locking_mode", "osc_rdma.locking", Reading::OneOf(LOCKING_MODES)),

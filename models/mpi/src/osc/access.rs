@@ -52,13 +52,13 @@ impl Access {
             && runs.all(|run| (self.address + run.offset).0.is_multiple_of(size))
     }
 
-    fn read(&self, buffer: Option<&Buffer>, packed: Range<u64>) -> Payload {
+    pub(super) fn read(&self, buffer: Option<&Buffer>, packed: Range<u64>) -> Payload {
         let origin = &self.peer.origin;
         let gather = |buffer| origin.gather(buffer, packed, Some(&self.operation));
         buffer.map(gather).unwrap_or_default()
     }
 
-    fn deliver(&self, start: u64, old: &[u8]) {
+    pub(super) fn deliver(&self, start: u64, old: &[u8]) {
         if let Some(result) = self.operation.result() {
             let origin = &self.peer.origin;
             origin.scatter(result, start, old, Some(&self.operation));

@@ -30,6 +30,8 @@ pub struct DynamicSettings {
     pub region_count: RegionCount,
     /// What an attach does with the table's lock when the table is full.
     pub full_table: FullTable,
+    /// What an attach of no bytes does.
+    pub empty_region: EmptyRegion,
     /// How many regions the table holds, as `osc_rdma_max_attach` says, if it has a limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_attach: Option<u32>,
@@ -75,6 +77,17 @@ pub enum FullTable {
     KeepsLock,
 }
 
+/// An attach of no bytes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum EmptyRegion {
+    /// It is like any other.
+    #[default]
+    Recorded,
+    /// It succeeds and leaves no record, so that its detach fails, as in Open MPI.
+    Forgotten,
+}
+
 /// An origin's copy of one target's table.
 #[derive(Default)]
 pub(super) struct RegionCache {
@@ -96,6 +109,9 @@ impl Regions {
 
     /// `own` is this rank, as a peer.
     pub(super) async fn attach(&self, own: &Peer, base: Address, size: u64) -> Result {
+        if size == 0 && self.settings.empty_region == EmptyRegion::Forgotten {
+            return Ok(());
+        }
         own.acquire(WRITING).await?;
         let inserted = self.insert(&own.state, base, size);
         if inserted.is_ok() || self.settings.full_table == FullTable::ReleasesLock {
@@ -129,17 +145,21 @@ impl Regions {
 
     pub(super) async fn detach(&self, own: &Peer, base: Address) -> Result {
         own.acquire(WRITING).await?;
-        self.remove(&own.state, base);
-        own.release(WRITING).await
+        let removed = self.remove(&own.state, base);
+        own.release(WRITING).await.and(removed)
     }
 
-    fn remove(&self, state: &Block, base: Address) {
+    fn remove(&self, state: &Block, base: Address) -> Result {
         let mut attached = self.attached.borrow_mut();
+        if !attached.iter().any(|(_, users)| users.contains(&base)) {
+            return Err(Error::runtime(ErrorClass::RmaAttach, "it has no record of the attach"));
+        }
         attached.iter_mut().for_each(|(_, users)| users.retain(|&user| user != base));
         if let Some(unused) = attached.iter().position(|(_, users)| users.is_empty()) {
             attached.remove(unused);
             publish(state, &attached);
         }
+        Ok(())
     }
 
     /// Checks that the peer's regions hold all of `data`.

@@ -26,6 +26,17 @@ const ACCUMULATING: Hold = Hold::new(ACCUMULATE_LOCK, LockType::Exclusive, 1);
 /// A rank tells the others its size.
 const LISTING_BYTES: u64 = 8;
 
+/// Open MPI's osc/sm.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct OscSmSettings {
+    /// The windows that it takes.
+    pub windows: SmWindows,
+    /// What a post with `MPI_MODE_NOCHECK` does with the count of completions.
+    pub nocheck_post: NoCheckPost,
+}
+
 /// The windows that osc/sm takes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -39,19 +50,33 @@ pub enum SmWindows {
     SharedOrAllocated,
 }
 
-impl SmWindows {
+/// A post that needs no handshake.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum NoCheckPost {
+    /// It sets the count to zero, like any other.
+    #[default]
+    ResetsCount,
+    /// It leaves the count of the last epoch, as in Open MPI. The wait then ends early, or never.
+    KeepsCount,
+}
+
+impl OscSmSettings {
     pub(crate) fn is_default(&self) -> bool {
         *self == Self::default()
     }
 
     /// The protocol that leaves the other windows to `general`.
     pub(crate) fn before(self, general: Arc<dyn Protocol>) -> Arc<dyn Protocol> {
-        if self == Self::Never { general } else { Arc::new(Choice { windows: self, general }) }
+        match self.windows {
+            SmWindows::Never => general,
+            _ => Arc::new(Choice { settings: self, general }),
+        }
     }
 }
 
 struct Choice {
-    windows: SmWindows,
+    settings: OscSmSettings,
     general: Arc<dyn Protocol>,
 }
 
@@ -62,8 +87,8 @@ impl Protocol for Choice {
     }
 
     async fn create(&self, comm: Comm, flavor: Flavor, region: Region) -> Result<Box<dyn Osc>> {
-        let takes_allocated =
-            self.windows == SmWindows::SharedOrAllocated && comm.nodes().count() == 1;
+        let OscSmSettings { windows, nocheck_post } = self.settings;
+        let takes_allocated = windows == SmWindows::SharedOrAllocated && comm.nodes().count() == 1;
         if !(flavor == Flavor::Shared || flavor == Flavor::Allocate && takes_allocated) {
             return self.general.create(comm, flavor, region).await;
         }
@@ -73,6 +98,7 @@ impl Protocol for Choice {
             pscw: Pscw::new(&comm, &state, FullPostSlot::SendMessage),
             parts: comm.allgather((state, region), LISTING_BYTES).await?,
             held: RefCell::default(),
+            nocheck_post,
             comm,
         }))
     }
@@ -83,6 +109,7 @@ struct Window {
     /// Each rank's state and memory.
     parts: Rc<[(Block, Region)]>,
     pscw: Pscw,
+    nocheck_post: NoCheckPost,
     /// The locks that it really holds, by target.
     held: RefCell<Map<u32, LockType>>,
 }
@@ -122,6 +149,13 @@ impl Osc for Window {
     }
 
     async fn post(&self, origins: &Group, assertions: &[Assertion]) -> Result {
+        if self.nocheck_post == NoCheckPost::KeepsCount && assertions.contains(&Assertion::NoCheck)
+        {
+            self.comm.process().premise(|| {
+                "leaves its count of completions as it was, under MPI_MODE_NOCHECK".into()
+            });
+            return Ok(());
+        }
         self.pscw.post(origins, assertions, async |rank| Ok(self.peer(rank))).await
     }
 
@@ -148,8 +182,7 @@ impl Osc for Window {
         }
         let ticket = self.increment(target, NEXT_TICKET).await?;
         let turn = if kind == LockType::Shared { READER_TICKET } else { WRITER_TICKET };
-        let (state, _) = &self.parts[target as usize];
-        self.comm.process().progress_until(|| state.load(turn.index) == ticket).await;
+        self.comm.process().watch(&self.peer(target).word(turn), |served| served == ticket).await;
         self.held.borrow_mut().insert(target, kind);
         if kind == LockType::Shared {
             self.increment(target, READER_TICKET).await?;

@@ -16,8 +16,8 @@ use async_trait::async_trait;
 use rankle_sim_core::Map;
 
 pub use settings::{
-    Accelerated, Alternates, CompareAndSwap, CpuAtomics, FlushAll, FlushLocal, Locking,
-    OpeningFence, OscRdmaSettings, StateRoute,
+    Accelerated, Alternates, CompareAndSwap, CpuAtomics, EmptyStart, EmulatedLogic, FlushAll,
+    FlushLocal, Locking, NicOperations, OpeningFence, OscRdmaSettings, ScatteredFetch, StateRoute,
 };
 
 use super::dynamic::Regions;
@@ -135,6 +135,12 @@ impl Osc for Window {
     }
 
     async fn complete(&self, targets: &Group) -> Result {
+        if self.settings.empty_start == EmptyStart::OpensNone && targets.size() == 0 {
+            return Err(Error::runtime(
+                ErrorClass::RmaSync,
+                "its start with no target opened no epoch",
+            ));
+        }
         self.drain(&self.active).await;
         self.pscw.complete(targets, async |rank| self.peers.get(rank).await).await
     }

@@ -27,12 +27,20 @@ pub struct OscRdmaSettings {
     pub opening_fence: OpeningFence,
     /// What a post does when its slot at the origin is taken.
     pub full_post_slot: FullPostSlot,
+    /// What `MPI_Win_start` does with an empty group.
+    pub empty_start: EmptyStart,
     /// Which epochs `MPI_Win_flush_all` and `MPI_Win_flush_local_all` drain.
     pub flush_all: FlushAll,
     /// Whether a local flush with nothing to wait for still polls.
     pub flush_local: FlushLocal,
     /// Whether a compare-and-swap that a network atomic can do takes the accumulate lock.
     pub compare_and_swap: CompareAndSwap,
+    /// The accumulates that its transport can give to the NIC.
+    pub nic_operations: NicOperations,
+    /// Whether atomics by active messages do `MPI_LAND`, `MPI_LOR` and `MPI_LXOR`.
+    pub emulated_logic: EmulatedLogic,
+    /// What network atomics fetch when a buffer or the target is not contiguous.
+    pub scattered_fetch: ScatteredFetch,
     /// Dynamic windows.
     pub dynamic: DynamicSettings,
 }
@@ -113,6 +121,17 @@ pub enum OpeningFence {
     Skipped,
 }
 
+/// An access epoch with no target.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum EmptyStart {
+    /// It is opened like any other.
+    #[default]
+    OpensEpoch,
+    /// It is not, so `MPI_Win_complete` fails, as in Open MPI 4.1.1.
+    OpensNone,
+}
+
 /// A flush of every target.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -144,4 +163,41 @@ pub enum CompareAndSwap {
     UnderLock,
     /// It skips that lock, as in Open MPI under the default `accumulate_ops` hint.
     SkipsLock,
+    /// It also goes to the transport for 8 bytes that are mapped on the window's one node. There is no
+    /// endpoint for those, so the rank dies. As from Open MPI 4.1.0 to 4.1.4.
+    SkipsLockAndMapping,
+}
+
+/// The operations of the NIC's atomics.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum NicOperations {
+    /// Whichever osc/rdma asks for.
+    #[default]
+    All,
+    /// A sum or a swap. osc/rdma asks for the others all the same, and the job is aborted, as by btl/ofi
+    /// in Open MPI 4.1.
+    SumAndSwap,
+}
+
+/// A logical operation that goes as an active message.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum EmulatedLogic {
+    /// It is done.
+    #[default]
+    Applied,
+    /// The handler does not know it, changes nothing, and returns the operand, as in Open MPI.
+    Dropped,
+}
+
+/// A fetch by network atomics that has to be unpacked.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum ScatteredFetch {
+    /// The old values.
+    #[default]
+    Unpacked,
+    /// Whatever follows them in memory, as in Open MPI 4.1.
+    UnpackedFromEnd,
 }
