@@ -40,7 +40,7 @@
 pub mod cli;
 
 pub use rankle_guests::job::{
-    App, Executable, ExecutableError, Family, Library, Polling, StartUp, Stdin,
+    App, Debugger, Executable, ExecutableError, Family, Library, Polling, StartUp, Stdin,
 };
 pub use rankle_guests::mpi::{FortranModules, Installation, Instrumentation};
 pub use rankle_guests::process::{Echo, Files};
@@ -57,7 +57,7 @@ pub use rankle_mpi::{
 // A run, and what comes of it.
 pub use rankle_mpi::{
     Blame, CallId, Finding, FindingKind, Metrics, ModelVersion, Note, NoteKind, Obstacle, Outcome,
-    Output, Probe, ProtocolPath, Simulation, Verdict,
+    Output, Place, Probe, ProtocolPath, Simulation, SourceLine, Verdict,
 };
 
 /// Searches, replays, sweeps and calibration.
@@ -65,8 +65,8 @@ pub mod analysis {
     pub use rankle_analysis::{
         ArrayTask, Calibration, Cause, Clash, Control, Distinct, Ending, Error, Exploration,
         FindingGroup, Fit, Interrupts, Measurements, Medium, Method, Monitor, Rate, Replayed,
-        Residual, Results, Search, Shard, Shrinking, Start, Story, Subject, Sweep, chrome_trace,
-        replay, replay_changed,
+        Residual, Results, Search, Shard, Shrinking, Start, Story, Subject, Suppressed, Sweep,
+        chrome_trace, replay, replay_changed,
     };
 }
 
@@ -75,7 +75,7 @@ pub mod scenarios {
     pub use rankle_scenarios::{
         Aspect, Axis, Breadth, Expect, Experiment, Generator, Grid, InternalError, LoadError,
         Mistake, NoRoom, Overrides, Point, Preset, Recipe, Recording, Reproducer, Scenario, Source,
-        Specimen, Unit, Variant, catalogue, presets, register_protocol, stacks,
+        Specimen, Suppression, Unit, Variant, catalogue, presets, register_protocol, stacks,
     };
 }
 

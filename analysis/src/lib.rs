@@ -35,7 +35,7 @@ pub use page::Page;
 pub use replay::{Replayed, replay, replay_changed};
 pub use search::{
     Cause, Control, Distinct, Ending, Exploration, FindingGroup, Interrupts, Method, Monitor,
-    Search, SearchPart, Shrinking, Subject,
+    Search, SearchPart, Shrinking, Subject, Suppressed,
 };
 pub use shard::{ArrayTask, Shard};
 pub use statistics::Rate;

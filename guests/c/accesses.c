@@ -20,6 +20,8 @@ static struct {
     struct Slot slots[SLOTS];
     unsigned short used[SLOTS];
     unsigned long used_count, logged;
+    /* For a debugger, rankle may name the access at which to stop. It finds this just before the entries. */
+    struct Access sought;
     /* A reply and the next call may each add every slot to a log that is all but full. */
     struct Access entries[LOG_MAX];
     unsigned long watched[2 * WATCHED_MAX];
@@ -101,6 +103,11 @@ static __attribute__((noinline)) void begin_run(struct Slot *slot, struct Access
     else
         retire(slot);
     *slot = new;
+    struct Access *sought = &rankle_log.sought;
+    if (access.site == sought->site && access.end <= sought->start && sought->start < slot->limit)
+        slot->limit = sought->start;
+    else if (access.site == sought->site && access.start <= sought->start && sought->start < access.end)
+        sought->site = 0, rankle_stop();
     if (rankle_log.logged + 2 * SLOTS >= LOG_MAX || (new.is_watched && calls_under_way && eager_reports && eager_reports--))
         report(Report_FullLog, access.site, NULL);
 }

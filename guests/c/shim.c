@@ -17,6 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -141,6 +142,12 @@ static __attribute__((noinline)) void wipe(void)
     explicit_bzero(stack, sizeof stack);
 }
 
+/* `rankle replay --debug` has a breakpoint here. */
+__attribute__((noinline)) void rankle_stop(void)
+{
+    __asm__ volatile("");
+}
+
 /* The library that has this text defines these. The first two follow the program's loads and stores. */
 static void describe_call(struct Request *request);
 static void watch(const long *bounds);
@@ -167,6 +174,8 @@ static long call(struct Request request)
         describe_call(&request);
         exchange(&request, &reply);
         wipe();
+        if (reply.stops)
+            rankle_stop();
         if (!reply.callback)
             break;
         typedef long (*Callback)(long, long, long, long, long, long, long, long, long, long, long, long, long);
@@ -246,6 +255,13 @@ static void announce_fork(void)
     errno = saved_errno;
 }
 
+static void admit_debugger(void)
+{
+    const char *tracer = getenv("RANKLE_TRACER");
+    if (tracer)
+        prctl(PR_SET_PTRACER, atol(tracer));
+}
+
 /* Returns at the rank's first turn. */
 static void become_rank(int channel)
 {
@@ -276,6 +292,7 @@ static int serve_as_template(int control, pid_t (*copy)(void))
             status = chdir(order.text) ? errno : 0;
             for (char *text = order.text; *(text += strlen(text) + 1);)
                 putenv(text);
+            admit_debugger();
             send_request(descriptors[0], &(struct Request){.name = "start", .arguments = {getpid(), status}});
             return descriptors[0];
         }
@@ -354,6 +371,7 @@ static void join_simulation(struct Request hello)
     hello.arguments[Helper_TakeSnapshot] = (long)take_snapshot;
     strcpy(hello.name, MARK);
     dl_iterate_phdr(note_load_address, &hello.site);
+    admit_debugger();
     send_request(channel, &hello);
     open_mailbox(channel);
     become_rank(template ? serve_as_template(channel, fork) : channel);

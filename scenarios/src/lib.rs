@@ -26,6 +26,7 @@ mod same_output;
 mod scenario;
 mod source;
 mod steps;
+mod suppression;
 mod syntax;
 
 pub use axis::{Axis, Unit};
@@ -42,3 +43,4 @@ pub use replay::Recording;
 pub use room::NoRoom;
 pub use scenario::{Expect, Experiment, Scenario, Variant};
 pub use source::Source;
+pub use suppression::Suppression;

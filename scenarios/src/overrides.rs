@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::diagnostic::Problem;
 use crate::scenario::Document;
 use crate::syntax::{self, Children};
-use crate::{LoadError, mca};
+use crate::{LoadError, Suppression, mca};
 
 /// What the command line can change. They apply in the order of the fields.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +39,9 @@ pub struct Overrides {
     /// The node of each rank. The three counts must agree with it, as with the scenario's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_of_rank: Option<Vec<u32>>,
+    /// Findings that are only to be counted, besides those that the scenario names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub suppressions: Vec<Suppression>,
 }
 
 impl Overrides {

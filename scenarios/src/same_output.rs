@@ -2,7 +2,7 @@
 
 use rankle_mpi::{Blame, Finding, FindingKind, Note, NoteKind, Outcome, Verdict};
 
-use crate::Scenario;
+use crate::{Scenario, suppression};
 
 const QUOTED_CHARS_MAX: usize = 80;
 
@@ -32,7 +32,12 @@ impl Scenario {
             "rank {rank} prints {ours} where under the nominal schedule it prints {theirs}"
         );
         if executable.same_output {
-            outcome.add_finding(Finding::new(FindingKind::OutputDiffers, Blame::Program, message));
+            let finding = Finding::new(FindingKind::OutputDiffers, Blame::Program, message);
+            let matching = suppression::matching(self.suppressions(), &finding);
+            matching.iter().for_each(|&number| *outcome.suppressed.entry(number).or_default() += 1);
+            if matching.is_empty() {
+                outcome.add_finding(finding);
+            }
         } else {
             outcome.notes.push(Note::new(
                 NoteKind::OutputDiffers,

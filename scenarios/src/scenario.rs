@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
-use rankle_guests::job::{Executable, Library};
+use rankle_guests::job::{Debugger, Executable, Library};
 use rankle_guests::process::{Echo, Files};
 use rankle_mpi::protocol::Protocol;
 use rankle_mpi::settings::{Checks, Cluster, Limits, SettingError, Stack};
@@ -16,7 +16,7 @@ use crate::diagnostic::Problem;
 use crate::grid::{Grid, Sweep};
 use crate::room::{Footprint, NoRoom};
 use crate::steps::Program;
-use crate::{LoadError, registry, syntax};
+use crate::{LoadError, Suppression, registry, suppression, syntax};
 
 /// The newest version of the scenario format.
 pub(crate) const FORMAT: u32 = 1;
@@ -91,6 +91,8 @@ pub(crate) struct Document {
     /// It takes the place of `program`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) executable: Option<Executable>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) suppressions: Vec<Suppression>,
     pub(crate) expect: Expect,
     pub(crate) variants: IndexMap<String, Variant>,
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
@@ -118,6 +120,7 @@ impl Default for Document {
             checks: Checks::default(),
             program: Program::default(),
             executable: None,
+            suppressions: Vec::new(),
             expect: Expect::Pass,
             variants: IndexMap::default(),
             experiments: IndexMap::default(),
@@ -148,6 +151,7 @@ pub struct Scenario {
     pub(crate) protocol: Option<Arc<dyn Protocol>>,
     pub(crate) files: Files,
     pub(crate) echo: Echo,
+    pub(crate) debugger: Option<Debugger>,
     pub(crate) footprint: Footprint,
     /// What its executable prints under the nominal schedule, if that passes.
     pub(crate) nominal_output: Arc<OnceLock<Option<Output>>>,
@@ -206,6 +210,7 @@ impl Scenario {
             protocol,
             files: Files::Private,
             echo: Echo::Off,
+            debugger: None,
             footprint,
             nominal_output: Arc::default(),
         })
@@ -298,6 +303,17 @@ impl Scenario {
         Self { echo, ..self }
     }
 
+    /// The same, with one rank of its C program under `debugger`.
+    #[must_use]
+    pub fn with_debugger(self, debugger: Debugger) -> Self {
+        Self { debugger: Some(debugger), ..self }
+    }
+
+    /// The findings that its runs only count. [`Outcome::suppressed`] numbers them in this order.
+    pub fn suppressions(&self) -> &[Suppression] {
+        &self.document.suppressions
+    }
+
     /// What a search should come to.
     pub fn expect(&self) -> Expect {
         self.document.expect
@@ -365,7 +381,7 @@ impl Scenario {
 
     /// The same, leaving no file and no output behind.
     pub(crate) fn quietly(self) -> Self {
-        self.with_files(Files::Private).with_echo(Echo::Off)
+        Self { debugger: None, ..self.with_files(Files::Private).with_echo(Echo::Off) }
     }
 
     pub(crate) fn simulate(&self, steer: impl FnOnce(Simulation<'_>) -> Simulation<'_>) -> Outcome {
@@ -375,14 +391,21 @@ impl Scenario {
         };
         let Document { cluster, stack, limits, checks, .. } = &*self.document;
         let document = self.document.clone();
-        let simulation = steer(
+        let mut simulation = steer(
             Simulation::new(cluster, stack)
                 .limits(*limits)
                 .checks(*checks)
                 .protocol(self.protocol()),
         );
+        if !document.suppressions.is_empty() {
+            let document = document.clone();
+            simulation =
+                simulation.suppressing(move |it| suppression::matching(&document.suppressions, it));
+        }
         let outcome = simulation.run_catching_panics(|simulation| match self.executable() {
-            Some(executable) => executable.run(simulation, self.files, self.echo),
+            Some(executable) => {
+                executable.run(simulation, self.files, self.echo, self.debugger.as_ref())
+            }
             None => simulation.run(move |mpi| {
                 let document = document.clone();
                 async move { document.program.run(mpi).await }

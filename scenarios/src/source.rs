@@ -176,6 +176,11 @@ impl Source {
             document.executable.iter_mut().for_each(|executable| executable.set_mca(key, value));
         }
         edits.extend(flags);
+        for suppression in &overrides.suppressions {
+            if !document.suppressions.contains(suppression) {
+                document.suppressions.push(suppression.clone());
+            }
+        }
         overrides.place(&mut document.cluster).map_err(Problem::alone)?;
 
         Scenario::validate(document, overrides.variant.clone()).map_err(|(path, problem)| {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::value_parser;
 use rankle_analysis::{ArrayTask, Shard};
 use rankle_mpi::settings::Liberty;
-use rankle_scenarios::{LoadError, Overrides, Scenario, Source};
+use rankle_scenarios::{LoadError, Overrides, Scenario, Source, Suppression};
 
 use super::program::Program;
 use super::{Failure, ambient, output};
@@ -123,7 +123,16 @@ impl ScenarioArguments {
     }
 
     pub(super) fn load(&self) -> Result<Scenario, Failure> {
-        Ok(self.source()?.load(&self.overrides())?)
+        self.load_suppressing(Vec::new())
+    }
+
+    pub(super) fn load_suppressing(
+        &self,
+        suppressions: Vec<Suppression>,
+    ) -> Result<Scenario, Failure> {
+        let mut overrides = self.overrides();
+        overrides.suppressions = suppressions;
+        Ok(self.source()?.load(&overrides)?)
     }
 }
 

@@ -43,7 +43,7 @@ pub(super) struct Flags {
 
 impl Language {
     /// Not `CC` or `CXX`, which may well name `mpicc` itself.
-    fn compiler(self) -> OsString {
+    pub(super) fn compiler(self) -> OsString {
         let (variable, default) = match self {
             Self::C => ("RANKLE_CC", "cc"),
             Self::Cxx => ("RANKLE_CXX", "c++"),

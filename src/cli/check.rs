@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use indicatif::HumanCount;
-use rankle_analysis::{Exploration, FindingGroup, Output, Page, Shrinking, write_file};
+use rankle_analysis::{Exploration, FindingGroup, Output, Page, Shrinking, Suppressed, write_file};
 use rankle_mpi::Verdict;
-use rankle_scenarios::{Expect, LoadError, Scenario, Source, catalogue};
+use rankle_scenarios::{Expect, LoadError, Scenario, Source, Suppression, catalogue};
 use serde::Serialize;
 
 use super::colour::{BAD, GOOD, paint};
+use super::finding::{self, Detail};
+use super::junit::{Case, CiArguments};
 use super::output::{Format, print, print_json};
 use super::saved::Saved;
 use super::search::SearchArguments;
@@ -25,6 +27,8 @@ pub(super) struct Arguments {
     /// Also write the results, with each bug's story and diagram, as one HTML file
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    #[command(flatten)]
+    ci: CiArguments,
 }
 
 /// One scenario or variant, searched.
@@ -40,9 +44,13 @@ pub(super) fn check(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
         [] => catalogue().collect(),
         names => names.iter().map(Source::find).collect::<Result<Vec<_>, _>>()?,
     };
-    let families = sources.iter().map(with_variants).collect::<Result<Vec<_>, _>>()?;
-    let html = arguments.html.as_ref().map(|path| Output::named("--html", path));
-    inputs::protect(families.iter().flatten(), html.as_slice())?;
+    let suppressions = arguments.ci.suppressions()?;
+    let families =
+        sources.iter().map(|it| with_variants(it, &suppressions)).collect::<Result<Vec<_>, _>>()?;
+    let mut outputs = arguments.ci.outputs();
+    outputs.extend(arguments.html.as_ref().map(|path| Output::named("--html", path)));
+    inputs::protect(families.iter().flatten(), &outputs)?;
+    arguments.ci.begin(families.iter().flatten())?;
     let tell_stories = families.len() == 1;
     let (mut all, mut page) = (Vec::new(), Page::new("rankle check"));
     page.paragraph(
@@ -65,6 +73,9 @@ pub(super) fn check(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
     }
     let unexpected = all.iter().filter(|checked| !checked.is_as_expected()).count();
     let verdict = if unexpected == 0 { Verdict::Pass } else { Verdict::Fail };
+    if format == Format::Text {
+        print(&text::suppressed(&suppressed(&all)))?;
+    }
     match (format, unexpected) {
         (Format::Json, _) => {
             print_json(&Document { verdict, checks: all.iter().map(Entry::new).collect() })?
@@ -83,14 +94,31 @@ pub(super) fn check(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
     if let Some(path) = &arguments.html {
         write_file(path, page.finish())?;
     }
+    arguments.ci.write(|| all.iter().map(Checked::case).collect())?;
     Ok(verdict)
 }
 
+/// What each suppression has matched, in all the searches together.
+fn suppressed(all: &[Checked]) -> Vec<(Suppression, Suppressed)> {
+    let mut totals: Vec<(Suppression, Suppressed)> = Vec::new();
+    for (suppression, matched) in all.iter().flat_map(|it| &it.exploration.suppressed) {
+        match totals.iter_mut().find(|it| it.0 == *suppression) {
+            Some((_, total)) => *total += *matched,
+            None => totals.push((suppression.clone(), *matched)),
+        }
+    }
+    totals
+}
+
 /// The scenario as it stands, and then each variant.
-fn with_variants(source: &Source) -> Result<Vec<Scenario>, LoadError> {
-    let base = source.load(&ambient::own_protocol())?;
-    let variants =
-        base.variants().map(|(name, _)| source.load(&ambient::own_protocol().variant(name)));
+fn with_variants(
+    source: &Source,
+    suppressions: &[Suppression],
+) -> Result<Vec<Scenario>, LoadError> {
+    let mut overrides = ambient::own_protocol();
+    overrides.suppressions = suppressions.to_vec();
+    let base = source.load(&overrides)?;
+    let variants = base.variants().map(|(name, _)| source.load(&overrides.clone().variant(name)));
     [Ok(base.clone())].into_iter().chain(variants).collect()
 }
 
@@ -156,14 +184,26 @@ impl Checked {
             let cause = self.exploration.cut_short.as_ref();
             return cause.map(|(_, cause)| text::paragraph("  ", cause)).unwrap_or_default();
         };
-        text::heading(&self.scenario, &self.exploration.paths)
-            + &text::group(
-                group,
-                self.exploration.schedules,
-                Some(&group.story()),
-                self.replays.get(index),
-            )
+        let (schedules, saved) = (self.exploration.schedules, self.replays.get(index));
+        text::heading(&self.scenario)
+            + &finding::group(group, schedules, Detail::Whole, saved)
             + "\n"
+    }
+
+    fn case(&self) -> Case {
+        let summary = format!("{}; expected {}", self.outcome(), self.scenario.expect());
+        let suppressed = text::suppressed(&self.exploration.suppressed);
+        if self.is_as_expected() {
+            return Case::new(
+                &self.scenario,
+                Verdict::Pass,
+                "",
+                &format!("{summary}\n{suppressed}"),
+            );
+        }
+        let case =
+            Case::new(&self.scenario, Verdict::Fail, &summary, &(self.explanation() + &suppressed));
+        self.main_group().into_iter().fold(case, |case, (_, group)| case.with_output(&group.output))
     }
 }
 

@@ -8,11 +8,13 @@ use rankle_mpi::Verdict;
 use rankle_scenarios::Scenario;
 
 use super::arguments::{ScenarioArguments, Sharding};
+use super::finding::{self, Detail};
 use super::generation::Generation;
+use super::junit::{Case, CiArguments};
 use super::output::Format;
 use super::saved::Saved;
 use super::search::SearchArguments;
-use super::{Failure, colour, json, text};
+use super::{Failure, colour, inputs, json, text};
 
 #[derive(clap::Args)]
 #[command(mut_arg("scenario", |it| it.required_unless_present("generate")))]
@@ -28,15 +30,20 @@ pub(super) struct Arguments {
     stop_at_first: bool,
     #[command(flatten)]
     generation: Generation,
+    #[command(flatten)]
+    ci: CiArguments,
 }
 
 pub(super) fn explore(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
     let files = arguments.search.access.files();
-    let generator = arguments.generation.generator(&arguments.scenario, files)?;
+    let suppressions = arguments.ci.suppressions()?;
+    let generator = arguments.generation.generator(&arguments.scenario, files, &suppressions)?;
     let scenario = match &generator {
         Some(generator) => generator.base().clone(),
-        None => arguments.scenario.load()?.with_files(files),
+        None => arguments.scenario.load_suppressing(suppressions)?.with_files(files),
     };
+    inputs::protect([&scenario], &arguments.ci.outputs())?;
+    arguments.ci.begin([&scenario])?;
     let mut search = arguments.search.search(Shrinking::On)?;
     search.stop_at_first = arguments.stop_at_first;
     let subject = generator.as_ref().map_or(Subject::One(&scenario), |it| {
@@ -46,7 +53,7 @@ pub(super) fn explore(arguments: &Arguments, format: Format) -> Result<Verdict, 
         Some(shard) => arguments.search.explore_shard(search, shard, subject)?,
         None => arguments.search.explore(search, subject)?,
     };
-    present(&scenario, &search, &exploration, &arguments.search.out, format)
+    present(&scenario, &search, &exploration, &arguments.search.out, &arguments.ci, format)
 }
 
 /// Saves the replay files of a search, and reports it.
@@ -55,6 +62,7 @@ pub(super) fn present(
     search: &Search,
     exploration: &Exploration,
     out: &Path,
+    ci: &CiArguments,
     format: Format,
 ) -> Result<Verdict, Failure> {
     let saved = exploration.groups.iter().map(|group| {
@@ -64,26 +72,37 @@ pub(super) fn present(
     // A folder that cannot be written must not cost the user the result of the search.
     let saved: Result<Vec<_>, _> = saved.collect();
     let replays = saved.as_deref().unwrap_or_default();
-    format.print(
-        || text::heading(scenario, &exploration.paths) + &report(search, exploration, replays),
-        || json::Explore::new(scenario, exploration, replays),
-    )?;
+    let report = || report(scenario, search, exploration, replays);
+    format.print(report, || json::Explore::new(scenario, exploration, replays))?;
+    ci.write(|| vec![Case::of_search(scenario, exploration, &report())])?;
     saved.map(|_| exploration.verdict())
 }
 
-pub(super) fn report(search: &Search, exploration: &Exploration, replays: &[Saved]) -> String {
+pub(super) fn report(
+    scenario: &Scenario,
+    search: &Search,
+    exploration: &Exploration,
+    replays: &[Saved],
+) -> String {
     let Exploration { schedules, failed, inconclusive, digest, .. } = *exploration;
-    let mut report = String::new();
+    let mut report = text::heading(scenario);
     for (index, group) in exploration.groups.iter().enumerate() {
-        let story = (index == 0).then(|| group.story());
-        report += &text::group(group, schedules, story.as_ref(), replays.get(index));
+        let detail = if index == 0 { Detail::Whole } else { Detail::WithoutStory };
+        report += &finding::group(group, schedules, detail, replays.get(index));
+    }
+    if exploration.left_out > 0 {
+        report += &format!(
+            "\nNo cause was found for {}: shrinking was stopped, or they did not fail again.\n",
+            text::counted(exploration.left_out, "failing program")
+        );
     }
     if let Some((seed, cause)) = &exploration.cut_short {
         report += &format!("\ninconclusive in {}\n", text::counted(inconclusive, "schedule"));
         report += &text::paragraph("  ", &format!("with seed {seed}, {cause}"));
     }
     report += &text::notes(&exploration.notes);
-    report += &coverage(search, exploration);
+    report += &format!("\n{}", text::suppressed(&exploration.suppressed));
+    report += &(coverage(search, exploration) + &text::scope(scenario, &exploration.paths));
     let (verdict, searched) = (exploration.verdict(), text::counted(schedules, "schedule"));
     let (rate, events) =
         (exploration.failure_rate().with_interval(), text::counted(exploration.events, "event"));
@@ -124,8 +143,8 @@ fn coverage(search: &Search, exploration: &Exploration) -> String {
     };
     let missed: Vec<_> =
         exploration.probes.iter().filter(|it| it.1 == 0).map(|it| it.0.name()).collect();
-    let mut text = format!("\ncoverage: {interleavings}{extent}\n");
-    if !missed.is_empty() {
+    let mut text = format!("coverage: {interleavings}{extent}\n");
+    if !missed.is_empty() && exploration.verdict() == Verdict::Pass {
         text += &text::paragraph("never reached: ", &missed.join("; "));
     }
     text

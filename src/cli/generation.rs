@@ -2,7 +2,7 @@
 
 use rankle_guests::process::Files;
 use rankle_mpi::settings::RdmaSettings;
-use rankle_scenarios::{Aspect, Breadth, Generator, Recipe};
+use rankle_scenarios::{Aspect, Breadth, Generator, Recipe, Suppression};
 
 use super::arguments::ScenarioArguments;
 use super::{Failure, ambient};
@@ -40,6 +40,7 @@ impl Generation {
         &self,
         arguments: &ScenarioArguments,
         files: Files,
+        suppressions: &[Suppression],
     ) -> Result<Option<Generator>, Failure> {
         if !self.generate {
             return Ok(None);
@@ -50,9 +51,13 @@ impl Generation {
             (Some(Programs::OneSided), _) | (None, None) => Breadth::OneSided,
         };
         if self.mpicc.is_none() {
-            return Ok(Some(Generator::following(&arguments.load()?, recipe)?));
+            return Ok(Some(Generator::following(
+                &arguments.load_suppressing(suppressions.to_vec())?,
+                recipe,
+            )?));
         }
         let mut overrides = arguments.flags(&[]);
+        overrides.suppressions = suppressions.to_vec();
         recipe.mpicc.clone_from(&self.mpicc);
         recipe.environment = ambient::library_parameters(std::mem::take(&mut overrides.mca));
         let base = arguments.source()?.load(&overrides)?.with_files(files);

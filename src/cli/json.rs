@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use rankle_analysis::{Distinct, Ending, Exploration, Rate};
+use rankle_analysis::{Distinct, Ending, Exploration, Rate, Suppressed};
 use rankle_guests::job::Library;
-use rankle_mpi::{Finding, Metrics, ModelVersion, Note, Outcome, Verdict};
-use rankle_scenarios::Scenario;
+use rankle_mpi::{Finding, Metrics, ModelVersion, Note, Outcome, Place, Verdict};
+use rankle_scenarios::{Scenario, Suppression};
 use rankle_sim_core::Digest;
 use serde::Serialize;
 
@@ -18,11 +18,42 @@ struct FindingFields<'a> {
     kind: &'static str,
     blame: &'static str,
     message: &'a str,
+    places: Vec<PlaceFields<'a>>,
+    suppression: Suppression,
+}
+
+#[derive(Serialize)]
+struct PlaceFields<'a> {
+    rank: u32,
+    what: &'static str,
+    file: Cow<'a, str>,
+    line: u64,
+    function: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct SuppressionFields<'a> {
+    suppression: &'a Suppression,
+    #[serde(flatten)]
+    matched: Suppressed,
 }
 
 impl<'a> From<&'a Finding> for FindingFields<'a> {
     fn from(finding: &'a Finding) -> Self {
-        Self { kind: finding.kind.name(), blame: finding.blame.name(), message: &finding.message }
+        let places = finding.places.iter().map(|Place { rank, deed, source }| PlaceFields {
+            rank: rank.0,
+            what: deed,
+            file: source.file.to_string_lossy(),
+            line: source.line,
+            function: source.function.as_deref(),
+        });
+        Self {
+            kind: finding.kind.name(),
+            blame: finding.blame.name(),
+            message: &finding.message,
+            places: places.collect(),
+            suppression: Suppression::of(finding),
+        }
     }
 }
 
@@ -117,7 +148,7 @@ struct Group<'a> {
 
 #[derive(Serialize)]
 struct CauseFields<'a> {
-    traits: &'a BTreeSet<String>,
+    traits: &'a Option<BTreeSet<String>>,
     programs: u64,
     confirmed: bool,
 }
@@ -146,6 +177,7 @@ pub(super) struct Explore<'a> {
     interleavings_estimated: bool,
     probes: Vec<ProbeFields>,
     findings: Vec<Group<'a>>,
+    suppressions: Vec<SuppressionFields<'a>>,
     notes: &'a [Note],
     inconclusive_because: Option<&'a str>,
 }
@@ -201,6 +233,9 @@ impl<'a> Explore<'a> {
             interleavings_estimated: matches!(exploration.interleavings, Distinct::About(_)),
             probes: probes.collect(),
             findings: findings.collect(),
+            suppressions: Vec::from_iter(exploration.suppressed.iter().map(
+                |(suppression, matched)| SuppressionFields { suppression, matched: *matched },
+            )),
             notes: &exploration.notes,
             inconclusive_because: exploration.cut_short.as_ref().map(|(_, cause)| cause.as_str()),
         }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use rankle_analysis::{SearchPart, Sweep};
 use rankle_mpi::{ModelVersion, Verdict};
 
+use super::junit::CiArguments;
 use super::output::{Format, warn};
 use super::supervisor::{Jobs, Supervisor};
 use super::sweep::{Destination, publish};
@@ -44,6 +45,13 @@ pub(super) fn merge(
             ModelVersion::CURRENT
         ));
     }
-    explore::present(&scenario, &search, &exploration, &destination.out, format)
-        .map(|_| Verdict::Pass)
+    explore::present(
+        &scenario,
+        &search,
+        &exploration,
+        &destination.out,
+        &CiArguments::default(),
+        format,
+    )
+    .map(|_| Verdict::Pass)
 }

@@ -6,12 +6,16 @@ mod calibrate;
 mod cc;
 mod check;
 mod colour;
+mod debug;
+mod doctor;
 mod explore;
+mod finding;
 mod generation;
 mod host_memory;
 mod inputs;
 mod internal_error;
 mod json;
+mod junit;
 mod list;
 mod matrix;
 mod merge;
@@ -41,8 +45,8 @@ use rankle_sim_core::Panic;
 pub use host_memory::allocation_failed;
 use output::Format;
 
-/// A deterministic simulator of MPI runtime internals. It finds races in one-sided protocols by
-/// seeded search, and replays them exactly.
+/// A deterministic simulator of the machine under an MPI job. It searches the schedules of a program,
+/// or of an MPI library, for races and hangs, and replays them exactly.
 #[derive(Parser)]
 #[command(name = "rankle", version, max_term_width = 100)]
 #[command(
@@ -112,6 +116,9 @@ enum Command {
     /// Run and search a program, with the flags of mpirun
     #[command(after_help = mpirun::HELP)]
     Mpirun(mpirun::Arguments),
+    /// Try what this host allows, and say what to do about each lack
+    #[command(after_help = "Example: rankle doctor")]
+    Doctor,
     /// Print a script that completes commands and flags in a shell
     #[command(after_help = "Example: source <(rankle completions bash)")]
     Completions {
@@ -212,6 +219,7 @@ fn run(command: Command, format: Format) -> Result<Status, Failure> {
         Command::Fortran(arguments) => cc::compile(&arguments, cc::Language::Fortran),
         Command::Wrappers(arguments) => wrappers::wrappers(&arguments, format),
         Command::Mpirun(arguments) => return mpirun::launch(&arguments),
+        Command::Doctor => doctor::doctor(format),
         Command::Completions { shell } => completions(shell),
         Command::Check(arguments) => check::check(&arguments, format),
     };

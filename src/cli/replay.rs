@@ -9,6 +9,7 @@ use rankle_mpi::{ModelVersion, Verdict};
 use rankle_scenarios::{Overrides, Recording, Source};
 
 use super::arguments::Changes;
+use super::debug::DebugArguments;
 use super::output::{Format, print_to_stderr, warn};
 use super::pictures::Pictures;
 use super::program::{self, FileAccess, Program};
@@ -25,6 +26,8 @@ pub(super) struct Arguments {
     pictures: Pictures,
     #[command(flatten)]
     access: FileAccess,
+    #[command(flatten)]
+    debug: DebugArguments,
     #[command(flatten)]
     program: Program,
 }
@@ -66,6 +69,7 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
     let changed = is_changed.then(|| Recording::load_changed(&source, &overrides)).transpose()?;
     let changed = changed.map(|it| it.scenario.with_files(files));
     inputs::protect(changed.iter().chain([&recording.scenario]), &arguments.pictures.outputs())?;
+    let debugging = arguments.debug.plan(&mut recording, format)?;
     let [recorded, now] = [Some(&recording.scenario), changed.as_ref()].map(|it| it?.executable());
     // To compare with, a changed replay runs the recorded program too.
     for executable in recorded.into_iter().chain(now.filter(|_| now != recorded)) {
@@ -90,7 +94,7 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
     let report = || {
         let fidelity =
             if is_changed { comparison(&replayed) } else { fidelity(&recording, &replayed) };
-        text::heading(scenario, &outcome.paths) + &text::run(outcome) + &fidelity
+        text::heading(scenario) + &text::run(scenario, outcome) + &fidelity
     };
     let document = || {
         let mut document = json::Run::new(scenario, outcome);
@@ -103,6 +107,7 @@ pub(super) fn replay(arguments: &Arguments, format: Format) -> Result<Verdict, F
     };
     format.print(report, document)?;
     arguments.pictures.write(outcome)?;
+    debugging.into_iter().try_for_each(|plan| plan.run(recording.clone(), outcome))?;
     Ok(replayed.verdict())
 }
 

@@ -1,7 +1,8 @@
 //! `rankle run`.
 
 use rankle_guests::process::Files;
-use rankle_mpi::{Metrics, Verdict};
+use rankle_mpi::{Outcome, Verdict};
+use rankle_scenarios::Scenario;
 
 use super::arguments::ScenarioArguments;
 use super::output::Format;
@@ -30,21 +31,22 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Verdict, Fail
     internal_error::refuse(&scenario, arguments.seed, &outcome, saved::DEFAULT_FOLDER.as_ref())?;
     program::require_simulated(&outcome)?;
     format.print(
-        || {
-            text::heading(&scenario, &outcome.paths)
-                + &text::run(&outcome)
-                + &table(&outcome.metrics)
-        },
+        || text::heading(&scenario) + &text::run(&scenario, &outcome) + &table(&scenario, &outcome),
         || json::Run::new(&scenario, &outcome),
     )?;
     arguments.pictures.write(&outcome)?;
     Ok(outcome.verdict())
 }
 
-/// The metrics under their JSON names.
-fn table(metrics: &Metrics) -> String {
-    let metrics = serde_json::to_value(metrics).expect("metrics are numbers");
-    let fields = metrics.as_object().expect("metrics have names");
+/// The metrics under their JSON names, without the zeros of what has had no part in the run.
+fn table(scenario: &Scenario, outcome: &Outcome) -> String {
+    let mut metrics = serde_json::to_value(&outcome.metrics).expect("metrics are numbers");
+    let fields = metrics.as_object_mut().expect("metrics have names");
+    let mut absent = Vec::from_iter(scenario.stack().transports.unloaded_metrics());
+    if outcome.samples.is_empty() {
+        absent.extend(["latency_ns", "bandwidth_bytes_per_s"]);
+    }
+    fields.retain(|name, value| *value != 0 || !absent.contains(&name.as_str()));
     let width = fields.keys().map(String::len).max().unwrap_or(0);
     fields
         .iter()

@@ -56,12 +56,22 @@ impl Saved {
     pub(super) fn replay_command(&self) -> String {
         replay_command(&self.replay)
     }
+
+    pub(super) fn debug_command(&self, rank: u32) -> String {
+        command(&self.replay, &["--debug", &rank.to_string()])
+    }
 }
 
 /// The shell command that replays `file`, with rankle called as it was this time.
 pub(super) fn replay_command(file: &Path) -> String {
+    command(file, &[])
+}
+
+fn command(file: &Path, flags: &[&str]) -> String {
     let program = std::env::args_os().next().unwrap_or_else(|| "rankle".into());
-    let command = text::command([program, "replay".into(), file.into()]);
+    let command = text::command(
+        [program, "replay".into(), file.into()].into_iter().chain(flags.iter().map(Into::into)),
+    );
     // Input may be as secret as a variable, so no file holds it.
     command + if has_taken_input() { "  # with the same standard input" } else { "" }
 }

@@ -112,7 +112,7 @@ impl SearchArguments {
 
     fn supervisor(&self, search: Search, subject: Subject<'_>) -> Supervisor {
         // A failure on a real library is of little use before it is shrunk, and that takes minutes.
-        let is_hunt = matches!(subject, Subject::Generated(it, _) if it.recipe().mpicc.is_some());
+        let is_hunt = subject.c_generator().is_some();
         Supervisor::new(
             "schedules",
             Some(search.seeds).filter(|&seeds| seeds < u64::MAX),

@@ -3,12 +3,11 @@
 use std::ffi::OsString;
 
 use indicatif::HumanCount;
-use rankle_analysis::{Cause, FindingGroup, Story};
-use rankle_mpi::{Blame, Finding, Note, Outcome};
-use rankle_scenarios::Scenario;
+use rankle_analysis::{Story, Suppressed};
+use rankle_mpi::{Note, Outcome};
+use rankle_scenarios::{Scenario, Suppression};
 
-use super::colour;
-use super::saved::Saved;
+use super::{colour, finding};
 
 const WIDTH: usize = 100;
 const NAME_CHARS_MAX: usize = 60;
@@ -92,8 +91,8 @@ pub(super) fn caveat(scenario: &Scenario) -> String {
     }))
 }
 
-/// What was simulated: the scenario, the placement, the stack and the paths taken.
-pub(super) fn heading(scenario: &Scenario, paths: &[impl ToString]) -> String {
+/// What was simulated: the scenario, the placement and the stack.
+pub(super) fn heading(scenario: &Scenario) -> String {
     let variant = scenario.variant().map(|name| format!(", variant {name}")).unwrap_or_default();
     let cluster = scenario.cluster();
     let placement = format!(
@@ -101,53 +100,62 @@ pub(super) fn heading(scenario: &Scenario, paths: &[impl ToString]) -> String {
         counted(cluster.ranks, "rank"),
         counted(cluster.nodes_in_use(), "node")
     );
-    let mut text = format!("{}{variant}: {placement}, {}\n", scenario.name(), stack(scenario));
-    if !scenario.stack().liberties.is_empty() {
-        text += "schedules may take the liberties of any conforming MPI\n";
-    }
-    text += &caveat(scenario);
+    format!("{}{variant}: {placement}, {}\n", scenario.name(), stack(scenario))
+}
+
+/// What a verdict covers: the liberties, the model and the paths taken.
+pub(super) fn scope(scenario: &Scenario, paths: &[impl ToString]) -> String {
+    let mut text = String::new();
     if !paths.is_empty() {
         text += &paragraph(
             "paths: ",
-            &paths.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "),
+            &Vec::from_iter(paths.iter().map(ToString::to_string)).join("; "),
         );
     }
-    text
-}
-
-fn title(finding: &Finding) -> String {
-    let fault = match finding.blame {
-        Blame::Runtime => "the runtime's fault",
-        Blame::Program => "the program's fault",
-        _ => "the runtime's fault or the program's",
-    };
-    format!("{} ({fault})", colour::paint(colour::BAD, finding.kind))
+    if !scenario.stack().liberties.is_empty() {
+        text += "schedules may take the liberties of any conforming MPI\n";
+    }
+    text + &caveat(scenario)
 }
 
 /// The findings, verdict and cost of one run. If it was traced, the first finding has its story.
-pub(super) fn run(outcome: &Outcome) -> String {
+pub(super) fn run(scenario: &Scenario, outcome: &Outcome) -> String {
     let mut text = String::new();
     for (place, finding) in outcome.findings.iter().enumerate() {
-        if outcome.findings[..place].iter().any(|earlier| earlier.message == finding.message) {
-            continue;
+        if outcome.findings[..place].iter().all(|earlier| earlier.message != finding.message) {
+            let has_story = place == 0 && !outcome.trace.is_empty();
+            text += &finding::single(finding, has_story.then(|| Story::new(finding, outcome)));
         }
-        text += &format!("\n{}\n", title(finding));
-        text += &if place == 0 && !outcome.trace.is_empty() {
-            Story::new(finding, outcome).to_string()
-        } else {
-            paragraph("  ", &finding.message)
-        };
     }
     text += &notes(&outcome.notes);
+    for (&number, &count) in &outcome.suppressed {
+        let suppression = visible(&scenario.suppressions()[number].to_string());
+        text += &format!("suppressed: {} by `{suppression}`\n", counted(count, "finding"));
+    }
     if let Some(cause) = &outcome.cut_short {
         text += &format!("\n{}", paragraph("cut short: ", cause));
     }
     let (time, events) = (outcome.virtual_time.rounded(), counted(outcome.events, "event"));
     text + &format!(
-        "\n{}: {time} of simulated time with start-up, {events}, digest {}\n",
+        "\n{}{}: {time} of simulated time with start-up, {events}, digest {}\n",
+        scope(scenario, &outcome.paths),
         colour::verdict(outcome.verdict()),
         outcome.digest
     )
+}
+
+/// What each suppression has matched in a search.
+pub(super) fn suppressed(all: &[(Suppression, Suppressed)]) -> String {
+    let line = |(suppression, matched): &(Suppression, Suppressed)| {
+        let suppression = visible(&suppression.to_string());
+        let (findings, schedules) =
+            (counted(matched.findings, "finding"), counted(matched.schedules, "schedule"));
+        match matched.findings {
+            0 => format!("unused suppression: `{suppression}` matched nothing\n"),
+            _ => format!("suppressed: {findings} in {schedules} by `{suppression}`\n"),
+        }
+    };
+    all.iter().map(line).collect()
 }
 
 pub(super) fn notes(notes: &[Note]) -> String {
@@ -155,32 +163,4 @@ pub(super) fn notes(notes: &[Note]) -> String {
     notes
         .iter()
         .fold(gap.into(), |all: String, note| all + &paragraph("note: ", &visible(&note.message)))
-}
-
-/// One group of findings out of `schedules`.
-pub(super) fn group(
-    group: &FindingGroup,
-    schedules: u64,
-    story: Option<&Story>,
-    saved: Option<&Saved>,
-) -> String {
-    let share = format!("{} of {}", HumanCount(group.count), counted(schedules, "schedule"));
-    let mut text = format!("\n{} in {share}\n", title(&group.finding));
-    text += &story.map_or_else(|| paragraph("  ", &group.finding.message), Story::to_string);
-    if let Some(Cause { traits, programs, doubt, .. }) = &group.cause {
-        let needs = Vec::from_iter(traits.iter().map(|it| visible(it))).join(", ");
-        let needs =
-            if traits.is_empty() { "were not told apart".into() } else { format!("had {needs}") };
-        text += &paragraph(
-            "  cause: ",
-            &format!("{} that failed so {needs}", counted(*programs, "program")),
-        );
-        text.extend(doubt.iter().map(|doubt| paragraph("  the C file is not confirmed: ", doubt)));
-    }
-    if let Some(saved) = saved {
-        text.extend(saved.program.iter().map(|file| format!("  program: {}\n", file.display())));
-        text.extend(saved.output.iter().map(|file| format!("  output: {}\n", file.display())));
-        text += &format!("  replay: {}\n", saved.replay_command());
-    }
-    text
 }

@@ -133,6 +133,36 @@ static void under_lock_all(void)
     while (IS("spin-outside-mpi") && rank == 1 && !base[0])
         if (fixed)
             MPI_Win_sync(win);
+    if (IS("once-polled")) {
+        if (rank == 0)
+            put(2, 0), MPI_Win_flush(2, win);
+        while (rank == 2 && !base[0])
+            MPI_Win_sync(win);
+        MPI_Barrier(WORLD);
+        if (rank < 2)
+            put(2, fixed ? rank : 0);
+    }
+    if (IS("open-get") && rank == 0) {
+        MPI_Get(&seen, 1, MPI_INT, 1, fixed, 1, MPI_INT, win);
+        MPI_Rget(data, 1, MPI_INT, 1, 0, 1, MPI_INT, win, &request);
+        MPI_Wait(&request, IGNORE);
+        put(1, 0);
+    }
+    if (IS("probe-past-held") && rank == 0) {
+        MPI_Request sends[2];
+        MPI_Isend(NULL, 0, MPI_INT, 1, 0, WORLD, sends);
+        put(1, 0), MPI_Win_flush(1, win);
+        MPI_Isend(NULL, 0, MPI_INT, 1, 0, WORLD, sends + 1);
+        MPI_Wait(sends, IGNORE), MPI_Wait(sends + 1, IGNORE);
+    }
+    if (IS("probe-past-held") && rank == 1) {
+        MPI_Message first;
+        MPI_Mprobe(0, 0, WORLD, &first, IGNORE);
+        if (fixed)
+            MPI_Probe(0, 0, WORLD, IGNORE);
+        MPI_Get(&seen, 1, MPI_INT, 1, 0, 1, MPI_INT, win);
+        MPI_Mrecv(NULL, 0, MPI_INT, &first, IGNORE), MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, IGNORE);
+    }
     if (IS("freed-rma-request")) {
         MPI_Rput(&one, 1, MPI_INT, rank, 0, 1, MPI_INT, win, &request);
         fixed ? MPI_Wait(&request, IGNORE) : MPI_Request_free(&request);

@@ -24,7 +24,10 @@ const RACES_WITH_THE_PROGRAM: [Case; 12] = [
     ("collective/early-total", "data-race", "its MPI_Iallreduce may still write"),
 ];
 
-const RACES_OF_CALLS: [Case; 5] = [
+const RACES_OF_CALLS: [Case; 8] = [
+    ("lock-all/once-polled", "data-race", "rank 2's window"),
+    ("lock-all/open-get", "data-race", "rank 0's MPI_Get and"),
+    ("lock-all/probe-past-held", "data-race", "rank 1's MPI_Get"),
     ("fence/two-puts", "data-race", "Missing: MPI_Win_fence between the two"),
     ("fence/mixed-operations", "data-race", "MPI_MAX"),
     ("fence/mixed-elements", "data-race", "MPI_FLOAT"),

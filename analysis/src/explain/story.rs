@@ -20,6 +20,7 @@ pub struct Story {
     /// In time order.
     pub(super) events: Vec<Event>,
     deviations: usize,
+    is_orderly: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -41,7 +42,13 @@ impl Story {
     /// The story of one of the findings of `outcome`. Without a trace, it has no events.
     pub fn new(finding: &Finding, outcome: &Outcome) -> Self {
         let deviations = outcome.decisions.len();
-        let mut story = Self { finding: finding.clone(), events: Vec::new(), deviations };
+        let may_race = |kind| matches!(kind, RecordKind::Access | RecordKind::WildcardMatch);
+        let is_orderly = deviations == 0
+            && finding.record.is_some_and(|end| {
+                !outcome.trace[..end.index()].iter().any(|it| may_race(it.kind))
+            });
+        let mut story =
+            Self { finding: finding.clone(), events: Vec::new(), deviations, is_orderly };
         let Some(selection) = Selection::new(finding, &outcome.trace) else { return story };
         let ranking = selection.ranking(finding);
         for len in (1..=ranking.len().min(EVENTS_MAX)).rev() {
@@ -53,6 +60,12 @@ impl Story {
             }
         }
         story
+    }
+
+    /// Whether the finding came on the nominal schedule, before any access to a window or any
+    /// wildcard receive was seen.
+    pub fn is_orderly(&self) -> bool {
+        self.is_orderly
     }
 
     /// What took the run off the nominal schedule.
@@ -106,18 +119,20 @@ impl Event {
     }
 }
 
-impl fmt::Display for Story {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut paragraph = |label: &str, text: &str| {
-            let indent = " ".repeat(label.chars().count());
-            let options = textwrap::Options::new(WIDTH)
-                .initial_indent(label)
-                .subsequent_indent(&indent)
-                .break_words(false)
-                .word_splitter(textwrap::WordSplitter::NoHyphenation);
-            writeln!(out, "{}", textwrap::fill(text, options))
-        };
-        paragraph("  ", &self.finding.message)?;
+fn paragraph(label: &str, text: &str) -> String {
+    let indent = " ".repeat(label.chars().count());
+    let options = textwrap::Options::new(WIDTH)
+        .initial_indent(label)
+        .subsequent_indent(&indent)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(text, options) + "\n"
+}
+
+impl Story {
+    /// All that it shows after the finding's own message.
+    pub fn account(&self) -> String {
+        let mut text = String::new();
         let width = self.events.iter().map(|it| it.actor.to_string().len()).max().unwrap_or(0);
         for event in &self.events {
             let gap = if event.gap == Time::ZERO {
@@ -126,18 +141,24 @@ impl fmt::Display for Story {
                 format!("+{}", event.gap.rounded())
             };
             let call = event.call.map_or("   ".into(), |letter| format!("[{letter}]"));
-            paragraph(
+            text += &paragraph(
                 &format!("  {} {gap:>8} {call} {:<width$} ", event.mark(), event.actor),
                 &event.text,
-            )?;
+            );
         }
         if !self.events.is_empty() {
-            paragraph(
+            text += &paragraph(
                 "  ",
                 "(A letter is one MPI call and what it set in motion. Each time is since the line above.)",
-            )?;
+            );
         }
-        paragraph("  opened by: ", &self.opening())?;
-        paragraph("  guarantee: ", &self.finding.guarantee())
+        text + &paragraph("  opened by: ", &self.opening())
+            + &paragraph("  guarantee: ", &self.finding.guarantee())
+    }
+}
+
+impl fmt::Display for Story {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}{}", paragraph("  ", &self.finding.message), self.account())
     }
 }

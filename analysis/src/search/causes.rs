@@ -24,8 +24,8 @@ const SEEDS_FOR_THE_C_FILE: u64 = 300;
 #[non_exhaustive]
 pub struct Cause {
     /// The functions, constants, parameters and so on that shrinking could not take from the program.
-    /// There are none if it was not shrunk.
-    pub traits: BTreeSet<String>,
+    /// A group that was not shrunk has no such set.
+    pub traits: Option<BTreeSet<String>>,
     /// How many programs failed with all of them.
     pub programs: u64,
     /// The name of the C file, without `.c`.
@@ -80,58 +80,80 @@ struct Suspect<'a> {
     traits: BTreeSet<String>,
 }
 
-/// The groups of those `cases` that have the shrinker's signature, and that `method` has found.
+/// The groups of those `cases` that have the shrinker's signature, and that `method` has found. With
+/// them comes the number of programs that are in none, for lack of time or since they did not fail again.
 pub(super) fn groups(
     cases: &Cases,
     generator: &Generator,
     method: Method,
     shrinker: &Shrinker<'_>,
-) -> Vec<FindingGroup> {
+) -> (Vec<FindingGroup>, u64) {
     let alike = cases.0.iter().filter(|case| case.signature == *shrinker.signature);
-    let mut suspects = Vec::from_iter(alike.take_while(|_| shrinker.may_go_on()).map(|case| {
+    let mut untold = Vec::from_iter(alike);
+    let examined = untold.extract_if(.., |_| shrinker.may_go_on());
+    let mut suspects = Vec::from_iter(examined.map(|case| {
         let Specimen { scenario, traits, .. } = generator.specimen(case.program);
         Suspect { case, ranks: scenario.cluster().ranks, traits }
     }));
     // Shrinking keeps the number of ranks, and the simplest program is the likeliest to have one bug alone.
     suspects.sort_by_key(|it| std::cmp::Reverse((it.ranks, it.traits.len(), it.case.first)));
+    let repeat = |case: &Case| {
+        let specimen = generator.specimen(case.program);
+        shrinker.repeat(&specimen.scenario, method, case.first.seed).map(|it| (it, specimen))
+    };
     let mut groups: Vec<FindingGroup> = Vec::new();
-    while let Some(Suspect { case, traits, .. }) = suspects.pop() {
-        let mut specimen = generator.specimen(case.program);
-        let Some(mut failure) = shrinker.repeat(&specimen.scenario, method, case.first.seed) else {
+    while groups.len() < CAUSES_MAX
+        && shrinker.may_go_on()
+        && let Some(Suspect { case, traits, .. }) = suspects.pop()
+    {
+        let Some((failure, _)) = repeat(case) else {
+            untold.push(case);
             continue;
         };
-        let mut kept = BTreeSet::new();
-        let is_shrunk = groups.len() < CAUSES_MAX;
-        if is_shrunk {
-            (failure, specimen) =
-                shrinker.program(generator, case.program, shrinker.schedule(failure));
-            kept = &specimen.traits & &traits;
-        }
+        let (failure, specimen) =
+            shrinker.program(generator, case.program, shrinker.schedule(failure));
+        let kept = &specimen.traits & &traits;
         let alike = suspects.extract_if(.., |it| kept.is_subset(&it.traits)).map(|it| it.case);
         let members = Vec::from_iter(alike.chain([case]));
         let (failure, mut cause) = compile(generator, &specimen, failure, shrinker);
-        (cause.traits, cause.programs) = (kept, members.len() as u64);
-        let first_seed = members.iter().fold(u64::MAX, |first, it| first.min(it.first.seed));
-        let count = members.iter().map(|it| it.schedules).sum();
-        let mut group = FindingGroup::of(failure, shrinker.signature, count, first_seed);
-        // The program is legal, and knows what it must get.
-        if group.finding.kind == FindingKind::WrongValue {
-            group.finding.blame = Blame::Runtime;
-        }
+        let mut group = group_of(failure, &members, shrinker);
+        cause.programs = members.len() as u64;
         // An earlier program may only have failed to shrink as far.
         let is_narrower = |it: &mut FindingGroup| {
-            is_shrunk && it.cause.as_ref().is_some_and(|it| cause.traits.is_subset(&it.traits))
+            let earlier = it.cause.as_ref().and_then(|it| it.traits.as_ref());
+            !kept.is_empty() && earlier.is_some_and(|earlier| kept.is_subset(earlier))
         };
-        let narrower = Vec::from_iter(groups.extract_if(.., is_narrower));
-        for earlier in narrower {
+        for earlier in groups.extract_if(.., is_narrower) {
             cause.programs += earlier.cause.map_or(0, |it| it.programs);
             (group.count, group.first_seed) =
                 (group.count + earlier.count, group.first_seed.min(earlier.first_seed));
         }
-        group.cause = Some(cause);
+        group.cause = Some(Cause { traits: Some(kept), ..cause });
         groups.push(group);
     }
-    groups
+    untold.extend(suspects.iter().map(|it| it.case));
+    let example =
+        untold.iter().rev().take_while(|_| shrinker.may_go_on()).find_map(|it| repeat(it));
+    match example {
+        Some((failure, specimen)) => {
+            let (failure, cause) = compile(generator, &specimen, failure, shrinker);
+            let mut group = group_of(failure, &untold, shrinker);
+            group.cause = Some(Cause { programs: untold.len() as u64, ..cause });
+            (groups.into_iter().chain([group]).collect(), 0)
+        }
+        None => (groups, untold.len() as u64),
+    }
+}
+
+fn group_of(failure: Failure, members: &[&Case], shrinker: &Shrinker<'_>) -> FindingGroup {
+    let first_seed = members.iter().fold(u64::MAX, |first, it| first.min(it.first.seed));
+    let count = members.iter().map(|it| it.schedules).sum();
+    let mut group = FindingGroup::of(failure, shrinker.signature, count, first_seed);
+    // The program is legal, and knows what it must get.
+    if group.finding.kind == FindingKind::WrongValue {
+        group.finding.blame = Blame::Runtime;
+    }
+    group
 }
 
 /// The same failure in the program's C file, if it comes again there.
@@ -150,5 +172,5 @@ fn compile(
     let (failure, doubt) =
         again.map_or_else(|doubt| (interpreted, Some(doubt)), |it| (shrinker.schedule(it), None));
     let (name, source) = (reproducer.name, reproducer.source);
-    (failure, Cause { traits: BTreeSet::new(), programs: 0, name, source, doubt })
+    (failure, Cause { traits: None, programs: 0, name, source, doubt })
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use rankle_mpi::{
     Finding, FindingKind, ModelVersion, Note, Obstacle, Outcome, Output, Probe, Verdict,
 };
-use rankle_scenarios::{Expect, InternalError, Recording};
+use rankle_scenarios::{Expect, InternalError, Recording, Suppression};
 use rankle_sim_core::{Digest, Interrupt};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::causes::Cases;
 use super::shrink::{Failure, Shrinker};
 use super::tally::{Occurrences, Signature, Tally};
-use super::{Cause, Distinct, Monitor, Search, Shrinking, Subject, causes};
+use super::{Cause, Distinct, Monitor, Search, Shrinking, Subject, Suppressed, causes};
 use crate::replay::traced_run;
 use crate::{Rate, Story};
 
@@ -75,6 +75,11 @@ pub struct Exploration {
     pub digest: Digest,
     /// The findings, by kind.
     pub groups: Vec<FindingGroup>,
+    /// How many generated programs failed and have no known cause, because shrinking was stopped or
+    /// they did not fail again.
+    pub left_out: u64,
+    /// Each of the scenario's suppressions, with what it has matched.
+    pub suppressed: Vec<(Suppression, Suppressed)>,
     /// The first note of each kind.
     pub notes: Vec<Note>,
     /// The first inconclusive seed, and what cut it short.
@@ -91,14 +96,15 @@ pub struct Exploration {
 }
 
 impl FindingGroup {
-    /// Those of one signature. There are none if the finding does not come again.
+    /// Those of one signature, of which there are none if the finding does not come again, and the number
+    /// of generated programs that they leave out.
     fn all(
         occurrences: &Occurrences,
         cases: &Cases,
         subject: Subject<'_>,
         search: &Search,
         monitor: &dyn Monitor,
-    ) -> Result<Vec<Self>, InternalError> {
+    ) -> Result<(Vec<Self>, u64), InternalError> {
         let (interrupts, signature, shrinking) =
             (monitor.interrupts(), &occurrences.signature, search.shrinking);
         let shrinker = Shrinker {
@@ -107,15 +113,15 @@ impl FindingGroup {
             interrupt: &interrupts.shrinking,
             internal_error: OnceCell::new(),
         };
-        let mut groups = Vec::new();
+        let (mut groups, mut left_out) = (Vec::new(), 0);
         if let Some(generator) =
             subject.c_generator().filter(|_| shrinking == Shrinking::On && !cases.is_empty())
         {
             if cases.0.iter().all(|case| case.signature != *signature) {
                 // It only ever follows from another finding.
-                return Ok(groups);
+                return Ok((groups, 0));
             }
-            groups = causes::groups(cases, generator, search.method, &shrinker);
+            (groups, left_out) = causes::groups(cases, generator, search.method, &shrinker);
         }
         if groups.is_empty() {
             groups.extend(Self::shrunk(occurrences, subject, shrinking, &shrinker));
@@ -126,7 +132,7 @@ impl FindingGroup {
                 group.story = Some(group.explain(&interrupts.story)?);
             }
         }
-        Ok(groups)
+        Ok((groups, left_out))
     }
 
     /// One that `failure` stands for.
@@ -220,7 +226,9 @@ impl Exploration {
             }
         };
         let (groups, internal_error) =
-            groups.map_or_else(|error| (Vec::new(), Some(error)), |groups| (groups.concat(), None));
+            groups.map_or_else(|error| (Vec::new(), Some(error)), |groups| (groups, None));
+        let left_out = groups.iter().map(|it| it.1).sum();
+        let groups = Vec::from_iter(groups.into_iter().flat_map(|it| it.0));
         if groups.is_empty() && internal_error.is_none() {
             tally.count_failures_as_inconclusive(if model == ModelVersion::CURRENT {
                 "so the program is nondeterministic"
@@ -229,7 +237,10 @@ impl Exploration {
             });
         }
         let reached = |probe: Probe| (probe, tally.probes.get(probe.name()).copied().unwrap_or(0));
+        let matched = |number| tally.suppressed.get(&number).copied().unwrap_or_default();
+        let suppressed = subject.base().suppressions().iter().cloned().zip((0..).map(matched));
         Self {
+            suppressed: suppressed.collect(),
             model,
             ending,
             schedules: tally.schedules,
@@ -240,6 +251,7 @@ impl Exploration {
             events: tally.events,
             digest: Digest::default().with(tally.digests),
             groups,
+            left_out,
             notes: tally.notes.into_values().map(|(_, note)| note).collect(),
             probes: subject.base().probes().into_iter().map(reached).collect(),
             cut_short: tally.cut_short.map(|(trial, cause)| (trial.seed, cause)),

@@ -19,6 +19,7 @@ pub use causes::Cause;
 pub use distinct::Distinct;
 pub use exploration::{Ending, Exploration, FindingGroup};
 pub use part::SearchPart;
+pub use tally::Suppressed;
 
 use crate::Shard;
 
@@ -41,6 +42,10 @@ pub enum Method {
 }
 
 impl Method {
+    fn is_seeded(self) -> bool {
+        !matches!(self, Self::Systematic(_))
+    }
+
     fn run(
         self,
         scenario: &Scenario,
@@ -97,7 +102,7 @@ impl<'a> Subject<'a> {
     }
 
     /// Its generator, if that writes C programs.
-    fn c_generator(self) -> Option<&'a Generator> {
+    pub fn c_generator(self) -> Option<&'a Generator> {
         match self {
             Self::Generated(generator, _) if generator.recipe().mpicc.is_some() => Some(generator),
             _ => None,

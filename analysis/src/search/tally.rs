@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::AddAssign;
 
 use rankle_mpi::{
     Blame, Finding, FindingKind, Note, NoteKind, Obstacle, Outcome, ProtocolPath, Verdict,
@@ -54,6 +55,23 @@ pub(super) struct Occurrences {
     pub(super) sample_run: Option<(u64, Outcome)>,
 }
 
+/// How much one suppression has matched.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Suppressed {
+    /// How many findings.
+    pub findings: u64,
+    /// In how many schedules.
+    pub schedules: u64,
+}
+
+impl AddAssign for Suppressed {
+    fn add_assign(&mut self, more: Self) {
+        self.findings += more.findings;
+        self.schedules += more.schedules;
+    }
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Tally {
     pub(super) schedules: u64,
@@ -70,6 +88,9 @@ pub(super) struct Tally {
     /// The schedules with a finding of each kind, and those that reached each probe.
     pub(super) kinds: BTreeMap<FindingKind, u64>,
     pub(super) probes: BTreeMap<Cow<'static, str>, u64>,
+    /// By the number of the suppression.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) suppressed: BTreeMap<usize, Suppressed>,
     /// The first run with a note of each kind.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) notes: BTreeMap<NoteKind, (Trial, Note)>,
@@ -84,7 +105,7 @@ pub(super) struct Tally {
     /// How many runs were interrupted before they had a finding. They count for nothing else.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub(super) stopped: u64,
-    /// The totals of the nominal schedule alone, if it did not pass.
+    /// The totals of the nominal schedule alone, if it had a finding or was cut short.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) nominal: Option<Box<Self>>,
     /// Saves putting the same paths into words for every run.
@@ -125,6 +146,9 @@ impl Tally {
                 group.sample_run.get_or_insert_with(|| (trial.seed, outcome.clone()));
             }
         }
+        for (&number, &findings) in &outcome.suppressed {
+            *self.suppressed.entry(number).or_default() += Suppressed { findings, schedules: 1 };
+        }
         outcome.notes.iter().for_each(|note| self.keep_note(trial, note));
         let obstacle = outcome.obstacle.filter(|_| !outcome.was_interrupted());
         self.note_obstacle(
@@ -145,8 +169,10 @@ impl Tally {
         let Some(nominal) = self.nominal.take() else { return self };
         let is_new =
             |group: &Occurrences| self.groups.iter().all(|it| it.signature != group.signature);
-        let is_informative =
-            nominal.groups.iter().any(is_new) || self.failed + self.inconclusive == 0;
+        let has_passed = |it: &Self| it.failed + it.inconclusive + it.stopped == 0;
+        let is_informative = nominal.groups.iter().any(is_new)
+            || nominal.suppressed.keys().any(|number| !self.suppressed.contains_key(number))
+            || self.failed + self.inconclusive == 0 && !has_passed(&nominal);
         if is_informative { self.merge(*nominal) } else { self }
     }
 
@@ -213,6 +239,10 @@ impl Tally {
         other.cases.0.into_iter().for_each(|case| self.cases.add(case));
         other.kinds.into_iter().for_each(|(kind, n)| *self.kinds.entry(kind).or_default() += n);
         other.probes.into_iter().for_each(|(name, n)| *self.probes.entry(name).or_default() += n);
+        other
+            .suppressed
+            .into_iter()
+            .for_each(|(number, n)| *self.suppressed.entry(number).or_default() += n);
         other.notes.values().for_each(|(trial, note)| self.keep_note(*trial, note));
         self.note_cut_short(other.cut_short);
         self.note_obstacle(other.obstacle);

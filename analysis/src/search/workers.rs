@@ -58,16 +58,17 @@ pub(super) fn tally(
     monitor: &dyn Monitor,
 ) -> (Tally, Ending) {
     let (first, interrupt) = (subject.scenario(search.first_seed), &monitor.interrupts().schedules);
-    let is_seeded = !matches!(search.method, Method::Systematic(_));
-    let surveyed =
-        (is_seeded && matches!(subject, Subject::One(_))).then(|| survey(&first, interrupt));
+    let surveyed = (search.method.is_seeded() && matches!(subject, Subject::One(_)))
+        .then(|| survey(&first, interrupt));
     let (survey, nominal) = surveyed.unzip();
-    let nominal = nominal.filter(|it| it.verdict() != Verdict::Pass).map(|outcome| {
-        let (mut tally, trial) = (Tally::default(), Trial { ordinal: 0, seed: 0 });
-        tally.add(trial, &outcome);
-        tally.note_internal_error(InternalError::of(&first, 0, &outcome).map(|it| (trial, it)));
-        Box::new(tally)
-    });
+    let nominal = nominal
+        .filter(|it| it.verdict() != Verdict::Pass || !it.suppressed.is_empty())
+        .map(|outcome| {
+            let (mut tally, trial) = (Tally::default(), Trial { ordinal: 0, seed: 0 });
+            tally.add(trial, &outcome);
+            tally.note_internal_error(InternalError::of(&first, 0, &outcome).map(|it| (trial, it)));
+            Box::new(tally)
+        });
     let is_over = nominal.as_ref().is_some_and(|it| it.ends(search) || it.stopped > 0);
     let batches: Batches<'_> = match search.method {
         Method::Systematic(bound) => {
@@ -143,10 +144,6 @@ impl Workers<'_> {
         own
     }
 
-    fn is_seeded(&self) -> bool {
-        !matches!(self.search.method, Method::Systematic(_))
-    }
-
     /// Only a C program meets obstacles that the nominal schedule does not.
     fn may_end_early(&self) -> bool {
         self.search.stop_at_first || self.subject.base().executable().is_some()
@@ -187,7 +184,7 @@ impl Workers<'_> {
                      trial: Trial,
                      scenario: &Scenario,
                      run: &dyn Fn() -> Outcome| {
-            let is_hunt = self.subject.c_generator().is_some() && self.is_seeded();
+            let is_hunt = self.subject.c_generator().is_some() && method.is_seeded();
             // The failures of a hunt are repeated when they are told apart.
             let mut outcome = if scenario.executable().is_some() && !is_hunt {
                 repeat::checked(trial.ordinal, run)

@@ -10,7 +10,7 @@ use rankle_observation::Rank;
 use super::{App, Executable, StartUp, Stdin};
 use crate::host;
 use crate::mpi::Installation;
-use crate::process::{Files, Input, Launch, Program, Seat};
+use crate::process::{Files, Input, Launch, Program, Seat, TRACER_VARIABLE};
 
 /// Scripts read these. Open MPI's launcher sets the first four, and MPICH's the others.
 const VARIABLES: &[&str] = &[
@@ -63,6 +63,14 @@ pub(super) fn plan(
         version: executable.hash.unwrap_or_default().with_bytes(nic.as_bytes()).into(),
         has_snapshot,
     })
+}
+
+/// A debugger stays with one process, so its rank cannot come from a snapshot.
+pub(super) fn admit_debugger(launch: &mut Launch) {
+    launch.has_snapshot = false;
+    for program in &mut launch.programs {
+        program.environment.insert(TRACER_VARIABLE.into(), std::process::id().to_string());
+    }
 }
 
 pub(super) fn seats(executable: &Executable, placement: &Placement) -> Vec<Seat> {

@@ -1,11 +1,13 @@
 //! One run of a program: what its ranks share, and what is added to its outcome.
 
 mod cycle;
+mod debugging;
 mod endings;
 mod executable;
 mod launch;
 mod memory;
 mod pace;
+mod places;
 mod prologue;
 mod rank;
 mod threads;
@@ -16,10 +18,11 @@ use std::rc::Rc;
 use rankle_machine::host::{Memory, Placement};
 use rankle_mpi::settings::{SettingError, Stack};
 use rankle_mpi::{Obstacle, Outcome, Simulation};
-use rankle_observation::{CodeSite, Finding, Note, NoteKind, Rank};
+use rankle_observation::{Finding, Note, NoteKind, Rank};
 use rankle_sim_core::{Interrupt, Map, RecordKind};
 use smallvec::SmallVec;
 
+pub use debugging::Debugger;
 pub use executable::{App, Executable, ExecutableError, Polling, Runtime, StartUp, Stdin};
 pub(crate) use pace::Activity;
 pub(crate) use rank::{Ended, GuestRank, INSTANT_CLOCK_STEP, Stage, Turn};
@@ -27,6 +30,7 @@ pub(crate) use rank::{Ended, GuestRank, INSTANT_CLOCK_STEP, Stage, Turn};
 pub use crate::library::{Family, Library};
 use crate::process::{self, Capture, Echo, Event, Files, HostError, Sequel, Stream};
 use crate::{library, mpi};
+use debugging::Debugging;
 use memory::Processes;
 use pace::Pace;
 
@@ -76,6 +80,7 @@ pub(crate) struct Job {
     starts_again: Cell<bool>,
     /// The host has refused an access to a rank's memory, for this reason.
     refusal: RefCell<Option<String>>,
+    debugging: Option<RefCell<Debugging>>,
 }
 
 impl Executable {
@@ -86,19 +91,27 @@ impl Executable {
         simulation: Simulation<'_>,
         files: Files,
         echo: Echo,
+        debugger: Option<&Debugger>,
     ) -> Result<Outcome, SettingError> {
         let mut next_attempt = simulation.attempts();
         let placement = next_attempt().placement()?;
         self.require_ranks(placement.size)?;
         loop {
             let attempt = next_attempt();
-            let job =
-                Job::new(self, files, echo, (&placement, attempt.stack()), attempt.interrupter());
+            let job = Job::new(
+                self,
+                files,
+                echo,
+                debugger,
+                (&placement, attempt.stack()),
+                attempt.interrupter(),
+            );
             if self.preloads_model && job.run_prologue() == Sequel::StartsAgain {
                 job.processes.take().into_iter().for_each(process::Job::finish);
                 continue;
             }
-            let shared = job.clone();
+            let (shared, locator) = (job.clone(), job.clone());
+            let attempt = attempt.locating(move |finding| locator.locate(finding));
             let outcome = match &self.library {
                 Some(library) => library::run(library, shared, files, attempt)?,
                 None => attempt.run_guests(job.memory(), job.steering_at_launch(), move |it| {
@@ -117,6 +130,7 @@ impl Job {
         executable: &Executable,
         files: Files,
         echo: Echo,
+        debugger: Option<&Debugger>,
         (placement, stack): (&Placement, &Stack),
         interrupt: &Interrupt,
     ) -> Rc<Self> {
@@ -126,16 +140,18 @@ impl Job {
             let pattern = executable.pattern().map_err(|cause| invalid(&cause))?;
             let capture = Capture::new(pattern, executable.output_prefix.clone(), echo);
             let seats = launch::seats(executable, placement);
-            let plan =
+            let mut plan =
                 launch::plan(executable, files, placement, stack).map_err(|it| invalid(&it))?;
+            debugger.inspect(|_| launch::admit_debugger(&mut plan));
             process::Job::start(plan, seats, capture, interrupt.clone())
         };
-        let (processes, failure_to_start) = match start() {
+        let (mut processes, failure_to_start) = match start() {
             Ok(processes) => (Some(processes), None),
             Err(cause) => (None, Some(cause)),
         };
         Rc::new(Self {
             executable: executable.clone(),
+            debugging: debugger.zip(processes.as_mut()).map(|(it, job)| Debugging::new(it, job)),
             processes: RefCell::new(processes),
             failure_to_start,
             histories: placement.ranks().map(|_| RefCell::default()).collect(),
@@ -162,50 +178,6 @@ impl Job {
         Box::new(Processes(self.clone()))
     }
 
-    /// The function and the place of one of a rank's calls, by a thread if that is known.
-    fn site(
-        &self,
-        rank: u32,
-        ordinal: u32,
-        thread: Option<u8>,
-    ) -> Option<(&'static str, Option<String>)> {
-        let History { sites, places, .. } = &*self.histories.get(rank as usize)?.borrow();
-        let earlier = sites[..sites.partition_point(|it| it.ordinal <= ordinal)].iter().rev();
-        let mut own = earlier
-            .filter(|it| thread.is_none_or(|thread| thread == it.thread))
-            .filter_map(|it| places.get_index(it.place as usize));
-        // A wait on a futex has no site, and is no rank's latest call.
-        let (&(address, function), ()) =
-            own.find(|((address, _), ())| *address != 0 || ordinal < u32::MAX)?;
-        Some((function, self.processes().place(rank, address)))
-    }
-
-    /// As in "MPI_Put at repro.c:27".
-    pub(crate) fn latest_call(&self, rank: Rank) -> Option<String> {
-        let (function, place) = self.site(rank.0, u32::MAX, None)?;
-        Some(place.map_or(function.into(), |place| format!("{function} at {place}")))
-    }
-
-    fn add_places(&self, finding: &mut Finding) {
-        let sites = finding.calls.iter().filter_map(|call| {
-            Some((call.rank, self.site(call.rank.0, call.ordinal, Some(call.thread))?))
-        });
-        let places = sites.filter_map(|(rank, (function, place))| {
-            Some(format!("{rank}'s {function} at {}", place?))
-        });
-        let mut places: Vec<_> = places.filter(|_| !finding.function.is_empty()).collect();
-        for CodeSite { rank, deed, address } in std::mem::take(&mut finding.sites) {
-            places.extend(
-                self.processes()
-                    .place(rank.0, address)
-                    .map(|place| format!("{rank}'s {deed} at {place}")),
-            );
-        }
-        if !places.is_empty() {
-            finding.message += &format!(" [{}]", places.join(", "));
-        }
-    }
-
     /// Ends the processes that are left, and completes `outcome`, unless the run must be made again.
     fn conclude(&self, mut outcome: Outcome) -> Option<Outcome> {
         if self.processes.borrow().as_ref().is_some_and(process::Job::has_diverged) {
@@ -214,12 +186,13 @@ impl Job {
         if self.failure_to_start.is_none() && !self.starts_again.get() {
             self.add_to(&mut outcome);
         }
+        let session = self.conclude_debugging(&outcome);
         self.processes.take().into_iter().for_each(process::Job::finish);
+        drop(session);
         (!self.starts_again.get()).then_some(outcome)
     }
 
     fn add_to(&self, outcome: &mut Outcome) {
-        outcome.findings.iter_mut().for_each(|finding| self.add_places(finding));
         for record in outcome.trace.iter_mut().filter(|it| it.kind == RecordKind::Enter) {
             let site =
                 record.subject.and_then(|call| self.site((call >> 32) as u32, call as u32, None));
@@ -229,7 +202,9 @@ impl Job {
             let unseen = "on a real library, races with loads, stores and the buffers of messages were not looked for";
             outcome.notes.push(Note::new(NoteKind::Unseen, unseen));
         }
-        let is_cut_off = outcome.findings.is_empty() && outcome.cut_short.is_none();
+        let is_cut_off = outcome.findings.is_empty()
+            && outcome.cut_short.is_none()
+            && outcome.notes.iter().all(|note| note.kind != NoteKind::EndedEarly);
         let mut ranks = 0..self.histories.len() as u32;
         if is_cut_off && let Some(rank) = ranks.find(|&rank| self.processes().is_alive(rank)) {
             outcome.cut_short = Some(format!(

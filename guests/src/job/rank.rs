@@ -5,7 +5,7 @@ use std::os::fd::BorrowedFd;
 use std::rc::Rc;
 
 use rankle_machine::host::Process;
-use rankle_observation::{Address, CallId, Obstacle};
+use rankle_observation::{Address, CallId, Observation, Obstacle};
 use rankle_sim_core::{Map, Time};
 
 use super::Polling;
@@ -261,6 +261,8 @@ impl GuestRank {
     }
 
     pub(super) fn note_site(&self, function: &'static str, address: u64) {
+        self.process.observe(Observation::Calling(self.process.rank(), address));
+        self.note_call_for_debugger(address);
         let History { sites, places, .. } =
             &mut *self.job.histories[self.number() as usize].borrow_mut();
         let (place, _) = places.insert_full((address, function), ());

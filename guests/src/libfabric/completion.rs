@@ -115,7 +115,12 @@ impl Provider {
         let (mut entries, mut bytes) = (queue.entries.borrow_mut(), Vec::new());
         let count = entries.iter().take(most as usize).take_while(|entry| entry.err == 0).count();
         if count == 0 {
-            return failure(if entries.is_empty() { libc::EAGAIN } else { FI_EAVAIL });
+            return match entries.front() {
+                None => failure(libc::EAGAIN),
+                Some(entry) if entry.err != 0 => failure(FI_EAVAIL),
+                // A read of no entries only drives progress.
+                Some(_) => Ok(0),
+            };
         }
         for entry in entries.drain(..count) {
             bytes.extend(&bytemuck::bytes_of(&entry)[..queue.entry_bytes]);

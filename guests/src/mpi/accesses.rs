@@ -18,6 +18,7 @@ impl CRank {
             process.add_note(Note::new(NoteKind::Unseen, UNSEEN));
         }
         if request.logged == 0 {
+            self.guest.note_log_for_debugger(request, &[]);
             return Ok(());
         }
         let mut log = vec![Access::zeroed(); request.logged.min(LOG_MAX) as usize];
@@ -31,6 +32,7 @@ impl CRank {
             run.end = if joins { run.end.max(next.end) } else { run.end };
             joins
         });
+        self.guest.note_log_for_debugger(request, &log);
         for Access { site, start, end, kind } in log {
             let kind = match kind.try_into().map_err(|()| self.guest.garbled())? {
                 AccessKind::Load => LocalKind::Load,

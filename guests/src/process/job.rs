@@ -12,10 +12,12 @@ use std::time::Duration;
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use rankle_observation::SourceLine;
 use rankle_sim_core::{Interrupt, Map, Time};
 
 use super::channel::Channel;
 use super::cores::Affinity;
+use super::debugger::Debuggee;
 use super::error::{Attempt, HostError};
 use super::frame::Frame;
 use super::input::{Feed, Input, file_of};
@@ -143,6 +145,7 @@ pub struct Job {
     pub(super) tape: RefCell<Tape>,
     pub(super) recent_reads: RefCell<RecentReads>,
     pub(super) prologue: Prologue,
+    pub(super) debuggee: Option<Debuggee>,
     pub(super) stage: Stage,
     _pinned: Affinity,
 }
@@ -175,6 +178,7 @@ impl Job {
             tape: RefCell::new(tape),
             recent_reads: RefCell::default(),
             prologue: Prologue::default(),
+            debuggee: None,
             _pinned: stage.core.pin(),
             stage,
         };
@@ -266,8 +270,8 @@ impl Job {
         image.address(helper)
     }
 
-    /// Where the call that returns to `site` is, as in `repro.c:27`.
-    pub fn place(&self, rank: u32, site: u64) -> Option<String> {
+    /// Where the call that returns to `site` is.
+    pub fn place(&self, rank: u32, site: u64) -> Option<SourceLine> {
         self.guests[rank as usize].image.as_ref()?.places.of(site)
     }
 

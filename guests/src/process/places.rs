@@ -4,18 +4,21 @@ use std::cell::{OnceCell, RefCell};
 use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use addr2line::Loader;
 use procfs::FromRead;
 use procfs::process::{MMPermissions, MMapPath, MemoryMaps};
+use rankle_observation::SourceLine;
 use rankle_sim_core::Map;
 
 use super::sandbox::Sandbox;
 use super::tasks::Task;
 
 /// No code lies so high, so the sites from here on stand for lines of scripts.
-const FIRST_IN_SCRIPT: u64 = 1 << 63;
+pub(super) const FIRST_IN_SCRIPT: u64 = 1 << 63;
+
+const SYSTEM_HEADERS: &str = "/usr/include";
 
 pub(super) struct Places {
     program: Object,
@@ -36,16 +39,18 @@ impl Object {
         Self { file, load_address, loader: OnceCell::new() }
     }
 
-    fn place(&self, site: u64) -> Option<String> {
+    /// Code that was inlined from one of the system's headers is placed where the program uses it.
+    fn place(&self, site: u64) -> Option<SourceLine> {
         let loader = self.loader.get_or_init(|| Loader::new(&self.file).ok()).as_ref()?;
-        let place =
-            loader.find_location(site.checked_sub(self.load_address)?.checked_sub(1)?).ok()??;
-        name(Path::new(place.file?), place.line?.into())
+        let mut frames =
+            loader.find_frames(site.checked_sub(self.load_address)?.checked_sub(1)?).ok()?;
+        let lines = std::iter::from_fn(|| frames.next().ok()?).filter_map(|frame| {
+            let (location, name) = (frame.location?, frame.function);
+            let function = name.and_then(|name| Some(name.demangle().ok()?.into_owned()));
+            Some(SourceLine { file: location.file?.into(), line: location.line?.into(), function })
+        });
+        lines.min_by_key(|it| it.file.starts_with(SYSTEM_HEADERS))
     }
-}
-
-fn name(file: &Path, line: u64) -> Option<String> {
-    Some(format!("{}:{line}", file.file_name()?.display()))
 }
 
 impl Places {
@@ -86,12 +91,16 @@ impl Places {
         FIRST_IN_SCRIPT + self.lines.borrow_mut().insert_full((file, line), ()).0 as u64
     }
 
-    /// Where the call that returns to `site` is, as in `repro.c:27`.
-    pub(super) fn of(&self, site: u64) -> Option<String> {
+    /// Where the call that returns to `site` is.
+    pub(super) fn of(&self, site: u64) -> Option<SourceLine> {
         if let Some(nth) = site.checked_sub(FIRST_IN_SCRIPT) {
             let lines = self.lines.borrow();
             let ((file, line), ()) = lines.get_index(nth as usize)?;
-            return name(OsStr::from_bytes(file).as_ref(), *line);
+            return Some(SourceLine {
+                file: OsStr::from_bytes(file).into(),
+                line: *line,
+                function: None,
+            });
         }
         let code = self.code.borrow();
         let library =

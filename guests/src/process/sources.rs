@@ -213,6 +213,7 @@ impl Job {
         if let Some(event) = self.drive(rank, now, Goal::Rest)? {
             return Ok(Some(event));
         }
+        self.attach_gdb(rank)?;
         self.send_reply(rank as u32, &Reply::Return(rank as i64)).map(|()| None)
     }
 

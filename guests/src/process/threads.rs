@@ -24,6 +24,10 @@ pub(super) struct Threads {
 }
 
 impl Guest {
+    pub(super) fn addressee(&self) -> u8 {
+        self.threads.as_ref().map_or(0, |threads| threads.addressee)
+    }
+
     pub(super) fn reply_channel(&self) -> Option<&Channel> {
         let own =
             self.threads.as_ref().and_then(|threads| threads.channels.get(&threads.addressee));

@@ -79,6 +79,7 @@ impl Job {
             || question("begin", rank, &[now.as_ps()]),
             |job| {
                 if job.is_alive(rank) {
+                    job.attach_gdb(rank as usize)?;
                     return job.answer_call(rank, &Reply::Return(rank.into()), now);
                 }
                 if let Some(event) = job.catch_up(rank as usize, now)? {
@@ -140,6 +141,7 @@ impl Job {
     pub(super) fn send_reply(&self, rank: u32, reply: &Reply<'_>) -> Result<(), HostError> {
         self.recent_reads.borrow_mut().forget();
         let (guest, mut response) = (&self.guests[rank as usize], reply.response());
+        response.stops = self.stops_at_reply(rank as usize).into();
         guest.frame.take().iter().for_each(|frame| frame.enclose(&mut response));
         if guest.threads.is_none()
             && guest.mailbox().is_some_and(|it| it.post(rank as usize, &response))
@@ -253,7 +255,8 @@ impl Job {
             if has_called || is_silent && goal == Goal::Event && self.awaits_input(rank) {
                 since = Instant::now();
             }
-            if since.elapsed() + self.guests[rank].spun > self.launch.spin_limit {
+            if since.elapsed() + self.guests[rank].spun > self.launch.spin_limit && !self.has_gdb()
+            {
                 return Ok(Some(Event::Spun));
             }
         }

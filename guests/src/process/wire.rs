@@ -104,6 +104,8 @@ messages! {
         /// bounds of the ranges in which to log accesses.
         pub(super) callback: i64,
         pub(super) values: [i64; 13],
+        /// Whether it calls `rankle_stop` first, where a debugger has a breakpoint.
+        pub(super) stops: u64,
         /// What to store in the stack from this address first, as `frame.rs` encodes it.
         pub(super) frame: u64,
         pub(super) results_len: u64,

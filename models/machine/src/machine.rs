@@ -7,7 +7,7 @@ use rankle_sim_core::{Readings, Sim, Time};
 
 use crate::daemon::{DaemonMetrics, Daemons};
 use crate::fabric::{Fabric, FabricMetrics};
-use crate::host::{Host, HostMetrics, Memory, Placement, Process, Report};
+use crate::host::{Host, HostMetrics, Memory, Placement, Process, Report, Screen};
 use crate::pmix::Pmix;
 use crate::transport::Network;
 use crate::{MachineSettings, SettingError};
@@ -48,6 +48,11 @@ impl Machine {
     /// Keeps the application memory of the processes in `memory`, and not in the simulator.
     pub fn use_memory(&self, memory: Box<dyn Memory>) {
         self.host.memory.replace(memory);
+    }
+
+    /// Passes each finding through `screen`.
+    pub fn use_screen(&self, screen: Screen) {
+        self.host.witness.screen.replace(screen);
     }
 
     /// Where each rank runs.

@@ -37,8 +37,8 @@ mod version;
 
 pub use rankle_observation::{
     AccumulateHints, Address, Assertion, Blame, Buffer, CallId, Element, Finding, FindingKind,
-    Flush, Group, Layout, LockType, Note, NoteKind, Obstacle, OperationKind, Rank, ReduceOp, Run,
-    SendMode,
+    Flush, Group, Layout, LockType, Note, NoteKind, Obstacle, OperationKind, Place, Rank, ReduceOp,
+    Run, SendMode, SourceLine,
 };
 pub use rankle_sim_core::Probe;
 

@@ -149,6 +149,8 @@ impl Output {
 pub struct Outcome {
     /// The rules that were broken, in the order in which they were.
     pub findings: Vec<Finding>,
+    /// How many others each suppression has matched, by its number.
+    pub suppressed: BTreeMap<usize, u64>,
     /// What else is worth knowing of it.
     pub notes: Vec<Note>,
     /// If a budget ran out: which, and who was waiting for what.

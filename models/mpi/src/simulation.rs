@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use rankle_checkers::{Checkers, Sight, assign_blame};
 use rankle_machine::Machine;
-use rankle_machine::host::{Memory, Placement, Report};
-use rankle_observation::Obstacle;
+use rankle_machine::host::{Memory, Placement, Report, Screen};
+use rankle_observation::{Finding, Note, NoteKind, Obstacle};
 use rankle_sim_core::{
     Budget, Config, Interrupt, Panic, Restartable, Sim, Steering, Stop, Strategy,
 };
@@ -31,6 +31,7 @@ pub struct Simulation<'a> {
     protocol: Option<Arc<dyn Protocol>>,
     config: Config,
     steering: Steering,
+    screen: Screen,
     /// The engine of its latest attempt, which outlives a panic.
     engine: Rc<Cell<Option<Sim>>>,
 }
@@ -46,6 +47,7 @@ impl<'a> Simulation<'a> {
             protocol: None,
             config: Config::default(),
             steering: Steering::On,
+            screen: Screen::default(),
             engine: Rc::default(),
         }
     }
@@ -82,6 +84,18 @@ impl<'a> Simulation<'a> {
     /// Sets which rules the program of [`run`](Self::run) is held to.
     pub fn checks(self, checks: Checks) -> Self {
         Self { checks, ..self }
+    }
+
+    /// Only counts a finding for which `matching` gives the number of any suppression.
+    pub fn suppressing(mut self, matching: impl Fn(&Finding) -> Vec<usize> + 'static) -> Self {
+        self.screen.suppress = Some(Rc::new(matching));
+        self
+    }
+
+    /// Has `locate` add the places of each finding, at the instant at which it is made.
+    pub fn locating(mut self, locate: impl Fn(&mut Finding) + 'static) -> Self {
+        self.screen.locate = Some(Rc::new(locate));
+        self
     }
 
     /// Uses a one-sided protocol of the caller's in place of the stack's.
@@ -179,7 +193,8 @@ impl<'a> Simulation<'a> {
             (config.seed, config.traced) = (self.config.seed, self.config.traced);
             config.interrupt = self.config.interrupt.clone();
             config.strategy = strategy.as_ref().map(|it| Box::new(it.attempt()) as _);
-            Self { config, protocol: self.protocol.clone(), engine: self.engine.clone(), ..self }
+            let (protocol, screen) = (self.protocol.clone(), self.screen.clone());
+            Self { config, protocol, screen, engine: self.engine.clone(), ..self }
         }
     }
 
@@ -211,6 +226,7 @@ impl<'a> Simulation<'a> {
 
         let messaging = Messaging::new(layers.startup.clone(), stack, liberties, placement.size);
         let world = Comm::world(messaging, placement.size);
+        layers.machine.use_screen(self.screen);
         if let Some(memory) = memory {
             layers.machine.use_memory(memory);
         }
@@ -283,7 +299,12 @@ impl Layers {
         if stop == Stop::Interrupted {
             machine.obstruct(Obstacle::Interrupted, "the run was interrupted".into());
         }
-        let Report { mut findings, notes, obstacle, paths } = machine.take_report();
+        let Report { mut findings, suppressed, mut notes, obstacle, paths } = machine.take_report();
+        let is_unexplained = findings.is_empty() && cut_short.is_none() && obstacle.is_none();
+        if finished < machine.placement().size && is_unexplained && !suppressed.is_empty() {
+            let text = "a suppressed finding ended the run, so nothing after it was checked";
+            notes.push(Note::new(NoteKind::EndedEarly, text));
+        }
         let (obstacle, cause) = obstacle.unzip();
         let (mut samples, bytes) = job.samples.take();
         samples.sort_unstable();
@@ -301,6 +322,7 @@ impl Layers {
         let summary = sim.finish();
         Outcome {
             findings,
+            suppressed,
             notes,
             cut_short: cause.or(cut_short),
             obstacle,

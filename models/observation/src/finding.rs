@@ -5,7 +5,7 @@ use std::fmt;
 use rankle_sim_core::RecordId;
 use serde::{Deserialize, Serialize};
 
-use super::{CallId, Rank};
+use super::{CallId, Place, Rank};
 
 /// The family of rules that was broken.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -43,6 +43,25 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
+    /// Every kind.
+    pub const ALL: [Self; 15] = [
+        Self::IncompleteAtSync,
+        Self::EarlyAccess,
+        Self::Atomicity,
+        Self::LockExclusion,
+        Self::StaleRegistration,
+        Self::RuntimeError,
+        Self::DataRace,
+        Self::ProgramError,
+        Self::WrongValue,
+        Self::Deadlock,
+        Self::Livelock,
+        Self::Starvation,
+        Self::Stall,
+        Self::Crash,
+        Self::OutputDiffers,
+    ];
+
     /// Its name in reports, such as `incomplete-at-sync`.
     pub fn name(self) -> &'static str {
         match self {
@@ -130,6 +149,8 @@ pub struct CodeSite {
     pub deed: &'static str,
     /// The address of its code.
     pub address: u64,
+    /// The address of the data at fault, if that is known.
+    pub data: Option<u64>,
 }
 
 /// One broken rule.
@@ -145,8 +166,10 @@ pub struct Finding {
     pub function: &'static str,
     /// The calls involved.
     pub calls: Vec<CallId>,
-    /// The program's own accesses that are involved, until their lines are added to the message.
+    /// The program's own accesses that are involved.
     pub sites: Vec<CodeSite>,
+    /// Where those calls and accesses are, in a program with debug information.
+    pub places: Vec<Place>,
     /// The object, in a trace, of the runtime's word that is involved, if one is.
     pub object: Option<u64>,
     /// Where the trace, if one was kept, records the finding.
@@ -156,8 +179,8 @@ pub struct Finding {
 impl Finding {
     /// One that involves no call yet.
     pub fn new(kind: FindingKind, blame: Blame, message: String) -> Self {
-        let (function, calls, sites, object, record) = Default::default();
-        Self { kind, blame, message, function, calls, sites, object, record }
+        let (function, calls, sites, places, object, record) = Default::default();
+        Self { kind, blame, message, function, calls, sites, places, object, record }
     }
 
     /// The promise that was broken, in a sentence.

@@ -15,6 +15,7 @@ mod number;
 mod observer;
 mod operation;
 mod pages;
+mod place;
 mod reduce;
 mod vectorised;
 
@@ -42,11 +43,14 @@ pub use observer::{Judgement, Observer, Pairing, Peek, Standstill, WATCHED_MAX};
 pub use operation::{Coverage, Epoch};
 pub use operation::{Operation, OperationKind};
 pub use pages::{PAGE, PageEvent, RegistrationId, pages_of};
+pub use place::{Place, SourceLine};
 pub use reduce::ReduceOp;
 
 /// One thing that happened.
 #[derive(Debug, Clone, Copy)]
 pub enum Observation<'a> {
+    /// The next calls of this rank come from this address in its program.
+    Calling(Rank, u64),
     /// A rank entered a valid MPI call.
     Enter(CallId, &'a Call),
     /// The call returned success. A test that succeeds returns as the wait that it stands for.
@@ -55,6 +59,8 @@ pub enum Observation<'a> {
     Matched(Match),
     /// A probe found this message.
     Probed(Envelope),
+    /// A matched probe has taken the message that it has just found, so no other probe finds that one.
+    Held(Envelope),
     /// Part of a message or of a collective has reached a rank.
     Arrived,
     /// The call that has just been entered has these arguments.

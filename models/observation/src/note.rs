@@ -13,6 +13,8 @@ pub enum NoteKind {
     Leak,
     /// A rank's output depends on the schedule.
     OutputDiffers,
+    /// A suppressed finding ended the run.
+    EndedEarly,
 }
 
 /// Something that a verdict should say, though no rule was broken.

@@ -147,6 +147,11 @@ pub enum Coverage {
 
 #[expect(clippy::len_without_is_empty, reason = "it is a size, and not a collection")]
 impl Operation {
+    /// Whether it has a request, by which it can be completed alone.
+    pub fn has_request(&self) -> bool {
+        matches!(self.function, "MPI_Rput" | "MPI_Rget" | "MPI_Raccumulate" | "MPI_Rget_accumulate")
+    }
+
     /// The rank that issued it.
     pub fn origin(&self) -> Rank {
         self.call.rank

@@ -1,7 +1,7 @@
 //! Where a generated program runs: its placement, its library's parameters and its NIC.
 
 use rankle_guests::job::Executable;
-use rankle_mpi::settings::{AtomicScope, Cluster, Completion, Landing, Order, RdmaSettings};
+use rankle_mpi::settings::{AtomicScope, Cluster, Completion, Landing, Order, RdmaSettings, Stack};
 use rankle_sim_core::{Bytes, Rng};
 use serde::{Deserialize, Serialize};
 
@@ -80,13 +80,47 @@ pub(super) fn variables(document: &Document) -> Vec<String> {
     variables.map(|(name, value)| format!("{name}={value}")).collect()
 }
 
+/// Where the RON `ours`, of the field at `path`, is not `default`, as `PATH=VALUE`.
+fn differences(path: &str, ours: &str, default: &str) -> Vec<String> {
+    if ours == default {
+        return Vec::new();
+    }
+    let [fields, defaults] = [ours, default].map(|it| Children::of(it).0);
+    let has_same_fields =
+        ours.starts_with('(') && fields.iter().map(|it| &it.0).eq(defaults.iter().map(|it| &it.0));
+    if !has_same_fields {
+        return vec![format!("{path}={ours}")];
+    }
+    let pairs = fields.iter().zip(&defaults);
+    pairs
+        .flat_map(|((name, ours), (_, default))| {
+            differences(&format!("{path}.{name}"), ours, default)
+        })
+        .collect()
+}
+
+fn changes<T: Serialize>(path: &str, ours: &T, default: &T) -> Vec<String> {
+    differences(path, syntax::write(ours, 0).trim(), syntax::write(default, 0).trim())
+}
+
 /// Where its NIC is not the default one, as `PATH=VALUE`.
 pub(super) fn nic_changes(document: &Document) -> Vec<String> {
-    let [ours, default] =
-        [&document.stack.transports.rdma, &RdmaSettings::default()].map(|it| syntax::write(it, 0));
-    let fields = Children::of(&ours).0.into_iter().zip(Children::of(&default).0);
-    let changed = fields.filter(|(ours, default)| ours != default);
-    changed.map(|((name, value), _)| format!("stack.transports.rdma.{name}={value}")).collect()
+    changes("stack.transports.rdma", &document.stack.transports.rdma, &RdmaSettings::default())
+}
+
+/// The flags that give `rankle explore` its placement and its machine, each with its value.
+pub(super) fn flags(Document { cluster, stack, .. }: &Document) -> Vec<(&'static str, String)> {
+    let mut flags =
+        vec![("-n", cluster.ranks.to_string()), ("--nodes", cluster.nodes_in_use().to_string())];
+    flags.extend(cluster.ranks_per_node.filter(|&it| it > 1).map(|it| ("--ppn", it.to_string())));
+    let mut plain = Cluster::new(cluster.ranks, cluster.nodes);
+    plain.ranks_per_node = cluster.ranks_per_node;
+    let mut stack = stack.clone();
+    stack.liberties.clear();
+    let settings =
+        [changes("cluster", cluster, &plain), changes("stack", &stack, &Stack::default())];
+    flags.extend(settings.concat().into_iter().map(|it| ("--set", it)));
+    flags
 }
 
 /// How its placement differs from a node for each rank.

@@ -49,10 +49,9 @@ impl Generator {
         let variables = String::from_iter(
             setting::variables(&scenario.document).iter().map(|it| quoted(it) + " "),
         );
-        let nic = String::from_iter(
-            setting::nic_changes(&scenario.document)
-                .iter()
-                .map(|it| format!("--set {} ", quoted(it))),
+        let flags = setting::flags(&scenario.document);
+        let flags = String::from_iter(
+            flags.iter().map(|(flag, value)| format!("{flag} {} ", quoted(value))),
         );
         let library = scenario.library().map_or("rankle's MPI".into(), ToString::to_string);
         let placement = if nodes == 1 { "one node".into() } else { format!("{nodes} nodes") };
@@ -61,7 +60,7 @@ impl Generator {
                 "{library}: {kind} on {placement}. Build this with mpicc, and run one of these."
             ),
             format!("{variables}mpiexec -n {ranks} ./a.out"),
-            format!("{variables}rankle explore -n {ranks} --nodes {nodes} {nic}-- ./a.out"),
+            format!("{variables}rankle explore {flags}-- ./a.out"),
         ]);
         let name = format!(
             "{kind}-{:08x}",

@@ -254,6 +254,8 @@ impl Parser<'_> {
             }
             "tune" | "am" => self.set_mca("mca_base_param_files")?,
             "real-files" => self.request.files = Files::Real,
+            "junit" => self.request.ci.junit = Some(self.words.value()?.into()),
+            "suppress" => self.request.ci.suppress.push(self.words.value()?.into()),
             "stack" => self.request.overrides.stack = Some(self.words.value()?),
             "set" => {
                 self.request.overrides.assignments.push(field_assignment(&self.words.value()?)?)

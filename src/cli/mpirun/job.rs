@@ -12,10 +12,12 @@ use super::placement::JobMap;
 use super::request::{AppContext, Request, Variables};
 use super::{defaults, flags};
 use crate::cli::ambient;
+use crate::cli::junit::CiArguments;
 
 pub(super) struct Job {
     pub(super) overrides: Overrides,
     pub(super) files: Files,
+    pub(super) ci: CiArguments,
     pub(super) warnings: Vec<String>,
     /// The text for `--display-map`.
     pub(super) map_to_display: Option<String>,
@@ -33,7 +35,7 @@ impl Job {
             return Err(LaunchError::NoSuchRank(rank, map.ranks()).at("--stdin"));
         }
         let executable = executable(&request, &map)?;
-        let Request { mut overrides, warnings, displays_map, files, .. } = request;
+        let Request { mut overrides, warnings, displays_map, files, ci, .. } = request;
         overrides.executable = Some(executable);
         map.place(&mut overrides);
         overrides.liberties = ambient::liberties(&overrides, &[]);
@@ -41,6 +43,7 @@ impl Job {
         Ok(Self {
             overrides,
             files,
+            ci,
             warnings,
             map_to_display: displays_map.then(|| map.to_string()),
         })

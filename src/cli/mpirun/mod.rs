@@ -22,17 +22,18 @@ use std::time::Duration;
 use clap::ValueEnum;
 use rankle_analysis::{Exploration, Search};
 use rankle_guests::process::{Echo, Files};
-use rankle_mpi::{Output, Verdict};
+use rankle_mpi::{NoteKind, Output, Verdict};
 use rankle_scenarios::{Recording, Scenario, Source};
 
 use self::job::Job;
 use super::arguments::duration;
+use super::junit::{Case, CiArguments};
 use super::output::{print, print_to_stderr, warn};
 use super::program::RuntimeName;
 use super::saved::{DEFAULT_FOLDER, Saved};
 use super::search::runnable;
 use super::supervisor::{Jobs, Supervisor, was_interrupted};
-use super::{Failure, Status, ambient, explore, internal_error, program, text};
+use super::{Failure, Status, ambient, explore, inputs, internal_error, program, text};
 
 const SEEDS: u64 = 100;
 
@@ -40,7 +41,7 @@ pub(super) const HELP: &str = "\
 Example: rankle mpirun -np 2 --host X:1,Y:1 --mca btl tcp,self ./repro
 
 It takes the command lines and hostfiles of Open MPI's mpirun and MPICH's mpiexec, srun's long flags
-for placement, and --stack, --set and --real-files as rankle does.
+for placement, and --stack, --set, --real-files, --junit and --suppress as rankle does.
 --display-map shows where each rank runs.
 These variables apply:
   RANKLE_SEEDS           how many schedules to search [default: 100]
@@ -49,6 +50,7 @@ These variables apply:
   RANKLE_OUT             the folder for replay files [default: rankle-out]
   RANKLE_FAIL_ON_OUTPUT  as --fail-on-output
   RANKLE_SPIN_LIMIT      as --spin-limit
+  RANKLE_SUPPRESS        as --suppress
   RANKLE_REAL_FILES      if 1, as --real-files";
 
 #[derive(clap::Args)]
@@ -86,7 +88,9 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Status, Failure>
         }
         _ => {}
     }
-    let (scenario, files) = scenario(words)?;
+    let (scenario, files, ci) = scenario(words)?;
+    inputs::protect([&scenario], &ci.outputs())?;
+    ci.begin([&scenario])?;
     let out = variable("RANKLE_OUT", str::parse::<PathBuf>)?.unwrap_or(DEFAULT_FOLDER.into());
     // The report is read far from here, as in CTest's log.
     let out = std::path::absolute(&out).unwrap_or(out);
@@ -102,7 +106,7 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Status, Failure>
         program::show_output(&group.output)?;
     }
     if exploration.failed > 0 || exploration.obstacle.is_some() || was_interrupted() {
-        return report(&scenario, &search, &exploration, &out);
+        return report(&scenario, &search, &exploration, &out, &ci);
     }
     let outcome =
         scenario.clone().with_files(Files::Real).with_echo(Echo::On).run(|nominal| nominal);
@@ -111,25 +115,36 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Status, Failure>
     if outcome.verdict() != Verdict::Pass {
         let saved =
             Saved::recording(&Recording::new(&scenario, 0, &outcome), &outcome.output, &out)?;
-        print_to_stderr(&format!(
+        let report = format!(
             "{}{}replay: {}",
-            text::heading(&scenario, &outcome.paths),
-            text::run(&outcome),
+            text::heading(&scenario),
+            text::run(&scenario, &outcome),
             saved.replay_command()
-        ));
+        );
+        print_to_stderr(&report);
+        let summary = "the run on the real files did not pass";
+        let case = || Case::new(&scenario, outcome.verdict(), summary, &report);
+        ci.write(|| vec![case().with_output(&outcome.output)])?;
         return Ok(status(outcome.verdict(), Some(&outcome.output)));
     }
     if search.seeds > 0 && exploration.verdict() != Verdict::Pass {
-        return report(&scenario, &search, &exploration, &out);
+        return report(&scenario, &search, &exploration, &out, &ci);
     }
     let searched = text::counted(exploration.schedules + 1, "schedule");
-    print_to_stderr(&format!(
-        "rankle: no finding in {searched} of {} on {}, {}. That is no proof.",
+    let report = format!(
+        "rankle: no finding in {searched} of {} on {}, {}. That is no proof.\n{}{}{}",
         text::counted(scenario.cluster().ranks, "rank"),
         text::counted(scenario.cluster().nodes_in_use(), "node"),
-        text::stack(&scenario)
-    ));
-    text::caveat(&scenario).lines().for_each(print_to_stderr);
+        text::stack(&scenario),
+        text::suppressed(&exploration.suppressed),
+        text::notes(&Vec::from_iter(
+            exploration.notes.into_iter().filter(|it| it.kind == NoteKind::EndedEarly)
+        ))
+        .trim_start(),
+        text::caveat(&scenario)
+    );
+    print_to_stderr(report.trim_end());
+    ci.write(|| vec![Case::new(&scenario, Verdict::Pass, "", &report)])?;
     Ok(Verdict::Pass.into())
 }
 
@@ -138,11 +153,13 @@ fn status(verdict: Verdict, output: Option<&Output>) -> Status {
     output.and_then(|it| it.exit_status).map_or(verdict.into(), Status)
 }
 
-fn scenario(words: &[String]) -> Result<(Scenario, Files), Failure> {
+fn scenario(words: &[String]) -> Result<(Scenario, Files, CiArguments), Failure> {
     let job = Job::new(words, &ambient::variables())?;
     job.warnings.iter().for_each(|warning| warn(warning));
     job.map_to_display.iter().for_each(|map| print_to_stderr(map));
-    let mut overrides = job.overrides;
+    let (mut overrides, mut ci) = (job.overrides, job.ci);
+    ci.suppress.extend(variable("RANKLE_SUPPRESS", str::parse::<PathBuf>)?);
+    overrides.suppressions = ci.suppressions()?;
     overrides.stack = overrides.stack.or(variable("RANKLE_STACK", str::parse::<String>)?);
     // Whoever runs a job of one node, and names no transport, has a workstation in mind.
     let names_transports = overrides.mca.iter().any(|it| it.0 == "btl")
@@ -171,7 +188,7 @@ fn scenario(words: &[String]) -> Result<(Scenario, Files), Failure> {
         Source::blank(&name).load(&ambient::with_own_protocol(overrides))?,
         files.unwrap_or(job.files),
     );
-    Ok((scenario.with_files(files), files))
+    Ok((scenario.with_files(files), files, ci))
 }
 
 fn report(
@@ -179,11 +196,14 @@ fn report(
     search: &Search,
     exploration: &Exploration,
     out: &std::path::Path,
+    ci: &CiArguments,
 ) -> Result<Status, Failure> {
     // A folder that cannot be written must not cost the user the finding.
     let saved: Result<Vec<_>, _> =
         exploration.groups.iter().map(|group| Saved::replay(group, out)).collect();
-    let report = explore::report(search, exploration, saved.as_deref().unwrap_or_default());
-    print_to_stderr((text::heading(scenario, &exploration.paths) + &report).trim_end());
+    let report =
+        explore::report(scenario, search, exploration, saved.as_deref().unwrap_or_default());
+    print_to_stderr(report.trim_end());
+    ci.write(|| vec![Case::of_search(scenario, exploration, &report)])?;
     saved.map(|_| status(exploration.verdict(), exploration.groups.first().map(|it| &it.output)))
 }

@@ -12,6 +12,7 @@ use super::error::{LaunchError, Result};
 use super::hosts::Host;
 use super::labels::Labels;
 use super::policy::{Distribution, MapBy, Mapping, Oversubscription, Ranking};
+use crate::cli::junit::CiArguments;
 
 /// Environment variables, by name.
 pub(super) type Variables = BTreeMap<String, String>;
@@ -66,6 +67,7 @@ pub(super) struct Request {
     pub(super) displays_map: bool,
     /// Where the files of the searched schedules go.
     pub(super) files: Files,
+    pub(super) ci: CiArguments,
     pub(super) warnings: Vec<String>,
 
     /// The first placement flag that only one launcher has.

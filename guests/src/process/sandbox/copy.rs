@@ -2,12 +2,12 @@
 
 use std::fs::{self, Metadata, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown, symlink};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 
 use nix::errno::Errno;
 use nix::fcntl::AT_FDCWD;
-use nix::sys::stat::{UtimensatFlags, utimensat};
+use nix::sys::stat::{Mode, SFlag, UtimensatFlags, mknod, utimensat};
 use nix::sys::time::TimeSpec;
 use nix::unistd::{AccessFlags, Uid, access};
 
@@ -52,7 +52,7 @@ fn copy_times(facts: &Metadata, to: &Path) -> io::Result<()> {
     Ok(utimensat(AT_FDCWD, to, &accessed, &modified, UtimensatFlags::NoFollowSymlink)?)
 }
 
-/// Copies a file, a link or a whole folder. Sockets, pipes and devices are left out.
+/// Copies a file, a link or a whole folder. A pipe or a socket becomes a new one, and a device is left out.
 pub(super) fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
     let facts = from.symlink_metadata()?;
     if facts.is_symlink() {
@@ -65,6 +65,8 @@ pub(super) fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
         }
     } else if facts.is_file() {
         fs::copy(from, to)?;
+    } else if facts.file_type().is_fifo() || facts.file_type().is_socket() {
+        mknod(to, SFlag::from_bits_truncate(facts.mode() & libc::S_IFMT), Mode::empty(), 0)?;
     } else {
         return Ok(());
     }

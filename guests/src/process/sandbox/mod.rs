@@ -23,7 +23,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -49,8 +49,27 @@ use view::View;
 
 const KEEPER_VARIABLE: &str = "RANKLE_KEEPER";
 
-/// Why this host has no namespaces, once that has been found.
-static NO_NAMESPACES: OnceLock<String> = OnceLock::new();
+/// What the first sandbox has shown. All the others are of its kind, so that runs do not differ.
+static ISOLATION: Mutex<Option<Isolation>> = Mutex::new(None);
+
+/// How this host keeps a program off the real files.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Isolation {
+    /// With user namespaces.
+    Namespaces,
+    /// With Landlock, since those have failed in this way.
+    Landlock(String),
+}
+
+/// Makes a sandbox, to see which kind this host allows.
+pub fn isolation() -> Result<Isolation, HostError> {
+    Sandbox::new(Files::Private, &[], &Adopted::default(), crate::host::file_room())?;
+    Ok(ISOLATION
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .clone()
+        .expect("a sandbox has been made"))
+}
 
 /// Where the files that a program writes go.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -182,17 +201,27 @@ impl Sandbox {
         if files == Files::Real {
             return attempt(Confinement::None).to("start the keeper");
         }
-        let failure = match NO_NAMESPACES.get() {
-            Some(known) => known,
+        let mut known = ISOLATION.lock().unwrap_or_else(PoisonError::into_inner);
+        let failure = match known.clone() {
+            Some(Isolation::Landlock(failure)) => failure,
+            Some(Isolation::Namespaces) => {
+                drop(known);
+                return attempt(Confinement::Namespaces).to("make the sandbox");
+            }
             None => match attempt(Confinement::Namespaces) {
-                Ok(sandbox) => return Ok(sandbox),
-                // Only a sandbox that has worked can have learnt of paths to copy.
-                Err(cause) if !adopted.0.is_empty() => return Err(cause).to("make the sandbox"),
-                Err(cause) => NO_NAMESPACES.get_or_init(|| cause.to_string()),
+                Ok(sandbox) => {
+                    *known = Some(Isolation::Namespaces);
+                    return Ok(sandbox);
+                }
+                Err(cause) => {
+                    *known = Some(Isolation::Landlock(cause.to_string()));
+                    cause.to_string()
+                }
             },
         };
+        drop(known);
         if !area::is_possible() {
-            return Err(HostError::NoIsolation(failure.clone()));
+            return Err(HostError::NoIsolation(failure));
         }
         attempt(Confinement::Landlock).to("make the sandbox")
     }

@@ -107,7 +107,7 @@ impl Assertions {
                         id.rank
                     );
                     findings.push(
-                        store.add_to(Finding::program_error(message).involving(id, function)),
+                        store.add_to(Finding::program_error(message).involving(id, function), None),
                     );
                 }
             }

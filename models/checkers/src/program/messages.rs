@@ -20,6 +20,8 @@ struct End {
     clock: Clock,
     /// How many ends there were before it.
     number: u64,
+    /// Whether a matched probe has taken it.
+    is_held: bool,
 }
 
 /// A receive from any source that has been matched, and when its rank was told.
@@ -51,7 +53,7 @@ impl Messages {
     fn end(&mut self, id: CallId, call: &Call, buffer: &Buffer, clock: &Clock) -> End {
         self.ends += 1;
         let (call, layout, clock) = (call.clone(), buffer.layout.clone(), clock.clone());
-        End { id, call, layout, clock, number: self.ends }
+        End { id, call, layout, clock, number: self.ends, is_held: false }
     }
 
     pub(super) fn send(
@@ -144,8 +146,17 @@ impl Messages {
         self.sends.keys().any(|envelope| self.is_awaited(envelope))
     }
 
-    pub(super) fn probe(&self, envelope: Envelope, clock: &mut Clock) {
-        clock.join(&self.sends[&envelope][0].0.clock);
+    fn probed(&mut self, envelope: Envelope) -> &mut End {
+        let mut sends = self.sends[&envelope].iter_mut().map(|(send, _)| send);
+        sends.find(|send| !send.is_held).expect("a message is sent first")
+    }
+
+    pub(super) fn probe(&mut self, envelope: Envelope, clock: &mut Clock) {
+        clock.join(&self.probed(envelope).clock);
+    }
+
+    pub(super) fn hold(&mut self, envelope: Envelope) {
+        self.probed(envelope).is_held = true;
     }
 
     pub(super) fn complete(&mut self, id: CallId, clock: &mut Clock) {

@@ -105,6 +105,7 @@ impl ProgramCheckers {
             Observation::Probed(envelope) => {
                 self.messages.probe(envelope, &mut self.clocks[envelope.to.index()]);
             }
+            Observation::Held(envelope) => self.messages.hold(envelope),
             Observation::Completed(id) if self.pending.swap_remove(&id).is_some() => {
                 let clock = &mut self.clocks[id.rank.index()];
                 self.messages.complete(id, clock);

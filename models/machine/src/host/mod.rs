@@ -29,8 +29,8 @@ pub use placement::Placement;
 pub use process::Process;
 pub use regions::{AccessError, RemoteKey};
 pub(crate) use regions::{RegionTable, Registrar};
-pub use witness::Report;
 use witness::Witness;
+pub use witness::{Report, Screen};
 
 use process::ProcessState;
 use rankle_observation::{Observation, Observer};

@@ -1,11 +1,13 @@
 //! Takes down what happens: for the checkers, the digest and the report.
 
 use std::cell::{Cell, OnceCell, Ref, RefCell};
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::rc::Rc;
 
 use rankle_observation::{
-    Effect, Finding, Judgement, LockWord, Note, Observation, Observer, Obstacle, Pairing, Peek,
-    Rank, Standstill,
+    Blame, Effect, Finding, FindingKind, Judgement, LockWord, Note, Observation, Observer,
+    Obstacle, Pairing, Peek, Rank, Standstill,
 };
 use rankle_sim_core::{Actor, Record, RecordKind, Sim};
 
@@ -14,11 +16,23 @@ use super::Process;
 /// A loop can break one rule a million times, and the first few tell all.
 const FINDINGS_PER_GROUP_MAX: usize = 3;
 
+/// What is done with each finding at the instant at which it is made. The checkers know nothing of it.
+#[derive(Clone, Default)]
+#[expect(clippy::type_complexity, reason = "each is named by its field")]
+pub struct Screen {
+    /// Adds its places in the program's source.
+    pub locate: Option<Rc<dyn Fn(&mut Finding)>>,
+    /// Gives the number of each suppression that matches it. If any does, it is only counted.
+    pub suppress: Option<Rc<dyn Fn(&Finding) -> Vec<usize>>>,
+}
+
 /// What a machine has taken down of a run.
 #[derive(Debug, Clone)]
 pub struct Report {
     /// The rules that were broken, in the order in which they were.
     pub findings: Vec<Finding>,
+    /// How many others each suppression has matched, by its number.
+    pub suppressed: BTreeMap<usize, u64>,
     /// What else is worth knowing, one of each kind.
     pub notes: Vec<Note>,
     /// What kept the run from going on, and how, if anything did.
@@ -30,7 +44,9 @@ pub struct Report {
 pub(crate) struct Witness {
     sim: Sim,
     observer: RefCell<Box<dyn Observer>>,
+    pub(crate) screen: RefCell<Screen>,
     findings: RefCell<Vec<Finding>>,
+    suppressed: RefCell<BTreeMap<usize, u64>>,
     notes: RefCell<Vec<Note>>,
     aborted: Cell<bool>,
     /// What has kept the run from going on, and how.
@@ -46,7 +62,9 @@ impl Witness {
         Self {
             sim: sim.clone(),
             observer: RefCell::new(observer),
+            screen: RefCell::default(),
             findings: RefCell::default(),
+            suppressed: RefCell::default(),
             notes: RefCell::default(),
             aborted: Cell::new(false),
             obstacle: OnceCell::new(),
@@ -127,11 +145,28 @@ impl Witness {
         if findings.iter().filter(alike).count() >= FINDINGS_PER_GROUP_MAX {
             return;
         }
+        if !self.passes_screen(&mut finding) {
+            return;
+        }
         let job = Actor { role: "job", index: 0 };
         let actor = finding.calls.first().map_or(job, |call| call.caller().actor());
         let text = || format!("{}: {}", finding.kind, finding.message);
         finding.record = self.sim.record(actor, RecordKind::Finding, None, text);
         findings.push(finding);
+    }
+
+    fn passes_screen(&self, finding: &mut Finding) -> bool {
+        let (screen, mut suppressed) = (self.screen.borrow(), self.suppressed.borrow_mut());
+        screen.locate.iter().for_each(|locate| locate(finding));
+        let matching = screen.suppress.as_ref().map(|it| it(finding)).unwrap_or_default();
+        matching.iter().for_each(|&number| *suppressed.entry(number).or_default() += 1);
+        // It may follow from what has been suppressed.
+        if !suppressed.is_empty()
+            && matches!(finding.kind, FindingKind::WrongValue | FindingKind::Crash)
+        {
+            finding.blame = Blame::Unknown;
+        }
+        matching.is_empty()
     }
 
     /// Reports what ends the job. Whatever else runs in that instant is not heard.
@@ -157,6 +192,7 @@ impl Witness {
         let obstacle = self.obstacle.get().cloned();
         Report {
             findings: self.findings.take(),
+            suppressed: self.suppressed.take(),
             notes: self.notes.take(),
             obstacle,
             paths: self.paths.take(),

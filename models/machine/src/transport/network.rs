@@ -136,6 +136,12 @@ impl TransportSettings {
             .chain(on_nic.into_iter().flatten())
     }
 
+    /// The names of the metrics that belong to transports which are not loaded.
+    pub fn unloaded_metrics(&self) -> impl Iterator<Item = &'static str> {
+        let names = ugni::Metrics::default().readings().map(|(name, _)| name);
+        (!self.loaded.contains(&TransportKind::Ugni)).then_some(names).into_iter().flatten()
+    }
+
     /// The probes that a loaded transport has to itself.
     pub fn device_probes(&self) -> impl Iterator<Item = Probe> {
         self.loaded.contains(&TransportKind::Ugni).then_some(ugni::PROBES).into_iter().flatten()

@@ -42,6 +42,13 @@ pub(super) enum Returns {
     WhenComplete,
 }
 
+/// What a probe does with the message that it finds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sighting {
+    Leaves,
+    Takes,
+}
+
 impl Mpi {
     /// `MPI_Send`.
     pub async fn send(&self, buffer: &Buffer, to: u32, tag: u32, comm: &Comm) -> Result {
@@ -207,7 +214,8 @@ impl Mpi {
         from: Source,
         comm: &Comm,
     ) -> Result<Option<Message>> {
-        let found = self.look(how, from, comm, |pattern| comm.hold(pattern)).await?;
+        let found =
+            self.look(how, from, comm, Sighting::Takes, |pattern| comm.hold(pattern)).await?;
         Ok(found.map(|(status, held)| Message { status, held, comm: comm.clone() }))
     }
 
@@ -244,7 +252,9 @@ impl Mpi {
         from: Source,
         comm: &Comm,
     ) -> Result<Option<Status>> {
-        let found = self.look(how, from, comm, |pattern| Some((comm.peek(pattern)?, ()))).await?;
+        let found = self
+            .look(how, from, comm, Sighting::Leaves, |pattern| Some((comm.peek(pattern)?, ())))
+            .await?;
         Ok(found.map(|(status, ())| status))
     }
 
@@ -329,6 +339,7 @@ impl Mpi {
         (function, returns): (&'static str, Returns),
         from: Source,
         comm: &Comm,
+        sighting: Sighting,
         find: impl FnOnce(Pattern) -> Option<(Status, T)>,
     ) -> Result<Option<(Status, T)>> {
         let (call, pattern) = self.looking_for(function, from, comm)?;
@@ -339,12 +350,11 @@ impl Mpi {
                 .await;
             let Some((status, found)) = find(pattern) else { return Ok(None) };
             let (from, to) = (comm.member(comm.seat_of(status.source)?)?, self.process().rank());
-            self.disclose(Observation::Probed(Envelope {
-                context: comm.context(),
-                from,
-                to,
-                tag: status.tag,
-            }));
+            let envelope = Envelope { context: comm.context(), from, to, tag: status.tag };
+            self.disclose(Observation::Probed(envelope));
+            if sighting == Sighting::Takes {
+                self.disclose(Observation::Held(envelope));
+            }
             Ok(Some((status, found)))
         };
         self.call(call, probe).await

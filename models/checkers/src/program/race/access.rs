@@ -17,7 +17,6 @@ pub(in crate::program) enum Agent {
     /// The program.
     Cpu {
         kind: LocalKind,
-        site: u64,
         /// Whether it is a load that could be one round of a polling loop.
         may_poll: bool,
         /// The tick of its rank's next memory barrier, once there has been one.
@@ -41,6 +40,15 @@ pub(in crate::program) enum Usage {
     Write,
 }
 
+/// What tells apart the accesses of a program's text: a name, the address of the code, and whose memory.
+pub(super) type Place = (&'static str, u64, Side);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Side {
+    Own,
+    Target,
+}
+
 /// A lock that keeps others out of one rank's part of a window.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Guard {
@@ -59,6 +67,10 @@ pub(in crate::program) struct Access {
     guard: Option<Guard>,
     /// Of an operation: the word of it that a loop is taken to poll.
     polled: Cell<Option<u64>>,
+    /// Whether a polling loop may have been waiting for it.
+    pub(super) is_awaited: Cell<bool>,
+    /// The address of its code, or 0 if it has none.
+    site: u64,
 }
 
 /// Why two accesses may not be under way at once.
@@ -80,7 +92,7 @@ impl Guard {
 }
 
 impl Access {
-    pub(super) fn new(agent: Agent, since: &Clock, guard: Option<Guard>) -> Rc<Self> {
+    pub(super) fn new(agent: Agent, site: u64, since: &Clock, guard: Option<Guard>) -> Rc<Self> {
         let until = matches!(agent, Agent::Cpu { .. }).then_some(since.own).into_iter().collect();
         let (rank, since) = (since.own.rank, RefCell::new(since.clone()));
         Rc::new(Self {
@@ -90,6 +102,8 @@ impl Access {
             until: RefCell::new(until),
             guard,
             polled: Cell::new(None),
+            is_awaited: Cell::new(false),
+            site,
         })
     }
 
@@ -154,11 +168,11 @@ impl Access {
     }
 
     /// What tells it from accesses at other places in the program.
-    pub(super) fn place(&self) -> (&'static str, u64) {
+    pub(super) fn place(&self) -> Place {
         match &self.agent {
-            Agent::Cpu { kind, site, .. } => (kind.name(), *site),
-            Agent::Buffer { function, .. } => (function, 0),
-            Agent::Target(operation) => (operation.function, 1),
+            Agent::Cpu { kind, .. } => (kind.name(), self.site, Side::Own),
+            Agent::Buffer { function, .. } => (function, self.site, Side::Own),
+            Agent::Target(operation) => (operation.function, self.site, Side::Target),
         }
     }
 
@@ -230,6 +244,7 @@ impl Access {
             (Some(ours), Some(theirs)) => {
                 (self.rank, ours.window, ours.epoch) == (old.rank, theirs.window, theirs.epoch)
                     && !old.is_over()
+                    && !ours.has_request()
             }
             _ => false,
         };
@@ -238,9 +253,9 @@ impl Access {
     }
 
     /// `finding`, with this access among what it involves.
-    pub(in crate::program) fn add_to(&self, mut finding: Finding) -> Finding {
-        if let Agent::Cpu { kind, site: address @ 1.., .. } = self.agent {
-            finding.sites.push(CodeSite { rank: self.rank, deed: kind.name(), address });
+    pub(in crate::program) fn add_to(&self, mut finding: Finding, data: Option<u64>) -> Finding {
+        if let (Agent::Cpu { kind, .. }, address @ 1..) = (&self.agent, self.site) {
+            finding.sites.push(CodeSite { rank: self.rank, deed: kind.name(), address, data });
         }
         self.call()
             .into_iter()

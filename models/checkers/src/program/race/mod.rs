@@ -24,7 +24,7 @@ use smallvec::SmallVec;
 use super::clock::{Clock, Stamp};
 use super::window_order::WindowOrder;
 use crate::Checkers;
-use access::{Access, Agent, Usage};
+use access::{Access, Agent, Place, Usage};
 use loans::Loan;
 use memory::{Memory, Piece, Space};
 use operations::Operations;
@@ -45,13 +45,15 @@ pub(super) struct Setting<'a> {
 
 pub(super) struct Races {
     memories: Vec<Memory>,
+    /// Where each rank's latest call is from.
+    call_sites: Vec<u64>,
     shadows: Map<Space, Shadow>,
     operations: Operations,
     /// Those just found, and those whose load may be the first round of a polling loop.
     found: Vec<Race>,
     suspicions: Vec<(Space, Race)>,
     /// The pairs of places that have been reported, and the calls of those reports.
-    reported: BTreeSet<[(&'static str, u64); 2]>,
+    reported: BTreeSet<[Place; 2]>,
     reported_calls: BTreeSet<CallId>,
 }
 
@@ -59,7 +61,17 @@ impl Races {
     pub(super) fn new(ranks: u32) -> Self {
         let (shadows, operations, found, suspicions, reported, reported_calls) = Default::default();
         let memories = (0..ranks).map(|rank| Memory::new(Rank(rank))).collect();
-        Self { memories, shadows, operations, found, suspicions, reported, reported_calls }
+        let call_sites = vec![0; ranks as usize];
+        Self {
+            memories,
+            call_sites,
+            shadows,
+            operations,
+            found,
+            suspicions,
+            reported,
+            reported_calls,
+        }
     }
 
     pub(super) fn watched(&self, rank: Rank) -> &[Range<u64>] {
@@ -84,6 +96,7 @@ impl Races {
         self.follow_operations(seen, &mut setting);
         let clock_of = |rank: Rank| &setting.clocks[rank.index()];
         match seen {
+            Observation::Calling(rank, site) => self.call_sites[rank.index()] = site,
             Observation::Accessed(rank, access) => self.access(access, clock_of(rank)),
             Observation::Arguments(id, arguments) => {
                 let function = setting.others.waits.entered(id).function();
@@ -140,13 +153,14 @@ impl Races {
             .filter(|(its_key, it)| *its_key == key && it.is_made_at(clock.own, guard));
         let new = || {
             Access::new(
-                Agent::Cpu { kind, site, may_poll, barrier: memory.next_barrier.clone() },
+                Agent::Cpu { kind, may_poll, barrier: memory.next_barrier.clone() },
+                site,
                 clock,
                 guard,
             )
         };
         let access = alike.map_or_else(new, |(_, access)| access.clone());
-        self.found.extend(loan.map(|loan| lent(loan, &access)));
+        self.found.extend(loan.map(|loan| lent(loan, &access, bytes.start)));
         self.memories[clock.own.rank.index()].latest = Some((key, access.clone()));
         self.touch_own(bytes, &access);
     }
@@ -156,12 +170,13 @@ impl Races {
             return;
         }
         let (memory, span) = (&self.memories[call.rank.index()], buffer.span());
-        let access = Access::new(agent, clock, memory.guard(&span));
+        let access =
+            Access::new(agent, self.call_sites[call.rank.index()], clock, memory.guard(&span));
         let is_in_the_way = |loan: &&Loan| {
             access.conflict(&loan.access, 0).is_some() && loan.buffer.overlaps(buffer)
         };
         let loan = memory.loans.near(&span, access.usage()).find(is_in_the_way);
-        self.found.extend(loan.map(|loan| lent(loan, &access)));
+        self.found.extend(loan.map(|loan| lent(loan, &access, span.start)));
         if memory.exposed(&span).next().is_some() {
             buffer.ranges().for_each(|bytes| self.touch_own(&bytes, &access));
         }
@@ -279,7 +294,8 @@ impl Races {
     }
 }
 
-fn lent(loan: &Loan, access: &Rc<Access>) -> Race {
+/// `access` begins at `start`.
+fn lent(loan: &Loan, access: &Rc<Access>, start: u64) -> Race {
     let (accesses, bytes) = ([loan.access.clone(), access.clone()], loan.buffer.span());
-    Race { accesses, cause: Cause::Lent, address: bytes.start, bytes }
+    Race { accesses, cause: Cause::Lent, address: bytes.start.max(start), bytes }
 }

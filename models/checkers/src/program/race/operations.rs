@@ -103,7 +103,8 @@ impl Races {
         for (buffer, usage) in reads.chain(operation.result().map(|it| (it, Usage::Write))) {
             self.lend(call, buffer, Agent::Buffer { call, function, usage, completion }, clock);
         }
-        let at_target = Access::new(Agent::Target(operation.clone()), clock, guard);
+        let site = self.call_sites[call.rank.index()];
+        let at_target = Access::new(Agent::Target(operation.clone()), site, clock, guard);
         if operation.is_atomic() && operation.source().is_some() {
             for Piece { space, bytes, .. } in self.pieces(operation) {
                 self.shadows.entry(space).or_default().release(&bytes, clock, Some(&at_target));

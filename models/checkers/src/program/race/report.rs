@@ -54,7 +54,8 @@ impl Race {
         } else {
             FindingKind::DataRace
         };
-        new.add_to(old.add_to(Finding::new(kind, Blame::Program, message)))
+        let data = Some(self.address);
+        new.add_to(old.add_to(Finding::new(kind, Blame::Program, message), data), data)
     }
 
     fn unordered(&self, conflict: Conflict) -> String {
@@ -98,7 +99,7 @@ fn lent(holder: &Access, new: &Access) -> String {
         (_, Usage::Write) => "writes to",
         (_, Usage::Read) => "reads",
     };
-    let (function, _) = holder.place();
+    let (function, ..) = holder.place();
     let usage = if holder.usage() == Usage::Read { "read" } else { "write" };
     let Agent::Buffer { completion, .. } = holder.agent else {
         unreachable!("only a call holds a buffer")

@@ -98,13 +98,20 @@ impl Shadow {
             *is_polled |=
                 new.may_poll() && accesses.iter().any(|old| is_polling(old, new, stretch.start));
             for old in accesses.iter() {
-                let is_signal = *is_polled && old.may_signal() && new.may_signal();
+                // The loop that has seen an update knows it to have landed, before any flush does.
+                let is_known =
+                    old.operation().zip(new.operation()).is_none() || old.is_awaited.get();
+                let is_signal = *is_polled && old.may_signal() && new.may_signal() && is_known;
                 if is_signal {
                     old.claim_for_polling(stretch.start);
                     new.claim_for_polling(stretch.start);
                 }
-                let cause = judge(old, new, address, synced).filter(|_| !is_signal);
-                races.extend(cause.map(|cause| race(old, cause)));
+                let cause = judge(old, new, address, synced);
+                if cause.is_some() {
+                    old.is_awaited.update(|it| it || new.may_poll());
+                    new.is_awaited.update(|it| it || old.may_poll());
+                }
+                races.extend(cause.filter(|_| !is_signal).map(|cause| race(old, cause)));
             }
             let is_stale = |free: &&Rc<Access>| new.operation().is_some() && free.precedes(new);
             races.extend(frees.iter().filter(is_stale).map(|free| race(free, Cause::Freed)));
