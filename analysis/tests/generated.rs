@@ -6,12 +6,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use rankle_analysis::{Search, Shrinking, Subject};
 use rankle_mpi::settings::Liberty;
 use rankle_mpi::{Blame, FindingKind, Verdict};
-use rankle_scenarios::{Generator, Overrides, Source};
+use rankle_scenarios::{Breadth, Generator, Overrides, Recipe, Source};
 use rankle_sim_core::Rng;
 
 const SEEDS_PER_PROGRAM: u64 = 10;
 
-const PROTOCOLS: [&str; 4] = [
+const PROTOCOLS: [&str; 5] = [
+    "osc_sm: (windows: SharedOrAllocated)",
     "osc: Rdma",
     "osc: Rdma, osc_rdma: (locking: OnDemand, cpu_atomics: OneNodeOrCoherent)",
     "osc: Ucx",
@@ -123,6 +124,19 @@ fn legal_programs_pass_whatever_liberties_are_taken_at_length() {
     assert_legal_programs_pass_on_any_mpi(10_000);
 }
 
+#[test]
+fn so_do_those_with_datatypes_hints_messages_and_collectives() {
+    let (mut search, mut recipe) = (Search::new(40), Recipe::default());
+    recipe.breadth = Breadth::All;
+    for narrow in liberal_generators() {
+        let generator = Generator::following(narrow.base(), recipe.clone()).unwrap();
+        let exploration = search.explore(Subject::Generated(&generator, 2), &());
+        let stories = String::from_iter(exploration.groups.iter().map(|it| it.story().to_string()));
+        assert_eq!(exploration.verdict(), Verdict::Pass, "{stories} {:?}", exploration.cut_short);
+        search.first_seed += search.seeds;
+    }
+}
+
 fn assert_planted_errors_are_caught(programs: usize) {
     let (generators, mut search, mut counts) =
         (liberal_generators(), Search::new(100), BTreeMap::<_, [usize; 2]>::new());
@@ -179,6 +193,7 @@ fn each_catalogued_bug_is_found_from_its_stack_alone() {
         ("unlock-wipes-reader", FindingKind::Livelock),
         ("flush-local-no-progress", FindingKind::Livelock),
         ("noprecede-fence", FindingKind::EarlyAccess),
+        ("flush-all-skips-locks", FindingKind::IncompleteAtSync),
     ];
     for (name, kind) in bugs {
         let mut search = Search::new(5000);

@@ -12,6 +12,8 @@ use super::colour;
 use super::saved::Saved;
 use super::text::{counted, paragraph, table, visible};
 
+const TRY_THE_MODEL: &str = "Build the program with `rankle cc` and search again. If it passes on that sound \
+    library, suspect this one.";
 const SOURCE_BYTES_MAX: u64 = 64 << 20;
 const QUOTED_LINES_MAX: usize = 12;
 const QUOTED_CHARS_MAX: usize = 160;
@@ -77,6 +79,8 @@ fn output(Output { stdout, stderr, .. }: &Output) -> String {
 
 fn next_step(finding: &Finding, scenario: &Scenario) -> &'static str {
     match (finding.blame, scenario.library(), scenario.executable()) {
+        // What a real library does with its CPU is not seen, so it may have given the program wrong data.
+        (Blame::Program, Some(_), _) if finding.kind == FindingKind::WrongValue => TRY_THE_MODEL,
         (Blame::Program, _, Some(_)) if finding.places.is_empty() => {
             "Build the program with -g, so that the finding names its lines."
         }
@@ -85,10 +89,7 @@ fn next_step(finding: &Finding, scenario: &Scenario) -> &'static str {
             "Build the program with `rankle cc` and search again. If it passes on that sound library, \
              report the bug with the program and the replay file."
         }
-        (_, Some(_), _) => {
-            "Build the program with `rankle cc` and search again. If it passes on that sound library, \
-             suspect this one."
-        }
+        (_, Some(_), _) => TRY_THE_MODEL,
         (Blame::Runtime, ..) => {
             "The fault is in the modelled library or machine. To try a change of that, add --stack, \
              --variant or --set to the replay command."

@@ -2,14 +2,16 @@
 //!
 //! A page's `sh` blocks are one script. A line must succeed unless it ends in `# exits N`, and every
 //! line of a `text output` block must be printed. Blocks that are also marked `mpi` need Open MPI 4.1.4,
-//! and are a script of their own. So are those marked `languages`, which need what `.ci/install` brings.
+//! and are a script of their own. So are those marked `languages` and `gdb`, which need what
+//! `.ci/install` brings. A block that is marked `c NAME` is saved as that file first.
 
 use std::fs;
 
 use crate::{Desk, ROOT};
 
 /// Pages that need CMake, or Cargo itself.
-const DEMANDING: [&str; 3] = ["docs/wrappers.md", "docs/protocols.md", "docs/startup.md"];
+const DEMANDING: [&str; 3] =
+    ["docs/wrappers.md", "docs/protocols.md", "docs/case-studies/slurm-modex.md"];
 
 fn read(page: &str) -> String {
     fs::read_to_string(format!("{ROOT}/{page}")).unwrap()
@@ -23,24 +25,34 @@ fn blocks<'a>(text: &'a str, language: &'a str) -> impl Iterator<Item = &'a str>
 }
 
 fn pages() -> Vec<String> {
-    let names = fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|it| it.unwrap().file_name());
-    let pages =
-        names.map(|name| format!("docs/{}", name.display())).filter(|it| it.ends_with(".md"));
+    let in_folder = |folder: &'static str| {
+        let names =
+            fs::read_dir(format!("{ROOT}/{folder}")).unwrap().map(|it| it.unwrap().file_name());
+        names.map(move |name| format!("{folder}/{}", name.display()))
+    };
+    let pages = ["docs", "docs/case-studies"]
+        .into_iter()
+        .flat_map(in_folder)
+        .filter(|it| it.ends_with(".md"));
     pages.chain(["README.md".into()]).collect()
 }
 
 fn follow(page: &str, mark: &str) {
     let [commands, output] = ["sh", "text output"].map(|language| format!("{language}{mark}"));
     let (text, desk) = (read(page), Desk::new());
+    for block in text.split("```").filter_map(|it| it.strip_prefix("c ")) {
+        let (name, source) = block.split_once('\n').unwrap();
+        desk.write(name, source);
+    }
     let mut script = String::from(
         "ln -s \"$ROOT/examples\" .; PATH=$ROOT/target/mpi/python/bin:$PATH; exec 2>&1\n",
     );
     let cargo = format!("{} run --manifest-path \"$ROOT/Cargo.toml\"", env!("CARGO"));
-    for line in
-        blocks(&text, &commands).flat_map(str::lines).filter(|it| !it.starts_with("cargo test"))
+    for line in blocks(&text, &commands)
+        .flat_map(str::lines)
+        .filter(|it| !it.starts_with("cargo test") && !it.starts_with("cargo install"))
     {
         let (command, status) = line.split_once("# exits ").unwrap_or((line, "0"));
-        let command = command.replace("cargo run --release -- ", "rankle ");
         let command = command.replace(" --release", "").replace("cargo run", &cargo);
         script += &format!("status=0; {command} || status=$?; test $status = {status}\n");
     }
@@ -101,4 +113,10 @@ fn links_lead_to_files() {
 #[ignore = "needs gfortran, mpi4py and MPICH"]
 fn commands_for_other_languages_do_too() {
     follow("docs/languages.md", " languages");
+}
+
+#[test]
+#[ignore = "needs gdb"]
+fn commands_for_gdb_do_too() {
+    follow("docs/debugging.md", " gdb");
 }

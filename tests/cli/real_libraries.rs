@@ -305,3 +305,23 @@ fn what_cannot_be_run_is_refused_with_the_reason() {
 fn the_launcher_searches_a_real_program_and_then_runs_it() {
     OpenMpi5.example("hello").rankle("mpirun -n 2 ./a.out").assert(0, "hello from 2 ranks");
 }
+
+#[test]
+#[ignore = "needs conda-forge's Open MPI and MPICH"]
+fn each_listed_bug_fails_and_its_control_passes() {
+    for (library, name, flags) in [
+        (OpenMpi5, "attach_during_get", ""),
+        (OpenMpi5, "detach_after_limit", ""),
+        (OpenMpi5, "detach_empty", ""),
+        (OpenMpi5, "logical_accumulate", "--mca btl self,tcp"),
+        (OpenMpi5, "nocheck_lock_all", "--mca osc_rdma_locking_mode on_demand"),
+        (OpenMpi5, "nocheck_post", "--nodes 1"),
+        (Mpich5, "nocheck_lock", ""),
+        (Mpich5, "strided_rget", ""),
+    ] {
+        let desk = library.build(&format!("examples/library-bugs/{name}.c"));
+        let search = format!("explore -n 2 --seeds 10 --stop-at-first {flags}");
+        desk.rankle(&format!("{search} -- ./a.out")).assert(1, "the real ");
+        desk.succeed(&format!("{search} -- ./a.out CONTROL"));
+    }
+}

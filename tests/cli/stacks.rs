@@ -17,6 +17,9 @@ fn a_stack_has_the_bugs_that_it_is_said_to_carry_and_no_other() {
             "nonblocking-accumulate",
             "--mca pml ob1 --mca osc ucx --mca osc_ucx_enable_nonblocking_accumulate 1",
         ),
+        ("get-accumulate-overtake", "--mca pml ob1 --mca osc ucx"),
+        ("flush-all-skips-locks", "--mca pml ob1"),
+        ("refused-attach", "--mca pml ob1"),
         ("pml-check-stall", ""),
     ];
     for stack in desk.json("list")["stacks"].as_array().unwrap() {
@@ -27,6 +30,32 @@ fn a_stack_has_the_bugs_that_it_is_said_to_carry_and_no_other() {
             assert_eq!(ran.status, i32::from(is_carried), "{stack}\n{}{}", ran.stdout, ran.stderr);
         }
     }
+}
+
+#[test]
+fn the_verdict_on_a_release_says_that_it_is_a_model() {
+    let desk = Desk::new();
+    desk.rankle("run fence-halo --stack ompi-5.0").assert(0, "This is a model of Open MPI 5.0");
+    assert!(!desk.succeed("run fence-halo").contains("This is a model"));
+}
+
+#[test]
+fn on_one_node_a_created_window_waits_for_an_owner_that_sleeps() {
+    let desk = Desk::new();
+    desk.program_of(
+        "sleeper",
+        "int cell = 0, one = 1, *base; MPI_Win win;\n\
+         if (argc > 1) MPI_Win_allocate(4, 4, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win);\n\
+         else MPI_Win_create(&cell, 4, 4, MPI_INFO_NULL, MPI_COMM_WORLD, &win);\n\
+         MPI_Barrier(MPI_COMM_WORLD); double start = MPI_Wtime();\n\
+         if (rank == 0) sleep(1);\n\
+         else { usleep(100000); MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win);\n\
+         MPI_Accumulate(&one, 1, MPI_INT, 0, 0, 1, MPI_INT, MPI_SUM, win); MPI_Win_unlock(0, win);\n\
+         printf(\"done at %.1f s\\n\", MPI_Wtime() - start); }\n\
+         MPI_Win_free(&win);",
+    );
+    desk.shell("RANKLE_SEEDS=3 rankle mpirun -np 2 ./sleeper").assert(0, "done at 1.0 s");
+    desk.shell("RANKLE_SEEDS=3 rankle mpirun -np 2 ./sleeper allocated").assert(0, "done at 0.1 s");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rankle_mpi::{Finding, Outcome};
+use rankle_mpi::{Finding, NoteKind, Outcome};
 use rankle_sim_core::{Actor, RecordKind, Time};
 
 use super::selection::Selection;
@@ -44,6 +44,7 @@ impl Story {
         let deviations = outcome.decisions.len();
         let may_race = |kind| matches!(kind, RecordKind::Access | RecordKind::WildcardMatch);
         let is_orderly = deviations == 0
+            && outcome.notes.iter().all(|note| note.kind != NoteKind::Unseen)
             && finding.record.is_some_and(|end| {
                 !outcome.trace[..end.index()].iter().any(|it| may_race(it.kind))
             });
@@ -63,7 +64,7 @@ impl Story {
     }
 
     /// Whether the finding came on the nominal schedule, before any access to a window or any
-    /// wildcard receive was seen.
+    /// wildcard receive, in a run of which nothing is known to have gone unseen.
     pub fn is_orderly(&self) -> bool {
         self.is_orderly
     }

@@ -137,3 +137,20 @@ impl Script<'_> {
         format!("{} #{stride} #{count} #{first} #{period}", self.first(values))
     }
 }
+
+#[test]
+fn the_interpreter_compiles_without_a_warning() {
+    let folder = tempfile::tempdir().unwrap();
+    let installation = crate::mpi::Installation::in_cache(folder.path(), "cc".as_ref()).unwrap();
+    std::fs::write(folder.path().join("interpreter.c"), interpreter_source()).unwrap();
+    let mut compile = std::process::Command::new("cc");
+    compile.args(installation.compile_flags()).args([
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        "-c",
+        "interpreter.c",
+    ]);
+    let built = compile.current_dir(&folder).output().unwrap();
+    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+}

@@ -82,9 +82,9 @@ impl Gdb {
             )
         });
         format!(
-            "{PREAMBLE}pipe attach {pid} | cat >/dev/null\npipe tbreak rankle_stop | cat >/dev/null\n\
+            "{PREAMBLE}attach {pid}\npipe tbreak rankle_stop | cat >/dev/null\n\
              commands\nsilent\nset $stopped = $_thread\nend\nset $stopped = 0\ncontinue\n\
-             if $stopped\npipe thread $stopped | cat >/dev/null\n{}frame\nend\n",
+             if $stopped\npipe thread $stopped | cat >/dev/null\n{}echo \\nThe rank is stopped at the finding.\\n\nframe\nend\n",
             frame.unwrap_or_default()
         )
     }

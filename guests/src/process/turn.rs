@@ -235,6 +235,10 @@ impl Job {
                 }
                 looked = Instant::now();
             }
+            if is_silent && self.has_gdb() {
+                let listener = &self.stage.sandbox.listener;
+                self.guests[rank].waits.release_stopped(listener, now).to("end a wait")?;
+            }
             let ready = self.ready_sources(rank, goal, is_silent, tick)?;
             is_silent = ready.is_empty();
             tick = if is_silent { SHORT_TICK.min(2 * tick) } else { FIRST_TICK };

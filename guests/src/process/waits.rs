@@ -106,6 +106,18 @@ impl Waits {
         self.release(listener, |held| held.interruption(now))
     }
 
+    /// The same for one whose thread a debugger is trying to stop, as it does before it detaches.
+    pub(super) fn release_stopped(&mut self, listener: &Listener, now: Time) -> io::Result<bool> {
+        let is_stopped = |held: &Held| {
+            Task(held.trap.thread)
+                .status()
+                .is_some_and(|it| it.sigpnd >> (libc::SIGSTOP - 1) & 1 == 1)
+        };
+        self.release(listener, |held| {
+            is_stopped(held).then(|| held.interruption(now).unwrap_or(Answer::Proceed))
+        })
+    }
+
     /// The same for the one whose deadline came first.
     pub(super) fn release_due(&mut self, listener: &Listener, now: Time) -> io::Result<bool> {
         let Some(first) = self.0.iter().map(|held| held.deadline).min().filter(|&it| it <= now)
