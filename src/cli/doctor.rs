@@ -154,8 +154,10 @@ impl Bench {
     fn library(&self, mpicc: &Path) -> Check {
         let command = text::command([mpicc.into()]);
         let built = Compiler::new(&command).and_then(|compiler| compiler.build("trial", C));
-        let trial =
-            built.map_err(|it| it.to_string()).and_then(|it| self.search(&[&it.to_string_lossy()]));
+        let trial = built.map_err(|it| it.to_string()).and_then(|program| {
+            let program = program.to_string_lossy();
+            self.search(&[&program]).map_err(|cause| cause.replace(&*program, "a program"))
+        });
         Check::new(&command, trial, GET_A_LIBRARY)
     }
 }

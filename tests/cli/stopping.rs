@@ -51,7 +51,10 @@ fn each_signal_stops_a_schedule_in_progress_and_keeps_what_it_had_found() {
     desk.program_of("endless", &format!("puts(\"WRONG\"); MPI_Barrier(MPI_COMM_WORLD); {ENDLESS}"));
     for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP] {
         let flags = "--json --real-files --spin-limit 100h --fail-on-output WRONG";
-        let mut command = desk.command(&format!("explore {flags} -- ./endless {signal}"));
+        // Under nohup, rankle would inherit that SIGHUP is ignored, and keep to it.
+        let mut command = desk.program("env");
+        command.args(["--default-signal", env!("CARGO_BIN_EXE_rankle")]);
+        command.args(format!("explore {flags} -- ./endless {signal}").split(' '));
         let rankle = command.stdout(Stdio::piped()).spawn().unwrap();
         assert!(eventually(|| desk.0.path().join(signal.as_str()).exists()));
         kill(Pid::from_raw(rankle.id() as i32), signal).unwrap();

@@ -20,18 +20,6 @@ pub const TRACER_VARIABLE: &str = "RANKLE_TRACER";
 
 const TICK: Duration = Duration::from_millis(5);
 
-/// In non-stop mode a breakpoint leaves the other threads alone, whose waits rankle may be holding.
-/// The rest keeps gdb from looking for files and threads in namespaces that are not its own.
-const PREAMBLE: &str = "\
-set non-stop on
-set sysroot /
-set auto-load libthread-db off
-set libthread-db-search-path /nonexistent
-set print thread-events off
-set print inferior-events off
-set breakpoint pending on
-";
-
 /// One of the replies that a rank gets: to which thread, and after how many others to that thread.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ReplyNumber {
@@ -74,19 +62,8 @@ impl Drop for Session {
 
 impl Gdb {
     fn script(&self, pid: i32) -> String {
-        let frame = self.site.filter(|site| (1..FIRST_IN_SCRIPT).contains(site)).map(|site| {
-            format!(
-                "set $level = 0\nset $found = 0\n\
-                 frame apply all -q -s set $found = $found || $pc == {site:#x}, $level += !$found\n\
-                 if $found\nselect-frame level $level\nend\n"
-            )
-        });
-        format!(
-            "{PREAMBLE}attach {pid}\npipe tbreak rankle_stop | cat >/dev/null\n\
-             commands\nsilent\nset $stopped = $_thread\nend\nset $stopped = 0\ncontinue\n\
-             if $stopped\npipe thread $stopped | cat >/dev/null\n{}echo \\nThe rank is stopped at the finding.\\n\nframe\nend\n",
-            frame.unwrap_or_default()
-        )
+        let site = self.site.filter(|&site| site < FIRST_IN_SCRIPT).unwrap_or_default();
+        format!("set $pid = {pid}\nset $site = {site:#x}\n{}", include_str!("stop.gdb"))
     }
 }
 

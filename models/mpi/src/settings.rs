@@ -189,7 +189,6 @@ pub struct Stack {
     /// The settings of osc/ucx.
     pub osc_ucx: OscUcxSettings,
     /// The settings of osc/sm, which may take some windows from either.
-    #[serde(skip_serializing_if = "OscSmSettings::is_default")]
     pub osc_sm: OscSmSettings,
     /// Whether the locks of osc/rdma and osc/ucx let in a rank that others keep overtaking.
     pub locks: Fairness,

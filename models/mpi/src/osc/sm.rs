@@ -62,10 +62,6 @@ pub enum NoCheckPost {
 }
 
 impl OscSmSettings {
-    pub(crate) fn is_default(&self) -> bool {
-        *self == Self::default()
-    }
-
     /// The protocol that leaves the other windows to `general`.
     pub(crate) fn before(self, general: Arc<dyn Protocol>) -> Arc<dyn Protocol> {
         match self.windows {
