@@ -24,7 +24,7 @@ fn fenced(element: &str, operation: &str, check: &str) -> String {
     format!(
         r#"Buffer(name: "x", count: 2, of: {element}), Buffer(name: "old", count: 2, of: {element}),
         WinAllocate(name: "cells", count: 4, of: {element}), Fill(buffer: "x", with: 1), Fill(buffer: "cells", with: 6),
-        Fence(), If(when: "rank == 1", then: [{operation}]), Fence(), Assert(condition: "{check}"), WinFree()"#
+        Fence(), If(when: "rank == 1", then: [{operation}]), Fence(), Assert("{check}"), WinFree()"#
     )
 }
 

@@ -11,6 +11,7 @@ set print inferior-events off
 
 eval "attach %d", $pid
 set $stopped = 0
+set $found = 0
 pipe tbreak rankle_stop if ($stopped = $_thread) | cat >/dev/null
 commands
   silent
@@ -20,11 +21,26 @@ continue
 if $stopped
   pipe thread $stopped | cat >/dev/null
   set $level = 0
-  set $found = 0
   frame apply all -q -s set $found = $found || $pc == $site, $level += !$found
   if $found
     select-frame level $level
   end
   echo \nThe rank is stopped at the finding.\n
   frame
+end
+
+# The first step is meant for the program's frame, so it begins by leaving the shim's.
+define hook-stop
+  set $found = 0
+end
+define leave-shim
+  if $found
+    advance *$site
+  end
+end
+define hook-next
+  leave-shim
+end
+define hook-step
+  leave-shim
 end
