@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rankle_guests::job::Library;
-use rankle_mpi::{ModelVersion, Outcome};
+use rankle_mpi::{Finding, ModelVersion, Outcome};
 use rankle_sim_core::{Decision, Digest};
 use serde::Deserialize;
 
@@ -55,10 +55,14 @@ pub struct Recording {
     findings: Vec<String>,
 }
 
+fn entry(finding: &Finding) -> String {
+    format!("{}: {}", finding.kind, finding.message)
+}
+
 impl Recording {
     /// The run of `scenario` under `seed` that came to `outcome`.
     pub fn new(scenario: &Scenario, seed: u64, outcome: &Outcome) -> Self {
-        let findings = outcome.findings.iter().map(|it| format!("{}: {}", it.kind, it.message));
+        let findings = outcome.findings.iter().map(entry);
         Self {
             scenario: scenario.clone(),
             seed,
@@ -115,6 +119,11 @@ impl Recording {
     /// Whether its program now loads another build of an MPI library, or the model in place of one.
     pub fn has_library_changed(&self) -> bool {
         self.library.as_ref().map(|it| it.hash) != self.scenario.library().map(|it| it.hash)
+    }
+
+    /// Whether `finding` was the first that the run had.
+    pub fn begins_with(&self, finding: &Finding) -> bool {
+        self.findings.first() == Some(&entry(finding))
     }
 
     /// The names of the kinds of finding that the run had. Unlike their messages, these do not

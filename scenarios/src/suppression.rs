@@ -47,36 +47,46 @@ impl Suppression {
         Ok(all)
     }
 
-    /// A narrow one that matches `finding`.
-    pub fn of(finding: &Finding) -> Self {
-        let location = finding.places.last().and_then(|Place { source, .. }| {
-            let file = source.file.file_name()?.to_str()?.to_owned();
-            Some(Location { file, lines: Some(source.line..=source.line) })
-        });
-        let is_named = location.is_none() && !finding.function.is_empty();
-        Self {
+    /// Narrow ones that together suppress `finding`.
+    pub fn of(finding: &Finding) -> Vec<Self> {
+        let narrow = |function: &str, location| Self {
             kind: Some(finding.kind),
-            function: is_named.then(|| finding.function.into()),
+            function: Some(function.to_owned()).filter(|it| !it.is_empty()),
             location,
+        };
+        let mut all = Vec::new();
+        for place in stuck_places(finding) {
+            let suppression =
+                narrow(place.mpi_function().unwrap_or_default(), Some(Location::of(&place.source)));
+            all.extend(Some(suppression).filter(|it| !all.contains(it)));
         }
+        if all.is_empty() {
+            all.push(match finding.places.last() {
+                Some(place) => narrow("", Some(Location::of(&place.source))),
+                None => narrow(finding.function, None),
+            });
+        }
+        all
+    }
+
+    fn is_function(&self, name: &str) -> bool {
+        // Fortran's names have no case, and C++'s come with their parameters.
+        let name = name.split('(').next().unwrap_or(name);
+        self.function.as_ref().is_none_or(|it| WildMatch::new_case_insensitive(it).matches(name))
+    }
+
+    fn is_place(&self, place: &Place) -> bool {
+        let mut functions =
+            place.mpi_function().into_iter().chain(place.source.function.as_deref());
+        (self.function.is_none() || functions.any(|it| self.is_function(it)))
+            && self.location.as_ref().is_none_or(|it| it.matches(&place.source))
     }
 
     /// Whether `finding` is of its kind, and one of its places has both its function and its location.
-    pub fn matches(&self, finding: &Finding) -> bool {
-        let is_function = |name: &str| {
-            // Fortran's names have no case, and C++'s come with their parameters.
-            let name = name.split('(').next().unwrap_or(name);
-            self.function
-                .as_ref()
-                .is_none_or(|it| WildMatch::new_case_insensitive(it).matches(name))
-        };
-        let is_place = |Place { deed, source, .. }: &Place| {
-            (is_function(deed) || source.function.as_deref().is_some_and(is_function))
-                && self.location.as_ref().is_none_or(|it| it.matches(source))
-        };
+    fn matches(&self, finding: &Finding) -> bool {
         self.kind.is_none_or(|kind| kind == finding.kind)
-            && (self.location.is_none() && is_function(finding.function)
-                || finding.places.iter().any(is_place))
+            && (self.location.is_none() && self.is_function(finding.function)
+                || finding.places.iter().any(|place| self.is_place(place)))
     }
 
     fn parse(text: &str) -> Result<Self, Problem> {
@@ -92,7 +102,8 @@ impl Suppression {
             && !after.is_empty()
         {
             let (name, after) = first_word(after);
-            (function, rest) = (Some(name.trim_end_matches("()").to_owned()), after);
+            let bare = name.strip_suffix("()").filter(|it| !it.is_empty() && !it.ends_with(')'));
+            (function, rest) = (Some(bare.unwrap_or(name).to_owned()), after);
         }
         let location = match first_word(rest) {
             ("", _) => None,
@@ -123,6 +134,12 @@ fn first_word(text: &str) -> (&str, &str) {
 }
 
 impl Location {
+    fn of(SourceLine { file, line, .. }: &SourceLine) -> Self {
+        let name = file.file_name().unwrap_or(file.as_os_str()).to_string_lossy();
+        let is_special = |it: char| it.is_whitespace() || it.is_control() || ":#".contains(it);
+        Self { file: name.replace(is_special, "?"), lines: Some(*line..=*line) }
+    }
+
     fn parse(text: &str) -> Result<Self, Problem> {
         let (file, lines) =
             text.rsplit_once(':').map_or((text, None), |it| (it.0, Some(it.1.trim())));
@@ -188,9 +205,18 @@ impl From<Suppression> for String {
     }
 }
 
-/// The number of each of `suppressions` that matches `finding`.
+/// The places of a hang, but for those of ranks that have finished.
+fn stuck_places(finding: &Finding) -> impl Iterator<Item = &Place> {
+    finding.places.iter().filter(|place| finding.kind.is_hang() && place.deed != "MPI_Finalize")
+}
+
+/// The number of each of `suppressions` that matches `finding`. One hang may be several, so there are none
+/// unless they cover every call that is stuck in it.
 pub(crate) fn matching(suppressions: &[Suppression], finding: &Finding) -> Vec<usize> {
-    (0..suppressions.len()).filter(|&number| suppressions[number].matches(finding)).collect()
+    let numbers =
+        Vec::from_iter((0..suppressions.len()).filter(|&it| suppressions[it].matches(finding)));
+    let is_covered = |place| numbers.iter().any(|&it| suppressions[it].is_place(place));
+    if stuck_places(finding).all(is_covered) { numbers } else { Vec::new() }
 }
 
 #[cfg(test)]
@@ -231,6 +257,7 @@ mod tests {
         for text in [
             "deadlock",
             "data-race in MPI_Get",
+            "data-race in store",
             "data-race in exchange at halo.c:70",
             "data-race at halo.c:43",
             "data-race at alo.c",
@@ -238,7 +265,20 @@ mod tests {
         ] {
             assert!(!matches(text), "{text}");
         }
-        assert!(Suppression::of(&race()).matches(&race()));
+        assert_eq!(matching(&Suppression::of(&race()), &race()), [0]);
+    }
+
+    #[test]
+    fn a_hang_is_suppressed_only_if_every_stuck_call_is() {
+        let mut hang = Finding { kind: FindingKind::Deadlock, ..race() };
+        hang.places[1].deed = "MPI_Recv";
+        let both = Suppression::of(&hang);
+        assert_eq!((matching(&both, &hang), matching(&both[..1], &hang)), (vec![0, 1], vec![]));
+        hang.places[1].deed = "MPI_Finalize";
+        assert_eq!(
+            (Suppression::of(&hang), matching(&both[..1], &hang)),
+            (both[..1].to_vec(), vec![0])
+        );
     }
 
     #[test]
@@ -263,7 +303,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(0), ..Default::default() })]
 
         #[test]
-        fn what_is_read_is_written_to_mean_the_same(text in "(\\*|crash)( in [a-c*#]{1,3})?( at [a-c.é /#]{1,5}(:[0-9](-[0-9])?)?)?") {
+        fn what_is_read_is_written_to_mean_the_same(text in "(\\*|crash)( in [a*#()]{1,4})?( at [a-c.é /#]{1,5}(:[0-9](-[0-9])?)?)?") {
             if let Ok(read) = text.parse::<Suppression>() {
                 prop_assert_eq!(read.to_string().parse::<Suppression>(), Ok(read));
             }

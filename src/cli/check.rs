@@ -40,6 +40,7 @@ struct Checked {
 }
 
 pub(super) fn check(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
+    arguments.ci.withdraw()?;
     let sources = match arguments.scenarios.as_slice() {
         [] => catalogue().collect(),
         names => names.iter().map(Source::find).collect::<Result<Vec<_>, _>>()?,
@@ -74,7 +75,8 @@ pub(super) fn check(arguments: &Arguments, format: Format) -> Result<Verdict, Fa
     let unexpected = all.iter().filter(|checked| !checked.is_as_expected()).count();
     let verdict = if unexpected == 0 { Verdict::Pass } else { Verdict::Fail };
     if format == Format::Text {
-        print(&text::suppressed(&suppressed(&all)))?;
+        let notes = all.iter().flat_map(|it| &it.exploration.notes);
+        print(&(text::suppressed(&suppressed(&all)) + &text::unchecked(notes)))?;
     }
     match (format, unexpected) {
         (Format::Json, _) => {
@@ -192,7 +194,8 @@ impl Checked {
 
     fn case(&self) -> Case {
         let summary = format!("{}; expected {}", self.outcome(), self.scenario.expect());
-        let suppressed = text::suppressed(&self.exploration.suppressed);
+        let suppressed = text::suppressed(&self.exploration.suppressed)
+            + &text::unchecked(&self.exploration.notes);
         if self.is_as_expected() {
             return Case::new(
                 &self.scenario,

@@ -35,6 +35,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn explore(arguments: &Arguments, format: Format) -> Result<Verdict, Failure> {
+    arguments.ci.withdraw()?;
     let files = arguments.search.access.files();
     let suppressions = arguments.ci.suppressions()?;
     let generator = arguments.generation.generator(&arguments.scenario, files, &suppressions)?;

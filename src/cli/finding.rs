@@ -81,7 +81,7 @@ fn next_step(finding: &Finding, scenario: &Scenario) -> &'static str {
     match (finding.blame, scenario.library(), scenario.executable()) {
         // What a real library does with its CPU is not seen, so it may have given the program wrong data.
         (Blame::Program, Some(_), _) if finding.kind == FindingKind::WrongValue => TRY_THE_MODEL,
-        (Blame::Program, _, Some(_)) if finding.places.is_empty() => {
+        (Blame::Program, _, Some(_)) if finding.places.is_empty() && !finding.calls.is_empty() => {
             "Build the program with -g, so that the finding names its lines."
         }
         (Blame::Program, ..) => "Mend the program, and search again.",
@@ -119,7 +119,9 @@ fn files_and_commands(group: &FindingGroup, saved: &Saved) -> String {
     text.extend(saved.program.iter().map(|file| format!("  program: {}\n", file.display())));
     text.extend(saved.output.iter().map(|file| format!("  output: {}\n", file.display())));
     text += &format!("  replay: {}\n", saved.replay_command());
-    let rank = group.finding.places.last().map(|place| place.rank.0);
+    // gdb stops at the first finding of a run.
+    let place = group.finding.places.last().filter(|_| group.recording.begins_with(&group.finding));
+    let rank = place.map(|place| place.rank.0);
     text.extend(rank.map(|rank| format!("  debug: {}\n", saved.debug_command(rank))));
     text
 }
@@ -152,12 +154,10 @@ pub(super) fn group(
         None => paragraph("  next: ", next_step(finding, scenario)),
     };
     text.extend(saved.map(|saved| files_and_commands(group, saved)));
-    if is_usage_error {
-        return text;
-    }
     if scenario.executable().is_some() && group.cause.is_none() {
-        text += &format!("  suppress: {}\n", visible(&Suppression::of(finding).to_string()));
+        let lines = Suppression::of(finding).into_iter().map(|it| visible(&it.to_string()));
+        text.extend(lines.map(|line| format!("  suppress: {line}\n")));
     }
-    text.extend(story.map(|story| format!("\n{}", story.account())));
+    text.extend(story.filter(|_| !is_usage_error).map(|story| format!("\n{}", story.account())));
     text
 }

@@ -19,7 +19,7 @@ struct FindingFields<'a> {
     blame: &'static str,
     message: &'a str,
     places: Vec<PlaceFields<'a>>,
-    suppression: Suppression,
+    suppress: Vec<Suppression>,
 }
 
 #[derive(Serialize)]
@@ -52,7 +52,7 @@ impl<'a> From<&'a Finding> for FindingFields<'a> {
             blame: finding.blame.name(),
             message: &finding.message,
             places: places.collect(),
-            suppression: Suppression::of(finding),
+            suppress: Suppression::of(finding),
         }
     }
 }

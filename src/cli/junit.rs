@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
-use rankle_analysis::{Exploration, Output, write_file};
+use rankle_analysis::{Exploration, Output, head, write_file};
 use rankle_mpi::Verdict;
 use rankle_scenarios::{Scenario, Source, Suppression};
 
 use super::Failure;
+
+const UNFINISHED: &str = "rankle did not finish; its standard error says why";
 
 /// The flags that fit a search into CI.
 #[derive(Debug, Default, clap::Args)]
@@ -30,16 +32,22 @@ impl CiArguments {
         self.junit.iter().map(|path| Output::named("--junit", path)).collect()
     }
 
-    /// Writes an error for each of `scenarios`, so that an earlier report cannot stand for a search that
-    /// is killed or refused.
+    /// Keeps an earlier report from standing for a command that is refused. Any other file may be an input.
+    pub(super) fn withdraw(&self) -> Result<(), Failure> {
+        let is_ours = |path: &&Path| {
+            path.is_file()
+                && head(path).is_some_and(|it| it.contains("<testsuites name=\"rankle\""))
+        };
+        let case = || Case::named("rankle", Verdict::Inconclusive, UNFINISHED, "");
+        self.junit.as_deref().filter(is_ours).map_or(Ok(()), |path| write(path, vec![case()]))
+    }
+
+    /// Writes an error for each of `scenarios`, which stays if rankle is killed.
     pub(super) fn begin<'a>(
         &self,
         scenarios: impl IntoIterator<Item = &'a Scenario>,
     ) -> Result<(), Failure> {
-        let unfinished = |scenario| {
-            let cause = "rankle did not finish; its standard error says why";
-            Case::new(scenario, Verdict::Inconclusive, cause, "")
-        };
+        let unfinished = |scenario| Case::new(scenario, Verdict::Inconclusive, UNFINISHED, "");
         self.write(|| scenarios.into_iter().map(unfinished).collect())
     }
 
@@ -53,14 +61,18 @@ pub(super) struct Case(TestCase);
 impl Case {
     /// `summary` is why it has not passed, and `report` is what a terminal would show.
     pub(super) fn new(scenario: &Scenario, verdict: Verdict, summary: &str, report: &str) -> Self {
+        let names = Vec::from_iter([scenario.name()].into_iter().chain(scenario.variant()));
+        Self::named(&names.join(" "), verdict, summary, report)
+    }
+
+    fn named(name: &str, verdict: Verdict, summary: &str, report: &str) -> Self {
         let mut status = match verdict {
             Verdict::Pass => TestCaseStatus::success(),
             Verdict::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
             _ => TestCaseStatus::non_success(NonSuccessKind::Error),
         };
         status.set_message(xml(summary)).set_description(xml(report)).set_type(verdict.to_string());
-        let names = Vec::from_iter([scenario.name()].into_iter().chain(scenario.variant()));
-        let mut case = TestCase::new(xml(&names.join(" ")), status);
+        let mut case = TestCase::new(xml(name), status);
         case.set_classname("rankle");
         if verdict == Verdict::Pass {
             case.set_system_out(xml(report));

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use indicatif::HumanCount;
 use rankle_analysis::{Story, Suppressed};
-use rankle_mpi::{Note, Outcome};
+use rankle_mpi::{Note, NoteKind, Outcome};
 use rankle_scenarios::{Scenario, Suppression};
 
 use super::{colour, finding};
@@ -142,6 +142,12 @@ pub(super) fn run(scenario: &Scenario, outcome: &Outcome) -> String {
         colour::verdict(outcome.verdict()),
         outcome.digest
     )
+}
+
+/// The note that a suppressed finding has cut runs short, which even a brief verdict must have.
+pub(super) fn unchecked<'a>(notes: impl IntoIterator<Item = &'a Note>) -> String {
+    let note = notes.into_iter().find(|note| note.kind == NoteKind::EndedEarly);
+    note.map(|note| paragraph("note: ", &note.message)).unwrap_or_default()
 }
 
 /// What each suppression has matched in a search.

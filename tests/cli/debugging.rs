@@ -36,7 +36,10 @@ fn each_rank_stops_at_its_racing_line_and_may_stay_past_the_spin_limit() {
     let desk = built("", "tests/c/racing_loop.c");
     let orders = ["print step", "print i", "shell sleep 2", "next", "next", "print i", "continue"];
     let ran = debug(&desk, "--spin-limit 1s -- ./racing_loop", 1, &orders);
-    assert_says(&ran, &["cells[i] = i + step;", "$1 = 3", "$2 = 37", "$3 = 38", "exited normally", SAME_RUN]);
+    assert_says(
+        &ran,
+        &["cells[i] = i + step;", "$1 = 3", "$2 = 37", "$3 = 38", "exited normally", SAME_RUN],
+    );
     let ran = debug(&desk, "-- env ./racing_loop", 0, &["print step"]);
     assert_says(&ran, &["MPI_Put(&one", "$1 = 3", SAME_RUN]);
 }

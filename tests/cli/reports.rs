@@ -66,7 +66,7 @@ fn a_suppressed_race_hides_no_other_and_a_replay_remembers_it() {
     );
     let search = desk.json(&format!("{SEARCH} --suppress known -- ./two_races"));
     let finding = &search["findings"][0];
-    assert_eq!(finding["suppression"], "data-race at two_races.c:30");
+    assert_eq!(finding["suppress"][0], "data-race at two_races.c:30");
     let counts = json!([
         {"suppression": "data-race in known", "findings": 5, "schedules": 5},
         {"suppression": "deadlock at gone.c:3", "findings": 0, "schedules": 0},
@@ -78,7 +78,7 @@ fn a_suppressed_race_hides_no_other_and_a_replay_remembers_it() {
     .unwrap();
     assert_eq!(replayed["findings"][0]["places"][0]["line"], 30);
 
-    desk.write("more", finding["suppression"].as_str().unwrap());
+    desk.write("more", finding["suppress"][0].as_str().unwrap());
     for command in [
         &format!("{SEARCH} --suppress known --suppress more --"),
         "mpirun -n 2 --suppress known --suppress more",
@@ -87,6 +87,26 @@ fn a_suppressed_race_hides_no_other_and_a_replay_remembers_it() {
         ran.assert(0, "by `data-race at two_races.c:30`");
         ran.assert(0, "`deadlock at gone.c:3` matched nothing");
     }
+}
+
+#[test]
+fn a_store_races_with_each_send_of_its_buffer() {
+    let desk = Desk::new();
+    let send = |n| format!("MPI_Isend(&x, 1, MPI_INT, rank, 0, MPI_COMM_WORLD, sends + {n});\n");
+    let receive = "MPI_Recv(&y, 1, MPI_INT, rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);";
+    let waits = "MPI_Waitall(2, sends, MPI_STATUSES_IGNORE);";
+    desk.program_of(
+        "twice",
+        &format!(
+            "int x = 0, y; MPI_Request sends[2]; {}{}x = 5; {receive}{receive}{waits}",
+            send(0),
+            send(1)
+        ),
+    );
+    desk.write("first", "data-race at twice.c:11");
+    desk.rankle("explore -n 1 --seeds 1 --suppress first -- ./twice").assert(1, "twice.c:12");
+    desk.write("both", "data-race at twice.c:11-12");
+    desk.succeed("explore -n 1 --seeds 1 --suppress both -- ./twice");
 }
 
 #[test]
@@ -133,6 +153,11 @@ fn an_old_report_does_not_outlast_a_search_that_cannot_be_made() {
     assert!(desk.read("report.xml").contains("errors=\"0\""));
     desk.assert_refuses("explore -n 1 --junit report.xml -- true", "not built by");
     assert!(desk.read("report.xml").contains("errors=\"1\""));
+    for command in ["explore absent.ron", "check absent.ron", "mpirun ./absent"] {
+        desk.succeed("explore fence-halo --seeds 1 --junit report.xml");
+        desk.assert_refuses(&command.replace(' ', " --junit report.xml "), "absent");
+        assert!(desk.read("report.xml").contains("errors=\"1\""), "{command}");
+    }
 }
 
 #[test]

@@ -18,7 +18,7 @@ use std::rc::Rc;
 use rankle_machine::host::{Memory, Placement};
 use rankle_mpi::settings::{SettingError, Stack};
 use rankle_mpi::{Obstacle, Outcome, Simulation};
-use rankle_observation::{Finding, Note, NoteKind, Rank};
+use rankle_observation::{Finding, Note, NoteKind};
 use rankle_sim_core::{Interrupt, Map, RecordKind};
 use smallvec::SmallVec;
 
@@ -33,8 +33,6 @@ use crate::{library, mpi};
 use debugging::Debugging;
 use memory::Processes;
 use pace::Pace;
-
-const POLLERS_NAMED_MAX: usize = 3;
 
 /// A call in the program's text. It covers the simulator's calls from this ordinal to the next one's.
 struct CallSite {
@@ -212,13 +210,12 @@ impl Job {
             ));
         }
         if let Some(cause) = outcome.cut_short.as_mut().filter(|_| outcome.obstacle.is_none()) {
-            let pollers = self.histories.iter().zip(0..).filter_map(|(history, rank)| {
-                let latest = self
-                    .latest_call(Rank(rank))
-                    .filter(|_| history.borrow().paces.iter().any(|it| it.polls.is_long()))?;
-                Some(format!("; rank {rank} had long done nothing but poll, up to {latest}"))
-            });
-            cause.extend(pollers.take(POLLERS_NAMED_MAX));
+            cause.extend(self.pollers().filter_map(|rank| {
+                Some(format!(
+                    "; {rank} had long done nothing but poll, up to {}",
+                    self.latest_call(rank)?
+                ))
+            }));
         }
         let mut processes = self.processes();
         let shortage = || (!outcome.findings.is_empty()).then(|| processes.shortage()).flatten();

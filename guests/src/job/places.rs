@@ -4,6 +4,8 @@ use rankle_observation::{CodeSite, Finding, Place, Rank, SourceLine};
 
 use super::{History, Job};
 
+const POLLERS_NAMED_MAX: usize = 3;
+
 impl Job {
     /// The function and the place of one of a rank's calls, by a thread if that is known.
     pub(super) fn site(
@@ -29,6 +31,13 @@ impl Job {
         Some(place.map_or(function.into(), |place| format!("{function} at {place}")))
     }
 
+    /// The first few ranks that have long done nothing but poll.
+    pub(super) fn pollers(&self) -> impl Iterator<Item = Rank> {
+        let polls = |history: &History| history.paces.iter().any(|it| it.polls.is_long());
+        let ranks = self.histories.iter().zip(0..).filter(move |(it, _)| polls(&it.borrow()));
+        ranks.map(|(_, rank)| Rank(rank)).take(POLLERS_NAMED_MAX)
+    }
+
     /// Gives a finding that is just being made its places.
     pub(super) fn locate(&self, finding: &mut Finding) {
         let calls = finding.calls.iter().filter_map(|call| {
@@ -37,7 +46,13 @@ impl Job {
             let (deed, source) = self.site(call.rank.0, ordinal, Some(call.thread))?;
             Some(Place { rank: call.rank, deed, source: source? })
         });
-        let calls = Vec::from_iter(calls);
+        let mut calls = Vec::from_iter(calls);
+        if finding.kind.is_hang() && finding.calls.is_empty() {
+            calls.extend(self.pollers().filter_map(|rank| {
+                let (deed, source) = self.site(rank.0, u32::MAX, None)?;
+                Some(Place { rank, deed, source: source? })
+            }));
+        }
         let accesses =
             finding.sites.iter().filter_map(|&CodeSite { rank, deed, address, .. }| {
                 Some(Place { rank, deed, source: self.processes().place(rank.0, address)? })

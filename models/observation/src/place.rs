@@ -34,6 +34,13 @@ pub struct Place {
     pub source: SourceLine,
 }
 
+impl Place {
+    /// The function that is called there, if it is one of MPI's.
+    pub fn mpi_function(&self) -> Option<&'static str> {
+        Some(self.deed).filter(|deed| deed.starts_with("MPI_"))
+    }
+}
+
 impl fmt::Display for Place {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}'s {} at {}", self.rank, self.deed, self.source)

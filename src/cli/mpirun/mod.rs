@@ -22,7 +22,7 @@ use std::time::Duration;
 use clap::ValueEnum;
 use rankle_analysis::{Exploration, Search};
 use rankle_guests::process::{Echo, Files};
-use rankle_mpi::{NoteKind, Output, Verdict};
+use rankle_mpi::{Output, Verdict};
 use rankle_scenarios::{Recording, Scenario, Source};
 
 use self::job::Job;
@@ -137,10 +137,7 @@ pub(super) fn launch(Arguments { words }: &Arguments) -> Result<Status, Failure>
         text::counted(scenario.cluster().nodes_in_use(), "node"),
         text::stack(&scenario),
         text::suppressed(&exploration.suppressed),
-        text::notes(&Vec::from_iter(
-            exploration.notes.into_iter().filter(|it| it.kind == NoteKind::EndedEarly)
-        ))
-        .trim_start(),
+        text::unchecked(&exploration.notes),
         text::caveat(&scenario)
     );
     print_to_stderr(report.trim_end());
@@ -158,6 +155,7 @@ fn scenario(words: &[String]) -> Result<(Scenario, Files, CiArguments), Failure>
     job.warnings.iter().for_each(|warning| warn(warning));
     job.map_to_display.iter().for_each(|map| print_to_stderr(map));
     let (mut overrides, mut ci) = (job.overrides, job.ci);
+    ci.withdraw()?;
     ci.suppress.extend(variable("RANKLE_SUPPRESS", str::parse::<PathBuf>)?);
     overrides.suppressions = ci.suppressions()?;
     overrides.stack = overrides.stack.or(variable("RANKLE_STACK", str::parse::<String>)?);

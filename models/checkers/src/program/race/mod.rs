@@ -35,6 +35,8 @@ use shadow::Shadow;
 const WORD: u64 = 8;
 /// A racy loop would otherwise fill the list of loads that may yet prove to be polls.
 const SUSPICIONS_MAX: usize = 64;
+/// One access is set against so many of the calls that hold its bytes, since any race may be suppressed.
+const RIVALS_MAX: usize = 16;
 
 /// What the other checkers know.
 pub(super) struct Setting<'a> {
@@ -140,8 +142,9 @@ impl Races {
     fn access(&mut self, &LocalAccess { kind, ref bytes, site }: &LocalAccess, clock: &Clock) {
         let memory = &self.memories[clock.own.rank.index()];
         let usage = if kind >= LocalKind::Store { Usage::Write } else { Usage::Read };
-        let loan = memory.loans.near(bytes, usage).find(|loan| loan.buffer.touches(bytes));
-        if loan.is_none() && memory.exposed(bytes).next().is_none() {
+        let loans = memory.loans.near(bytes, usage).filter(|loan| loan.buffer.touches(bytes));
+        let loans = SmallVec::<[_; 1]>::from_iter(loans.take(RIVALS_MAX));
+        if loans.is_empty() && memory.exposed(bytes).next().is_none() {
             return;
         }
         let may_poll = kind == LocalKind::VolatileLoad
@@ -160,7 +163,7 @@ impl Races {
             )
         };
         let access = alike.map_or_else(new, |(_, access)| access.clone());
-        self.found.extend(loan.map(|loan| lent(loan, &access, bytes.start)));
+        self.found.extend(loans.into_iter().map(|loan| lent(loan, &access, bytes.start)));
         self.memories[clock.own.rank.index()].latest = Some((key, access.clone()));
         self.touch_own(bytes, &access);
     }
@@ -175,8 +178,8 @@ impl Races {
         let is_in_the_way = |loan: &&Loan| {
             access.conflict(&loan.access, 0).is_some() && loan.buffer.overlaps(buffer)
         };
-        let loan = memory.loans.near(&span, access.usage()).find(is_in_the_way);
-        self.found.extend(loan.map(|loan| lent(loan, &access, span.start)));
+        let loans = memory.loans.near(&span, access.usage()).filter(is_in_the_way).take(RIVALS_MAX);
+        self.found.extend(loans.map(|loan| lent(loan, &access, span.start)));
         if memory.exposed(&span).next().is_some() {
             buffer.ranges().for_each(|bytes| self.touch_own(&bytes, &access));
         }
