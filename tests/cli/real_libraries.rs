@@ -316,12 +316,36 @@ fn each_listed_bug_fails_and_its_control_passes() {
         (OpenMpi5, "logical_accumulate", "--mca btl self,tcp"),
         (OpenMpi5, "nocheck_lock_all", "--mca osc_rdma_locking_mode on_demand"),
         (OpenMpi5, "nocheck_post", "--nodes 1"),
+        (OpenMpi5, "backward_bytes", ""),
+        (
+            OpenMpi5,
+            "bcast_counts",
+            "--mca coll_tuned_use_dynamic_rules 1 --mca coll_tuned_bcast_algorithm 9",
+        ),
+        (
+            Mpich5,
+            "unlock_after_rendezvous",
+            "--set 'executable.environment={\"MPIR_CVAR_CH4_OFI_EAGER_THRESHOLD\": \"1024\"}'",
+        ),
         (Mpich5, "nocheck_lock", ""),
         (Mpich5, "strided_rget", ""),
     ] {
         let desk = library.build(&format!("examples/library-bugs/{name}.c"));
-        let search = format!("explore -n 2 --seeds 10 --stop-at-first {flags}");
+        let search = format!("explore -n 2 --seeds 40 --stop-at-first {flags}");
         desk.rankle(&format!("{search} -- ./a.out")).assert(1, "the real ");
         desk.succeed(&format!("{search} -- ./a.out CONTROL"));
     }
+}
+
+#[test]
+#[ignore = "needs conda-forge's Open MPI and MPICH"]
+fn an_accumulate_may_be_done_in_wider_words_or_fetch_in_any_order() {
+    let body = "static int cells[8] = {1, 2, 3, 4, 5, 6, 7, 8}, add[8] = {1, 1, 1, 1, 1, 1, 1, 1}, old[8]; MPI_Win win;\n\
+        MPI_Win_create(cells, sizeof cells, 4, MPI_INFO_NULL, MPI_COMM_WORLD, &win); MPI_Win_lock_all(0, win);\n\
+        MPI_Get_accumulate(add, 8, MPI_INT, old, 8, MPI_INT, 1 - rank, 0, 8, MPI_INT, MPI_SUM, win);\n\
+        MPI_Win_unlock_all(win); MPI_Win_free(&win); if (old[0] != 1 || cells[7] != 9) return 1;";
+    OpenMpi5
+        .program_of(body)
+        .succeed("explore -n 2 --seeds 10 --mca osc_rdma_acc_use_amo 0 -- ./a.out");
+    Mpich5.program_of(body).succeed("explore -n 2 --seeds 100 -- ./a.out");
 }

@@ -74,6 +74,12 @@ impl Atomicity {
                 self.follow(operation);
             }
             Observation::Offloaded(operation) => self.follow(operation),
+            Observation::Widened(operation) => {
+                let under_way = self.0.get_mut(&(operation.window, operation.target));
+                under_way
+                    .into_iter()
+                    .for_each(|all| all.retain(|it| it.operation.call != operation.call));
+            }
             Observation::Effect(effect) if !self.0.is_empty() => self.account(effect, findings),
             _ => {}
         }
@@ -341,8 +347,9 @@ impl Accumulate {
                 show(&right)
             ));
         }
+        // A real library's results may still be coming back, and in any order.
         let fetched = self.fetched.get(&bytes);
-        (!fetched.is_empty() && fetched != old)
+        (self.fetched.received >= self.stages.len() && fetched != old)
             .then(|| format!("fetched {} where the old value was {}", show(fetched), show(old)))
     }
 }

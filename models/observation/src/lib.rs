@@ -89,6 +89,9 @@ pub enum Observation<'a> {
     Offloaded(&'a Rc<Operation>),
     /// A NIC has been given a transfer that will touch so many bytes for such an operation.
     Posted(&'a Operation, Touch, u64),
+    /// The library does such an accumulate by atomics that are wider than its elements, so a write need
+    /// not be an update of each element that it covers.
+    Widened(&'a Operation),
     /// An operation touched application memory that is not mapped.
     Fault(&'a Operation, Rank, Address),
     /// The runtime took one of its own locks.

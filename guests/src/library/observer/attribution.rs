@@ -122,6 +122,10 @@ impl Ledger {
     }
 
     fn announce(&self, operation: &Operation, transfer: &Transfer) {
+        let is_atomic = matches!(transfer.kind, TransferKind::Update | TransferKind::Fetch);
+        if is_atomic && transfer.len > operation.target_buffer.layout.element().size() {
+            self.process.observe(Observation::Widened(operation));
+        }
         let is_in = |buffer: Option<&rankle_observation::Buffer>| {
             buffer
                 .zip(transfer.local)
