@@ -10,6 +10,8 @@ use rayon::prelude::*;
 const LIBRARIES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../target/mpi");
 /// Besides the nominal schedule.
 const SEEDS: u64 = 3;
+/// A race may show in a short search on one side alone, so the other side then gets so many.
+const SEEDS_IF_IN_DOUBT: u64 = 60;
 /// Open MPI's windows get these wrong, and a step has no padding for a model to get wrong.
 const PADDED_PAIRS: [&str; 4] =
     ["MPI_SHORT_INT", "MPI_LONG_INT", "MPI_DOUBLE_INT", "MPI_LONG_DOUBLE_INT"];
@@ -30,11 +32,15 @@ fn fails(_: &Scenario, outcome: &Outcome) -> bool {
     outcome.verdict() != Verdict::Pass
 }
 
-/// The first run of a short search that `has_failed`.
-fn failure(program: &Scenario, has_failed: fn(&Scenario, &Outcome) -> bool) -> Option<Outcome> {
+/// The first run of a search that `has_failed`.
+fn failure(
+    program: &Scenario,
+    seeds: u64,
+    has_failed: fn(&Scenario, &Outcome) -> bool,
+) -> Option<Outcome> {
     let mut nominal = Outcome::default();
     let survey = Survey::take(|strategy| nominal = program.run(|run| run.strategy(strategy)));
-    let others = (0..SEEDS)
+    let others = (0..seeds)
         .map(|seed| program.run(|run| run.seed(seed).strategy(Portfolio::new(seed, &survey))));
     [nominal].into_iter().chain(others).find(|outcome| has_failed(program, outcome))
 }
@@ -59,7 +65,14 @@ fn agreement(stack: &str, mpicc: &str, programs: u64) -> f64 {
     let compare = |number: usize| {
         let (program, specimen) = (model.program(number as u64), real.specimen(number as u64));
         let is_padded = PADDED_PAIRS.iter().any(|&name| specimen.traits.contains(name));
-        let (theirs, ours) = (failure(&specimen.scenario, fails), failure(&program, fails_visibly));
+        let search = |seeds| {
+            (failure(&specimen.scenario, seeds, fails), failure(&program, seeds, fails_visibly))
+        };
+        let (mut theirs, mut ours) = search(SEEDS);
+        let is_in_doubt = theirs.is_some() != ours.is_some();
+        if is_in_doubt {
+            (theirs, ours) = search(SEEDS_IF_IN_DOUBT);
+        }
         if let Some(outcome) = theirs.as_ref().xor(ours.as_ref()).filter(|_| !is_padded) {
             let side = if theirs.is_some() { "the library" } else { "the model" };
             let cause =
@@ -70,7 +83,7 @@ fn agreement(stack: &str, mpicc: &str, programs: u64) -> f64 {
                 cause.unwrap()
             );
         }
-        (is_padded, theirs.is_some(), ours.is_some(), failure(&program, fails).is_some())
+        (is_padded, theirs.is_some(), ours.is_some(), is_in_doubt)
     };
     // Neighbours have one placement, and share a snapshot.
     let results: Vec<_> =
@@ -80,11 +93,11 @@ fn agreement(stack: &str, mpicc: &str, programs: u64) -> f64 {
     };
     let (plain, agreeing) = (count(|it| !it.0), count(|it| !it.0 && it.1 == it.2));
     println!(
-        "{stack}: of {programs} programs the library fails {}. The model agrees on {}, or on {} if every \
-         finding counts. Without padded pairs, it agrees on {agreeing} of {plain}.",
+        "{stack}: of {programs} programs the library fails {}. The model agrees on {}, and did on {} after the \
+         short search. Without padded pairs, it agrees on {agreeing} of {plain}.",
         count(|it| it.1),
         count(|it| it.1 == it.2),
-        count(|it| it.1 == it.3)
+        count(|it| !it.3)
     );
     assert!(
         (1..programs as usize).contains(&count(|it| it.1)),

@@ -58,7 +58,6 @@ const MPICH: &[Parameter] = &[
     ("CH4_RMA_MEM_EFFICIENT", "1"),
     ("CH4_IOV_DENSITY_MIN", "1"),
     ("CH4_SHM_POSIX_IQUEUE_NUM_CELLS", "4"),
-    ("NOLOCAL", "1"),
     ("DEVICE_COLLECTIVES", "none"),
     ("BARRIER_INTRA_ALGORITHM", "smp k_dissemination recexch"),
     (
