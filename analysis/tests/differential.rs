@@ -1,5 +1,5 @@
 //! The same generated programs, on a named stack and on the real release that it is a model of.
-//! `.ci/install` installs those.
+//! `.ci/install` installs 4.1.4 and 5.0, and docs/models.md says how to install 4.1.1.
 #![allow(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
 
 use rankle_mpi::{FindingKind, Outcome, Verdict};
