@@ -23,10 +23,10 @@ def rankle(*arguments: str | Path) -> str:
 
 def report(*arguments: str | Path) -> Any:
     """Its JSON document."""
-    return json.loads(rankle(*arguments, "--json"))
+    return json.loads(rankle("--json", *arguments))
 
 
 def sweep(*arguments: str) -> pd.DataFrame:
     """The results of a sweep, a row for each point."""
     with tempfile.TemporaryDirectory() as folder:
-        return pd.read_csv(report("sweep", *arguments, "--out", folder)["results"])
+        return pd.read_csv(report("sweep", "--out", folder, *arguments)["results"])
