@@ -86,7 +86,9 @@ pub(super) fn report(
     replays: &[Saved],
 ) -> String {
     let Exploration { schedules, failed, inconclusive, digest, .. } = *exploration;
-    let mut report = text::heading(scenario);
+    // Generated programs have placements of their own.
+    let shown = exploration.groups.first().filter(|it| it.cause.is_some());
+    let mut report = text::heading(shown.map_or(scenario, |it| &it.recording.scenario));
     for (index, group) in exploration.groups.iter().enumerate() {
         let detail = if index == 0 { Detail::Whole } else { Detail::WithoutStory };
         report += &finding::group(group, schedules, detail, replays.get(index));

@@ -102,16 +102,19 @@ fn next_step(finding: &Finding, scenario: &Scenario) -> &'static str {
 
 fn common_traits(Cause { traits, programs, doubt, .. }: &Cause) -> String {
     let needs = match traits {
-        None => "were not told apart".into(),
-        Some(traits) if traits.is_empty() => "needed nothing unusual".into(),
+        None => "no cause was sought".into(),
+        Some(traits) if traits.is_empty() => "shrinking left nothing unusual".into(),
         Some(traits) => {
-            format!("had {}", Vec::from_iter(traits.iter().map(|it| visible(it))).join(", "))
+            format!(
+                "shrinking left {}",
+                Vec::from_iter(traits.iter().map(|it| visible(it))).join(", ")
+            )
         }
     };
-    paragraph("  cause: ", &format!("{} that failed so {needs}", counted(*programs, "program")))
-        + &String::from_iter(
-            doubt.iter().map(|it| paragraph("  the C file is not confirmed: ", it)),
-        )
+    paragraph(
+        "  cause: ",
+        &format!("{} failed in this way, and {needs}", counted(*programs, "program")),
+    ) + &String::from_iter(doubt.iter().map(|it| paragraph("  the C file is not confirmed: ", it)))
 }
 
 fn files_and_commands(group: &FindingGroup, saved: &Saved) -> String {
@@ -146,7 +149,13 @@ pub(super) fn group(
         && group.count == schedules
         && story.as_ref().is_some_and(Story::is_orderly);
     text += &match &group.cause {
-        Some(cause) => common_traits(cause),
+        Some(cause) => {
+            common_traits(cause)
+                + &paragraph(
+                    "  next: ",
+                    "Run the commands at the top of the C file. It is fit to attach to a bug report.",
+                )
+        }
         None if is_usage_error => paragraph(
             "  next: ",
             "The program stopped by itself, with no sign of a race. Check its arguments, its input and its number of ranks.",

@@ -37,7 +37,6 @@ fn a_failure_shrinks_to_a_short_c_file_that_fails_by_its_own_command() {
     let command =
         source.lines().find_map(|line| line.find("rankle explore").map(|at| &line[at..])).unwrap();
     assert!(command.contains("--ppn 2"), "{source}");
-    let command = command.trim_end_matches("*/").replace("explore", "explore --stop-at-first");
     desk.shell(&format!("mpicc.openmpi {} && {command}", finding["program"]))
         .assert(1, finding["kind"].as_str().unwrap());
 }

@@ -57,10 +57,10 @@ impl Generator {
         let placement = if nodes == 1 { "one node".into() } else { format!("{nodes} nodes") };
         let source = listing.as_ref()?.to_c(&[
             format!(
-                "{library}: {kind} on {placement}. Build this with mpicc, and run one of these."
+                "A legal program. {library}: {kind} on {placement}. Build it with mpicc, and run one of these."
             ),
             format!("{variables}mpiexec -n {ranks} ./a.out"),
-            format!("{variables}rankle explore {flags}-- ./a.out"),
+            format!("{variables}rankle explore --stop-at-first {flags}-- ./a.out"),
         ]);
         let name = format!(
             "{kind}-{:08x}",
