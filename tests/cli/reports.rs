@@ -90,6 +90,20 @@ fn a_suppressed_race_hides_no_other_and_a_replay_remembers_it() {
 }
 
 #[test]
+fn a_suppression_applies_to_generated_programs_and_hides_no_other_kind() {
+    let (desk, search) = (Desk::new(), "explore --generate pscw-early-counter --seeds 400");
+    desk.write("known", "incomplete-at-sync");
+    let [plain, suppressed] =
+        ["", "--suppress known"].map(|flags| desk.json(&format!("{search} {flags}")));
+    let has = |search: &serde_json::Value, kind: &str| {
+        search["findings"].as_array().unwrap().iter().any(|finding| finding["kind"] == kind)
+    };
+    assert!(has(&plain, "incomplete-at-sync") && !has(&suppressed, "incomplete-at-sync"));
+    assert!(has(&suppressed, "atomicity"));
+    assert!(suppressed["suppressions"][0]["findings"].as_u64() > Some(0), "{suppressed:#}");
+}
+
+#[test]
 fn a_store_races_with_each_send_of_its_buffer() {
     let desk = Desk::new();
     let send = |n| format!("MPI_Isend(&x, 1, MPI_INT, rank, 0, MPI_COMM_WORLD, sends + {n});\n");

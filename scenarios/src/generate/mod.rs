@@ -190,7 +190,7 @@ impl Generator {
     }
 
     fn write(&self, number: u64, sampler: &mut Sampler) -> Text {
-        let Document { name, cluster, stack, protocol, limits, executable, .. } =
+        let Document { name, cluster, stack, protocol, limits, executable, suppressions, .. } =
             &*self.base.document;
         let mut setting = Document {
             name: format!("{name}-program-{number}"),
@@ -201,6 +201,7 @@ impl Generator {
             limits: *limits,
             checks: Checks::Full,
             executable: executable.clone(),
+            suppressions: suppressions.clone(),
             expect: Expect::Pass,
             ..Document::default()
         };
