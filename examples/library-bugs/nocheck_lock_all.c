@@ -1,10 +1,9 @@
 /* An exclusive lock follows MPI_Win_lock_all with MPI_MODE_NOCHECK. The control leaves that out. */
 #include <mpi.h>
-#include <stdio.h>
 
 int main(int argc, char **argv)
 {
-    int rank, is_control = argc > 1, wrong = 0;
+    int rank, is_control = argc > 1;
     MPI_Win win;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -19,7 +18,5 @@ int main(int argc, char **argv)
     }
     MPI_Win_free(&win);
     MPI_Finalize();
-    if (wrong)
-        puts("wrong value");
-    return wrong;
+    return 0;
 }

@@ -146,7 +146,7 @@ pub(super) fn groups(
 }
 
 fn group_of(failure: Failure, members: &[&Case], shrinker: &Shrinker<'_>) -> FindingGroup {
-    let first_seed = members.iter().fold(u64::MAX, |first, it| first.min(it.first.seed));
+    let first_seed = members.iter().map(|it| it.first.seed).min().expect("a group has a member");
     let count = members.iter().map(|it| it.schedules).sum();
     let mut group = FindingGroup::of(failure, shrinker.signature, count, first_seed);
     // The program is legal, and knows what it must get.

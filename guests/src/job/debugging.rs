@@ -76,7 +76,7 @@ impl Debugger {
     fn gdb(&self) -> Option<Gdb> {
         let Stop { moment, site } = self.stop()?;
         let reply = if let Moment::Reply(reply) = moment { Some(reply) } else { None };
-        Some(Gdb { command: self.command.clone()?, reply, site: Some(site) })
+        Some(Gdb { command: self.command.clone()?, reply, site })
     }
 }
 

@@ -140,7 +140,9 @@ impl Job {
             let seats = launch::seats(executable, placement);
             let mut plan =
                 launch::plan(executable, files, placement, stack).map_err(|it| invalid(&it))?;
-            debugger.inspect(|_| launch::admit_debugger(&mut plan));
+            if debugger.is_some() {
+                launch::admit_debugger(&mut plan);
+            }
             process::Job::start(plan, seats, capture, interrupt.clone())
         };
         let (mut processes, failure_to_start) = match start() {

@@ -25,6 +25,11 @@ impl Job {
         Some((function, self.processes().place(rank, address)))
     }
 
+    fn place_of_call(&self, rank: Rank, ordinal: u32, thread: Option<u8>) -> Option<Place> {
+        let (deed, source) = self.site(rank.0, ordinal, thread)?;
+        Some(Place { rank, deed, source: source? })
+    }
+
     /// As in "MPI_Put at repro.c:27".
     pub(crate) fn latest_call(&self, rank: Rank) -> Option<String> {
         let (function, place) = self.site(rank.0, u32::MAX, None)?;
@@ -43,15 +48,12 @@ impl Job {
         let calls = finding.calls.iter().filter_map(|call| {
             // A finding that names no function is about the rank as it is now.
             let ordinal = if finding.function.is_empty() { u32::MAX } else { call.ordinal };
-            let (deed, source) = self.site(call.rank.0, ordinal, Some(call.thread))?;
-            Some(Place { rank: call.rank, deed, source: source? })
+            self.place_of_call(call.rank, ordinal, Some(call.thread))
         });
         let mut calls = Vec::from_iter(calls);
         if finding.kind.is_hang() && finding.calls.is_empty() {
-            calls.extend(self.pollers().filter_map(|rank| {
-                let (deed, source) = self.site(rank.0, u32::MAX, None)?;
-                Some(Place { rank, deed, source: source? })
-            }));
+            calls
+                .extend(self.pollers().filter_map(|rank| self.place_of_call(rank, u32::MAX, None)));
         }
         let accesses =
             finding.sites.iter().filter_map(|&CodeSite { rank, deed, address, .. }| {

@@ -37,7 +37,7 @@ pub struct Gdb {
     /// The reply at which the rank stops, unless something else is to stop it.
     pub reply: Option<ReplyNumber>,
     /// The address that the frame to be shown returns to.
-    pub site: Option<u64>,
+    pub site: u64,
 }
 
 /// The rank whose replies are counted, and any gdb on it.
@@ -62,7 +62,7 @@ impl Drop for Session {
 
 impl Gdb {
     fn script(&self, pid: i32) -> String {
-        let site = self.site.filter(|&site| site < FIRST_IN_SCRIPT).unwrap_or_default();
+        let site = if self.site < FIRST_IN_SCRIPT { self.site } else { 0 };
         format!("set $pid = {pid}\nset $site = {site:#x}\n{}", include_str!("stop.gdb"))
     }
 }

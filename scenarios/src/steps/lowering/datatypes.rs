@@ -57,7 +57,6 @@ impl Writer<'_> {
         let Span { element, start, .. } = span;
         let (count, stride, size) = (span.count as i64, span.stride as i64, extent(element) as i64);
         let (old, one) = (Constant(datatype_name(element)), || Number(1));
-        let vector = |stride| ("MPI_Type_vector", vec![Number(count), one(), Number(stride)]);
         let (mut index, mut copies) = (start, 1);
         let (function, mut arguments) = match spelling {
             _ if count == 0 || stride == 1 && spelling == Spelling::Plain => {
@@ -85,7 +84,7 @@ impl Writer<'_> {
                 index += (span.count - 1) * span.stride;
                 ("MPI_Type_create_hvector", vec![Number(count), one(), Number(-stride * size)])
             }
-            _ => vector(stride),
+            _ => ("MPI_Type_vector", vec![Number(count), one(), Number(stride)]),
         };
         let name = self.scalar("MPI_Datatype", name.into());
         arguments.insert(if spelling == Spelling::Resized { 0 } else { arguments.len() }, old);
